@@ -1,0 +1,1 @@
+"""The model-written FAQs and messages of an imaginary web shop, installed as `faqcluster.example`."""

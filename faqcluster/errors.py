@@ -1,0 +1,38 @@
+"""Failures that a user can act on. Each message names the cause and the fix, and holds no customer's text."""
+
+from importlib import import_module
+from typing import Any
+
+
+class FaqClusterError(Exception):
+    """The base of every expected failure. Doors show its message without a traceback."""
+
+
+class InvalidInput(FaqClusterError, ValueError):
+    """A file, setting or argument cannot be used as it is."""
+
+
+class TooLarge(InvalidInput):
+    """Input is past one of the limits in `faqcluster.limits`."""
+
+
+class NotFound(FaqClusterError, LookupError):
+    """There is no such FAQ, message, proposal or database."""
+
+
+class Conflict(FaqClusterError):
+    """Someone else got there first, or the change contradicts what is stored."""
+
+
+class Unavailable(FaqClusterError):
+    """The database, the model or an extra cannot be reached now."""
+
+
+def require(module: str, extra: str) -> Any:
+    """Import a module that an extra provides."""
+    try:
+        return import_module(module)
+    except ImportError as error:
+        raise Unavailable(
+            f"This needs {module}, from the extra '{extra}'. In faqcluster's folder, run: pip install \".[{extra}]\""
+        ) from error

@@ -1,0 +1,18 @@
+"""The largest inputs that are accepted. docs/production.md states them for users."""
+
+MESSAGE_CHARS = 10_000
+BATCH_MESSAGES = 1_000
+TAGS = 20
+NAME_CHARS = 200
+"""A key, or a tag's name or value."""
+ANSWER_CHARS = 30_000
+FAQS = 20_000
+WORDINGS = 250_000
+BUFFERED_MESSAGES = 50_000
+"""Held in memory while the database is down."""
+REQUEST_BYTES = 4 * 2**20
+FILE_BYTES = 50 * 2**20
+"""A file that is read whole. Logs in text formats are streamed and may be any size."""
+UNPACKED_BYTES = 500 * 2**20
+LINE_CHARS = 1_000_000
+NESTING = 50

@@ -1,0 +1,72 @@
+"""Plain records that pass between files, the store and the workflows."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from datetime import datetime
+
+Tags = Mapping[str, str]
+
+Progress = Callable[[str, int, int | None], None]
+"""Told the current step, how much of it is done, and its total if that is known."""
+
+OUT_OF_SCOPE = "oos"
+"""The label of a text that no FAQ answers."""
+
+
+def no_progress(step: str, done: int, total: int | None) -> None:
+    """The `Progress` of a caller who shows none."""
+
+
+@dataclass(slots=True)
+class Message:
+    """What a user sent, before redaction."""
+
+    text: str
+    sender: str | None = None
+    tags: Tags = field(default_factory=dict)
+    id: str | None = None
+    """Its id in `source`. With one, a redelivered message is stored once."""
+    source: str = "live"
+    sent_at: datetime | None = None
+    handled: bool = False
+    """The host bot dealt with it through an intent of its own."""
+
+
+@dataclass(slots=True)
+class Labelled:
+    """A message with the key of the FAQ that answers it, or `OUT_OF_SCOPE`."""
+
+    text: str
+    label: str
+    tags: Tags = field(default_factory=dict)
+
+
+@dataclass(slots=True)
+class FaqRecord:
+    """An FAQ as a file holds it."""
+
+    question: str
+    wordings: list[str]
+    """All of them, without repeats, the question first."""
+    answer: str | None = None
+    key: str | None = None
+    tags: dict[str, str] = field(default_factory=dict)
+    draft: bool = False
+    approved: list[str] = field(default_factory=list)
+    """Those of `wordings` that an admin added or approved. Only the product's own format carries this."""
+    external_id: str | None = None
+    """Its id in the product that exported it, such as a QnaId."""
+    source: str = ""
+    """The name of the file, without its folder."""
+    place: str = ""
+    """Where it starts, for messages: "faqs.csv, row 7"."""
+
+
+@dataclass(slots=True)
+class FaqList:
+    """The contents of FAQ files."""
+
+    faqs: list[FaqRecord] = field(default_factory=list)
+    counter_examples: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    """What could not be carried over, each with its place."""

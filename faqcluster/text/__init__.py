@@ -1,0 +1,1 @@
+"""Normalising, redaction and keywords."""

@@ -1,0 +1,34 @@
+"""Making text safe to store, and comparable."""
+
+import re
+import unicodedata
+
+_UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
+_INVISIBLE = re.compile("[\xad\u200b\u200e\u200f\u2060\ufeff]")
+_UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff"  # Thai to Khmer, kana, Han
+_MARKS = "\u0300-\u036f\u0591-\u05c7\u064b-\u065f\u0900-\u0963\u0966-\u0dff"  # vowel signs, which \w leaves out
+_LETTER = rf"(?:[^\W_{_UNSPACED}]|[{_MARKS}])"
+_WORD = re.compile(rf"([{_UNSPACED}]+)|({_LETTER}+(?:'{_LETTER}+)*)")
+_ASCII_WORD = re.compile(r"[a-zA-Z0-9]+(?:'[a-zA-Z0-9]+)*")
+
+
+def storable(text: str) -> str:
+    """Replace what databases refuse: NUL and lone surrogates."""
+    return _UNSTORABLE.sub("\ufffd", text)
+
+
+def normalise(text: str) -> str:
+    """The form that is encoded and matched. Texts with the same form are one distinct text."""
+    if not text.isascii():
+        text = _INVISIBLE.sub("", unicodedata.normalize("NFKC", text)).replace("’", "'").replace("\ufffd", " ")
+    return " ".join(text.lower().split())
+
+
+def words(text: str) -> list[str]:
+    """The words of a text. In scripts without spaces, each pair of adjacent characters stands for one."""
+    if text.isascii():
+        return _ASCII_WORD.findall(text)
+    found: list[str] = []
+    for run, word in _WORD.findall(text):
+        found += [word] if word else [run[i : i + 2] for i in range(max(1, len(run) - 1))]
+    return found

@@ -1,0 +1,19 @@
+import os
+from importlib.util import find_spec
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parent.parent
+CASES = Path(__file__).parent / "cases"
+
+
+def need(thing, how):
+    """Return `thing`. Without it the test skips and says how to get it, or fails where all tests are required."""
+    if not thing:
+        (pytest.fail if os.environ.get("REQUIRE_ALL_TESTS") else pytest.skip)(how)
+    return thing
+
+
+def need_extra(module, extra):
+    need(find_spec(module), f"install the extra '{extra}'")
