@@ -1,39 +1,87 @@
-"""Texts to vectors. Each encoder's libraries are imported only when it is loaded."""
+"""Texts to vectors. An encoder's libraries are imported only when it is loaded."""
 
 from __future__ import annotations
 
+import os
+import re
 from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Protocol
 
+from faqcluster.errors import InvalidInput
+
 if TYPE_CHECKING:
     from faqcluster.arrays import Vectors
+
+# From the moment it is imported, ONNX Runtime reports its use to Microsoft unless it is told not to.
+os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 
 DEFAULT = "sbert"
 MULTILINGUAL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 
+_HUB_NAME = re.compile(r"\w[\w.-]*[/-][\w.-]+")
+_FILE_SUFFIXES = (".txt", ".vec", ".bin", ".gz", ".bz2", ".zip", ".kv", ".model", ".onnx")
+
 
 class Encoder(Protocol):
     identity: str
+    """The model, its revision and its pooling. Vectors can be compared only within one identity."""
 
-    def encode(self, texts: Sequence[str]) -> Vectors: ...
+    def encode(self, texts: Sequence[str]) -> Vectors:
+        """A unit row for each whole text, or zeros where it cannot be read. Any thread may call this.
+
+        A text's row does not depend on the other texts.
+        """
 
 
-@cache
 def load_encoder(name: str, *, truncate: bool = False) -> Encoder:
-    if name == DEFAULT:
-        from faqcluster.encoders.minilm import MiniLM
+    """Load "sbert", "multilingual", "ngrams", a word-vector file, or a model by name or folder, once a process.
 
-        return MiniLM(truncate)
-    if name == "ngrams":
-        from faqcluster.encoders.ngrams import Ngrams
-
-        return Ngrams()
-    from faqcluster.encoders.words import load_word_vectors
-
-    return load_word_vectors(Path(name))
+    With `truncate`, an SBERT model reads only as much of a long text as sentence-transformers would.
+    """
+    if name in (DEFAULT, "ngrams"):
+        return _load(name, truncate)
+    if name == "multilingual":
+        return _load(MULTILINGUAL, truncate)
+    path = Path(name).expanduser()
+    if name and path.exists():
+        return _load(path.resolve(), truncate)
+    if _HUB_NAME.fullmatch(name) and not name.endswith(_FILE_SUFFIXES):
+        return _load(name if "/" in name else f"sentence-transformers/{name}", truncate)
+    raise InvalidInput(
+        f"There is no encoder, file or folder '{name}'. Use sbert, multilingual, ngrams, a word-vector file, "
+        "a model's folder, or a model's name such as sentence-transformers/all-mpnet-base-v2."
+    )
 
 
 def language_advice(encoder: Encoder, texts: Sequence[str]) -> str | None:
-    return None
+    """What to tell the owner of these FAQ texts, if the encoder knows only English and they are not in it."""
+    from faqcluster.encoders.english import mostly_english
+    from faqcluster.encoders.sbert import Sbert
+
+    if not isinstance(encoder, Sbert) or not encoder.english_only or mostly_english(texts, encoder.has_word):
+        return None
+    return (
+        "Many of these FAQs do not seem to be in English, the only language that this encoder reads. "
+        f"Set encoder = \"multilingual\" to use {MULTILINGUAL}, which needs the extra 'sbert'."
+    )
+
+
+@cache
+def _load(source: str | Path, truncate: bool) -> Encoder:
+    if source == DEFAULT:
+        from faqcluster.encoders.minilm import MiniLM
+
+        return MiniLM(truncate=truncate)
+    if source == "ngrams":
+        from faqcluster.encoders.ngrams import Ngrams
+
+        return Ngrams()
+    if isinstance(source, Path) and source.is_file():
+        from faqcluster.encoders.words import load_word_vectors
+
+        return load_word_vectors(source)
+    from faqcluster.encoders.pretrained import Pretrained
+
+    return Pretrained(source, truncate=truncate)

@@ -1,38 +1,118 @@
 """The default encoder: all-MiniLM-L6-v2 on ONNX Runtime."""
 
-from collections.abc import Sequence
+import logging
+import os
+from collections import defaultdict
+from concurrent.futures import ThreadPoolExecutor
+from functools import lru_cache
+from pathlib import Path
 
 import numpy as np
 import onnxruntime
-from huggingface_hub import hf_hub_download
 from tokenizers import Tokenizer
 
 from faqcluster.arrays import Vectors
+from faqcluster.encoders.minilm_files import KNOWN_TOKENS, Precision, prepared
+from faqcluster.encoders.sbert import MINILM, MINILM_WEIGHTS, Sbert
+from faqcluster.errors import Unavailable
+from faqcluster.text.normalising import normalise
 
-REVISION = "751bff37182d3f1213fa05d7196b954e230abad9"
+log = logging.getLogger(__name__)
+
+_START, _END = 101, 102
+_BATCH_TOKENS = 256
+"""Larger batches fall out of a core's cache, and are no quicker."""
+_THREAD_TOKENS = 40
+"""The least work that repays starting a thread."""
 
 
-class MiniLM:
-    identity = "sentence-transformers/all-MiniLM-L6-v2@1110a243fdf4:mean"
+class MiniLM(Sbert[list[int]]):
+    """Its chunks are lists of token ids."""
 
-    def __init__(self, truncate: bool) -> None:
-        model, tokenizer = (
-            hf_hub_download("Xenova/all-MiniLM-L6-v2", name, revision=REVISION)
-            for name in ("onnx/model_quantized.onnx", "tokenizer.json")
-        )
+    english_only = True
+
+    def __init__(self, *, truncate: bool = False) -> None:
+        super().__init__(f"{MINILM}@{MINILM_WEIGHTS}:mean", dimensions=384, max_tokens=254, truncate=truncate)
+        self.precision: Precision = "int8"
+        if not self._open(prepared("int8")):
+            log.warning("This processor gets the 8-bit model wrong, so the slower 32-bit one is used.")
+            self.precision = "float32"
+            if not self._open(folder := prepared("float32")):
+                raise _damaged(folder)
+        # BERT splits at spaces first, so words can be tokenized one by one, and most have been seen before.
+        self._remembered_tokens = lru_cache(50_000)(self._tokens)
+
+    def has_word(self, word: str) -> bool:
+        return self._tokenizer.token_to_id(word) is not None
+
+    def _open(self, folder: Path) -> bool:
+        """Load the model, and say whether it gives a known text the right vector."""
         options = onnxruntime.SessionOptions()
+        # A message is too little work to share out, and a session with no threads of its own survives a fork.
         options.intra_op_num_threads = 1
-        self._session = onnxruntime.InferenceSession(model, options)
-        self._tokenizer = Tokenizer.from_file(tokenizer)
+        # Without VNNI, the quickest x86 instructions overflow. This picks exact ones on such processors.
+        options.add_session_config_entry("session.x64quantprecision", "1")
+        try:
+            self._session = onnxruntime.InferenceSession(
+                folder / "model.onnx",
+                options,
+                providers=["CPUExecutionProvider"],
+                disabled_optimizers=["SkipLayerNormFusion"],  # The fused operator is six times slower.
+            )
+            self._tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
+            known = np.load(folder / "known.npy")
+        except Exception as error:  # Neither library has a narrower class.
+            raise _damaged(folder) from error
         self._tokenizer.no_padding()
-        self._tokenizer.enable_truncation(256)
+        self._tokenizer.no_truncation()
+        return bool(self._run([KNOWN_TOKENS])[0] @ known > 0.995)
 
-    def encode(self, texts: Sequence[str]) -> Vectors:
-        vectors = np.zeros((len(texts), 384), np.float32)
-        for row, text in enumerate(texts):
-            if any(c.isascii() and c.isalnum() for c in text):
-                ids = np.array([self._tokenizer.encode(text).ids])
-                feed = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": np.zeros_like(ids)}
-                vector = self._session.run(None, feed)[0][0].mean(axis=0)
-                vectors[row] = vector / np.linalg.norm(vector)
+    def _tokens(self, word: str) -> list[int]:
+        return self._tokenizer.encode(word, add_special_tokens=False).ids
+
+    def _chunks(self, text: str) -> list[list[int]]:
+        tokens: list[int] = []
+        for word in normalise(text).split():
+            tokens += self._remembered_tokens(word) if len(word) < 30 else self._tokens(word)
+        return [[_START, *tokens[start:end], _END] for start, end in self._spans(len(tokens))]
+
+    def _encode_chunks(self, chunks: list[list[int]]) -> Vectors:
+        if len(chunks) == 1:
+            return self._run(chunks)
+        vectors = np.empty((len(chunks), self._dimensions), np.float32)
+
+        def run(rows: list[int]) -> None:
+            vectors[rows] = self._run([chunks[row] for row in rows])
+
+        batches = _batches(chunks)
+        threads = min(_cores(), len(batches), sum(map(len, chunks)) // _THREAD_TOKENS)
+        if threads > 1:
+            with ThreadPoolExecutor(threads, "faqcluster-encoder") as pool:
+                list(pool.map(run, batches))
+        else:
+            list(map(run, batches))
         return vectors
+
+    def _run(self, batch: list[list[int]]) -> Vectors:
+        return self._session.run(["vectors"], {"tokens": np.array(batch, np.int64)})[0]
+
+
+def _batches(chunks: list[list[int]]) -> list[list[int]]:
+    """Rows of one length go together, so that nothing is padded. The longest come first, so that threads end evenly."""
+    by_length = defaultdict(list)
+    for row, chunk in enumerate(chunks):
+        by_length[len(chunk)].append(row)
+    batches = []
+    for length, rows in sorted(by_length.items(), reverse=True):
+        size = _BATCH_TOKENS // length
+        batches += [rows[start : start + size] for start in range(0, len(rows), size)]
+    return batches
+
+
+def _cores() -> int:
+    allowed = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return min(allowed, 16)
+
+
+def _damaged(folder: Path) -> Unavailable:
+    return Unavailable(f"The model in {folder} cannot be used. Delete that folder and run `faqcluster model download`.")

@@ -1,0 +1,146 @@
+"""Rebuilding the published all-MiniLM-L6-v2 as a lean 8-bit ONNX graph.
+
+The published 8-bit model scales its activations by the batch at hand, so a text's vector depends on its neighbours.
+Here each channel has a fixed scale, measured once on the float32 model. Integer products are exact, so a text gets
+the same bits alone and in any batch. Batches hold texts of one length, so the graph needs no masks.
+"""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import onnx
+import onnxruntime
+from numpy.typing import NDArray
+from onnx import TensorProto, helper, numpy_helper
+
+Array = NDArray[Any]
+Ranges = dict[str, tuple[Array, Array]]
+"""For each dense layer, the least and the greatest value that each channel of its input takes."""
+
+_LAYERS, _HEADS = 6, 12
+_MICROSOFT = "com.microsoft"
+_HEADROOM = 1.3
+"""Real texts go somewhat past the measured ranges."""
+_SMOOTHING = 0.8
+"""How much of the unevenness between channels moves from the activations into the weights, as in SmoothQuant."""
+
+
+def write_model(published: Path, folder: Path, known_tokens: list[int], *, quantized: bool) -> None:
+    """Write model.onnx with its weights, and known.npy: the float32 model's vector for `known_tokens`."""
+    weights = _read_weights(published)
+    exact = _Graph(weights, None)
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = 1
+    session = onnxruntime.InferenceSession(
+        exact.model(also=list(exact.dense_inputs.values())).SerializeToString(), options, ["CPUExecutionProvider"]
+    )
+    np.save(folder / "known.npy", session.run(["vectors"], {"tokens": np.array([known_tokens], np.int64)})[0][0])
+    graph = _Graph(weights, _measure_ranges(session, exact.dense_inputs)) if quantized else exact
+    # A file of their own is mapped into memory, so only the embeddings of words in use are ever read.
+    (folder / "weights").touch()  # Left to onnx, it would be readable by this user alone.
+    onnx.save_model(graph.model(also=[]), folder / "model.onnx", save_as_external_data=True, location="weights")
+
+
+def _read_weights(published: Path) -> dict[str, Array]:
+    graph = onnx.load_model(published).graph
+    weights = {tensor.name: numpy_helper.to_array(tensor) for tensor in graph.initializer}
+    for node in graph.node:  # The export named the matrices' nodes, but not the matrices.
+        if node.op_type == "MatMul" and node.input[1] in weights:
+            weights[".".join([*node.name.split("/")[1:-1], "weight"])] = weights.pop(node.input[1])
+    return weights
+
+
+def _measure_ranges(session: onnxruntime.InferenceSession, dense_inputs: dict[str, str]) -> Ranges:
+    """Run made-up texts of common and rare tokens. They serve as well as real ones, and favour no subject."""
+    random = np.random.RandomState(0)
+    ranges: Ranges = dict.fromkeys(dense_inputs, (np.zeros(1, np.float32), np.zeros(1, np.float32)))
+    for count, length in [(40, 1), (40, 2), (40, 3), (40, 5), *[(16, 8), (12, 12), (8, 20), (4, 40)] * 4, (1, 254)]:
+        tokens = 998 + (29_500 ** random.random_sample((count, length))).astype(np.int64)  # Words start at 999.
+        tokens = np.pad(tokens, ((0, 0), (1, 1)), constant_values=(101, 102))
+        for name, seen in zip(dense_inputs, session.run(list(dense_inputs.values()), {"tokens": tokens}), strict=True):
+            low, high = ranges[name]
+            ranges[name] = np.minimum(low, seen.min(axis=(0, 1))), np.maximum(high, seen.max(axis=(0, 1)))
+    return ranges
+
+
+class _Graph:
+    """BERT with mean pooling, from "tokens" to unit "vectors". It is 8-bit if given ranges, else float32."""
+
+    def __init__(self, weights: dict[str, Array], ranges: Ranges | None) -> None:
+        self._weights = weights
+        self._ranges = ranges
+        self._nodes: list[onnx.NodeProto] = []
+        self._constants: list[TensorProto] = []
+        self.dense_inputs: dict[str, str] = {}
+
+        x = self._embed("tokens")
+        for layer in (f"encoder.layer.{number}" for number in range(_LAYERS)):
+            attended = self._dense(self._attend(x, f"{layer}.attention.self"), f"{layer}.attention.output.dense")
+            x = self._add_and_norm(x, attended, f"{layer}.attention.output.LayerNorm")
+            wide = self._op("Gelu", self._dense(x, f"{layer}.intermediate.dense"), domain=_MICROSOFT)
+            x = self._add_and_norm(x, self._dense(wide, f"{layer}.output.dense"), f"{layer}.output.LayerNorm")
+        self._op("LpNormalization", self._op("ReduceMean", x, axes=[1], keepdims=0))
+        self._nodes[-1].output[0] = "vectors"
+
+    def model(self, also: list[str]) -> onnx.ModelProto:
+        tokens = helper.make_tensor_value_info("tokens", TensorProto.INT64, ["texts", "length"])
+        outputs = [helper.make_tensor_value_info(name, TensorProto.FLOAT, None) for name in ["vectors", *also]]
+        graph = helper.make_graph(self._nodes, "minilm", [tokens], outputs, self._constants)
+        opsets = [helper.make_opsetid("", 17), helper.make_opsetid(_MICROSOFT, 1)]
+        return helper.make_model(graph, opset_imports=opsets, ir_version=8)
+
+    def _embed(self, tokens: str) -> str:
+        words, positions, kinds = (
+            self._weights[f"embeddings.{table}_embeddings.weight"] for table in ("word", "position", "token_type")
+        )
+        embedded = self._op("Cast", self._op("Gather", words.astype(np.float16), tokens), to=TensorProto.FLOAT)
+        placed = self._op("Slice", positions + kinds[0], np.zeros(1, np.int64), self._op("Shape", tokens, start=1))
+        return self._add_and_norm(embedded, placed, "embeddings.LayerNorm")
+
+    def _attend(self, x: str, name: str) -> str:
+        self.dense_inputs[name] = x
+        weight, bias = (
+            np.hstack([self._weights[f"{name}.{role}.{part}"] for role in ("query", "key", "value")])
+            for part in ("weight", "bias")
+        )
+        if self._ranges is None:
+            return self._op("Attention", x, weight, bias, num_heads=_HEADS, domain=_MICROSOFT)
+        x, zero, weight, scales = self._quantize(x, weight, *self._ranges[name])
+        return self._op(
+            "QAttention", x, weight, bias, np.float32(1), scales, "", zero, num_heads=_HEADS, domain=_MICROSOFT
+        )
+
+    def _dense(self, x: str, name: str) -> str:
+        self.dense_inputs[name] = x
+        weight, bias = self._weights[f"{name}.weight"], self._weights[f"{name}.bias"]
+        if self._ranges is None:
+            return self._op("Add", self._op("MatMul", x, weight), bias)
+        x, zero, weight, scales = self._quantize(x, weight, *self._ranges[name])
+        return self._op("MatMulIntegerToFloat", x, weight, np.float32(1), scales, zero, "", bias, domain=_MICROSOFT)
+
+    def _quantize(self, x: str, weight: Array, low: Array, high: Array) -> tuple[str, np.uint8, Array, Array]:
+        """`x` as uint8 with its zero point, and `weight` as int8 with the column scales that undo both."""
+        width = np.maximum(high - low, np.median(high - low))  # A channel that was quiet may not stay so.
+        steps = width**_SMOOTHING / np.linalg.norm(weight, axis=1) ** (1 - _SMOOTHING)
+        least, greatest = (low / steps).min(), (high / steps).max()
+        zero = np.uint8(round(255 * least / (least - greatest)))
+        steps *= _HEADROOM * (greatest - least) / 255
+        weight = weight * steps[:, None]
+        scales = np.abs(weight).max(axis=0) / 127
+        x = self._op("QuantizeLinear", self._op("Mul", x, 1 / steps), np.float32(1), zero)
+        return x, zero, np.round(weight / scales).astype(np.int8), scales
+
+    def _add_and_norm(self, x: str, y: str, name: str) -> str:
+        weight, bias = self._weights[f"{name}.weight"], self._weights[f"{name}.bias"]
+        return self._op("LayerNormalization", self._op("Add", x, y), weight, bias, epsilon=1e-12)
+
+    def _op(self, kind: str, *inputs: str | Array | np.generic, **attributes: Any) -> str:
+        """Add a node, whose inputs are constants or the names of other nodes' outputs, and name its output."""
+        names = [value if isinstance(value, str) else self._constant(value) for value in inputs]
+        self._nodes.append(helper.make_node(kind, names, [f"{kind}{len(self._nodes)}"], **attributes))
+        return self._nodes[-1].output[0]
+
+    def _constant(self, value: Array | np.generic) -> str:
+        self._constants.append(numpy_helper.from_array(np.asarray(value), f"constant{len(self._constants)}"))
+        return self._constants[-1].name
