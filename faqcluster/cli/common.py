@@ -1,0 +1,124 @@
+"""What all commands share: options, the bot, and output for people or for programs."""
+
+import json
+import re
+import sys
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import fields
+from datetime import date, datetime
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from faqcluster.errors import InvalidInput
+from faqcluster.records import Progress, no_progress
+
+if TYPE_CHECKING:
+    from faqcluster.bot import FaqBot
+
+Json = Annotated[bool, typer.Option("--json", help="Print JSON alone, for programs.")]
+TagOptions = Annotated[list[str] | None, typer.Option("--tag", metavar="NAME=VALUE", help="A tag; may be repeated.")]
+Columns = Annotated[
+    list[str] | None, typer.Option("--column", metavar="ROLE=HEADER", help="Name a column, such as text=Body.")
+]
+Format = Annotated[str | None, typer.Option(help="The file's format, where its extension does not tell.")]
+
+_CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
+
+
+@contextmanager
+def open_bot(context: typer.Context, *, create: bool = False) -> Iterator["FaqBot"]:
+    """The bot for `--db`. Only commands that add data create the database."""
+    from faqcluster.bot import FaqBot
+
+    with FaqBot(context.obj, create=create) as bot:
+        yield bot
+
+
+def pairs(options: Sequence[str] | None) -> dict[str, str]:
+    """Read repeated NAME=VALUE options."""
+    for option in options or ():
+        if "=" not in option:
+            raise InvalidInput(f"'{option}' is not of the form NAME=VALUE.")
+    return dict(option.split("=", 1) for option in options or ())
+
+
+def _jsonable(value: Any) -> Any:
+    if isinstance(value, date):
+        return value.isoformat()
+    if hasattr(value, "to_dict"):
+        return value.to_dict()
+    if hasattr(value, "tolist"):
+        return value.tolist()
+    return {field.name: getattr(value, field.name) for field in fields(value)}
+
+
+_encode = json.JSONEncoder(default=_jsonable).encode
+
+
+def emit(value: Any) -> None:
+    """Print one line of JSON. An iterator is streamed as a list."""
+    if not isinstance(value, Iterator):
+        print(_encode(value))
+        return
+    sys.stdout.write("[")
+    for position, item in enumerate(value):
+        sys.stdout.write(", " * bool(position) + _encode(item))
+    sys.stdout.write("]\n")
+
+
+def _shown(value: Any) -> str:
+    """Users' text must not steer the terminal."""
+    if isinstance(value, datetime):
+        return f"{value.astimezone():%Y-%m-%d %H:%M}"
+    return "" if value is None else _CONTROL.sub(" ", str(value))
+
+
+def say(text: str = "") -> None:
+    print(_shown(text))
+
+
+def note(*texts: str) -> None:
+    """Remarks and hints go to standard error, where they never mix with JSON."""
+    sys.stdout.flush()
+    for text in texts:
+        print(_shown(text), file=sys.stderr)
+
+
+def table(header: Sequence[str], rows: Iterable[Sequence[Any]], title: str | None = None) -> None:
+    from rich import box
+    from rich.console import Console
+    from rich.table import Table
+
+    grid = Table(box=box.SIMPLE_HEAD, title=title and _shown(title), title_justify="left", pad_edge=False)
+    for name in header:
+        grid.add_column(_shown(name), overflow="fold")
+    for row in rows:
+        grid.add_row(*map(_shown, row))
+    Console(markup=False, emoji=False, highlight=False, width=None if sys.stdout.isatty() else 160).print(grid)
+
+
+@contextmanager
+def progress_bar() -> Iterator[Progress]:
+    """A bar on a terminal, and silence elsewhere."""
+    if not sys.stderr.isatty():
+        yield no_progress
+        return
+    from rich import progress
+    from rich.console import Console
+
+    columns = progress.TextColumn("{task.description}"), progress.BarColumn(), progress.TextColumn("{task.fields[n]}")
+    console = Console(stderr=True)
+    with progress.Progress(*columns, console=console, transient=True, redirect_stdout=False) as bar:
+        tasks: dict[str, progress.TaskID] = {}
+
+        def show(step: str, done: int, total: int | None) -> None:
+            if step not in tasks:
+                for task in tasks.values():
+                    bar.remove_task(task)
+                tasks.clear()
+                tasks[step] = bar.add_task(step, total=total, n="")
+            bar.update(tasks[step], completed=done, total=total, n=f"{done:,}" if done else "")
+
+        yield show

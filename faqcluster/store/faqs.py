@@ -1,0 +1,155 @@
+"""FAQs and their wordings."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass, fields
+from datetime import UTC, datetime
+from typing import Any
+
+import sqlalchemy as sa
+from sqlalchemy import Connection
+
+from faqcluster.errors import NotFound
+from faqcluster.store import state
+from faqcluster.store.statements import chunks, insert
+from faqcluster.store.tables import NO_FAQ, authors, faqs, labels, messages, wordings
+
+
+@dataclass(slots=True)
+class FaqRow:
+    id: int
+    key: str
+    question: str
+    answer: str | None
+    tags: dict[str, str]
+    draft: bool
+    removed: str | None
+    imported: dict[str, Any] | None
+    struck: list[int]
+    version: int
+    created_at: datetime
+
+
+@dataclass(slots=True)
+class Wording:
+    faq_id: int
+    text: str
+    text_id: int
+    origin: str
+    source: str | None = None
+    decision_id: int | None = None
+
+
+_WORDING_COLUMNS = [wordings.c[field.name] for field in fields(Wording)]
+_SERVED = sa.and_(faqs.c.removed.is_(None), ~faqs.c.draft)
+
+
+def _load(connection: Connection, *conditions: Any) -> list[FaqRow]:
+    query = sa.select(faqs).where(faqs.c.id != NO_FAQ, *conditions).order_by(faqs.c.id)
+    return [FaqRow(*row) for row in connection.execute(query)]
+
+
+def load_all(connection: Connection) -> list[FaqRow]:
+    """Removed ones and drafts too."""
+    return _load(connection)
+
+
+def load_served(connection: Connection) -> list[FaqRow]:
+    return _load(connection, _SERVED)
+
+
+def by_id(connection: Connection, id: int) -> FaqRow:
+    return _load(connection, faqs.c.id == id)[0]
+
+
+def find(connection: Connection, key: str, *, removed: bool = False) -> FaqRow | None:
+    found = _load(connection, faqs.c.key == key, faqs.c.removed != "undo" if removed else faqs.c.removed.is_(None))
+    return found[-1] if found else None
+
+
+def get(connection: Connection, key: str, *, removed: bool = False) -> FaqRow:
+    if faq := find(connection, key, removed=removed):
+        return faq
+    raise NotFound(f"There is no {'removed ' * removed}FAQ with the key '{key}'. See: faqcluster faqs list")
+
+
+def keys(connection: Connection) -> set[str]:
+    return set(connection.scalars(sa.select(faqs.c.key).where(faqs.c.removed.is_(None))))
+
+
+def add(connection: Connection, **values: Any) -> int:
+    return connection.scalar(sa.insert(faqs).returning(faqs.c.id), {**values, "created_at": datetime.now(UTC)})
+
+
+def update(connection: Connection, id: int, **values: Any) -> None:
+    connection.execute(sa.update(faqs).filter_by(id=id).values(values))
+
+
+def announce(connection: Connection, rematch: Collection[int]) -> None:
+    """Tell every process that the catalog changed. The matcher has to learn the FAQs in `rematch` again."""
+    version = state.advance(connection, "catalog")
+    for chunk in chunks(rematch):
+        connection.execute(sa.update(faqs).where(faqs.c.id.in_(chunk)).values(version=version))
+        state.write(connection, wordings=version)
+
+
+def changed_since(connection: Connection, version: int) -> list[int]:
+    return list(connection.scalars(sa.select(faqs.c.id).where(faqs.c.version > version)))
+
+
+def counts(connection: Connection) -> tuple[int, int]:
+    """How many FAQs and wordings are served."""
+    query = sa.select(sa.func.count(faqs.c.id.distinct()), sa.func.count()).join_from(faqs, wordings)
+    return connection.execute(query.where(_SERVED, faqs.c.id != NO_FAQ)).tuples().one()
+
+
+def served_wordings(connection: Connection, changed_since: int = -1) -> list[Wording]:
+    """Counter-examples included."""
+    query = sa.select(*_WORDING_COLUMNS).join(faqs).where(_SERVED, faqs.c.version > changed_since)
+    return [Wording(*row) for row in connection.execute(query.order_by(wordings.c.faq_id, wordings.c.id))]
+
+
+def wordings_by_faq(connection: Connection, ids: Sequence[int] | None = None) -> defaultdict[int, list[Wording]]:
+    query = sa.select(*_WORDING_COLUMNS).order_by(wordings.c.id)
+    found = defaultdict(list)
+    for row in connection.execute(query if ids is None else query.where(wordings.c.faq_id.in_(ids))):
+        found[row.faq_id].append(Wording(*row))
+    return found
+
+
+def add_wordings(connection: Connection, new: Sequence[Wording]) -> None:
+    """An FAQ that has a wording already keeps it as it is."""
+    rows = [{column.name: getattr(wording, column.name) for column in _WORDING_COLUMNS} for wording in new]
+    insert(connection, wordings, rows, on_conflict="DO NOTHING")
+    for wording in new:
+        if wording.origin == "message":
+            _credit_authors(connection, wording)
+
+
+def _credit_authors(connection: Connection, wording: Wording) -> None:
+    one_for_each_sender = (
+        sa.select(wordings.c.id, sa.func.min(messages.c.id), messages.c.sender)
+        .join(messages, messages.c.text_id == wordings.c.text_id)
+        .where(wordings.c.faq_id == wording.faq_id, wordings.c.text_id == wording.text_id)
+        .where(wordings.c.origin == "message", wordings.c.decision_id == wording.decision_id)
+        .group_by(wordings.c.id, messages.c.sender)
+    )
+    connection.execute(sa.insert(authors).from_select(list(authors.c), one_for_each_sender))
+
+
+def remove_wordings(connection: Connection, faq_id: int, text_ids: Iterable[int]) -> None:
+    for chunk in chunks(text_ids):
+        connection.execute(sa.delete(wordings).where(wordings.c.faq_id == faq_id, wordings.c.text_id.in_(chunk)))
+
+
+def remove_wordings_of_decision(connection: Connection, decision_id: int) -> None:
+    connection.execute(sa.delete(wordings).filter_by(decision_id=decision_id))
+
+
+def absorb(connection: Connection, source: int, target: int) -> None:
+    """Hand one FAQ's wordings and labels to another. No later import of the target's file takes them away."""
+    present = sa.select(wordings.c.text_id).filter_by(faq_id=target)
+    moved = sa.update(wordings).where(wordings.c.faq_id == source, wordings.c.text_id.not_in(present))
+    origin = sa.case((wordings.c.origin == "file", "admin"), else_=wordings.c.origin)
+    connection.execute(moved.values(faq_id=target, origin=origin, decision_id=None))
+    connection.execute(sa.update(labels).filter_by(faq_id=source).values(faq_id=target))

@@ -1,0 +1,181 @@
+"""Messages with their replies and feedback, and the daily totals that follow them."""
+
+import json
+from collections import Counter
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from datetime import date, datetime, timedelta
+from typing import Any, NamedTuple, TypedDict
+
+import sqlalchemy as sa
+from sqlalchemy import Connection
+
+from faqcluster.store.statements import chunks, insert
+from faqcluster.store.tables import NO_FAQ, faqs, messages, totals
+
+COMPLAINTS = ("unhelpful", "none")
+_DAY = 86_400
+_EPOCH = date(1970, 1, 1)
+
+
+class MessageRow(TypedDict):
+    """A row of the table, in the database's own types."""
+
+    id: str
+    source: str
+    text: str
+    text_id: int
+    sender: int | None
+    tags: str
+    sent_at: float
+    stored_at: float
+    handled: bool
+    outcome: str
+    faq_id: int | None
+    confidence: float
+    candidates: str
+    reason: str
+    feedback: str | None
+    chosen_id: int | None
+
+
+@dataclass(slots=True)
+class StoredMessage:
+    id: str
+    text: str
+    outcome: str
+    faq: str | None
+    confidence: float
+    reason: str
+    feedback: str | None
+    sender: str | None
+    """A keyed hash, never the sender's own id."""
+    tags: dict[str, str]
+    time: datetime
+    handled: bool
+
+
+@dataclass(frozen=True, slots=True)
+class Filter:
+    search: str | None = None
+    outcome: str | None = None
+    faq: str | None = None
+    feedback: str | None = None
+    since: datetime | None = None
+    before: datetime | None = None
+
+
+class Question(NamedTuple):
+    """As much of a message as finding topics needs."""
+
+    text_id: int
+    text: str
+    tags: str
+    person: int
+    sent_at: float
+    feedback: str | None
+    chosen_id: int | None
+    source: str
+
+
+_RAW_COLUMNS = [sa.type_coerce(c, sa.Double).label(c.name) if c.name.endswith("_at") else c for c in messages.c]
+
+
+def known_ids(connection: Connection, ids: Iterable[str]) -> set[str]:
+    query = sa.select(messages.c.id).where(messages.c.id.in_(sa.bindparam("ids", expanding=True)))
+    return {id for chunk in chunks(ids) for id in connection.scalars(query, {"ids": chunk})}
+
+
+def add(connection: Connection, rows: Sequence[MessageRow], *, surely_new: bool = False) -> int:
+    """Store the rows that are not there yet, and return how many those were."""
+    if not surely_new:
+        known = known_ids(connection, (row["id"] for row in rows))
+        rows = list({row["id"]: row for row in rows if row["id"] not in known}.values())
+    insert(connection, messages, rows)
+    tally = Counter(_total(row, "handled" if row["handled"] else row["outcome"]) for row in rows)
+    tally.update(_total(row, row["feedback"]) for row in rows if row["feedback"])
+    _count(connection, tally)
+    return len(rows)
+
+
+def find(connection: Connection, id: str) -> MessageRow | None:
+    row: Any = connection.execute(sa.select(*_RAW_COLUMNS).where(messages.c.id == id)).mappings().first()
+    return row and dict(row)  # type: ignore[return-value]
+
+
+def set_feedback(connection: Connection, row: MessageRow, feedback: str, chosen_id: int | None) -> None:
+    connection.execute(sa.update(messages).filter_by(id=row["id"]).values(feedback=feedback, chosen_id=chosen_id))
+    tally = Counter([_total(row, feedback)])
+    if row["feedback"]:
+        tally[_total(row, row["feedback"])] -= 1
+    _count(connection, tally)
+
+
+def _total(row: MessageRow, kind: str) -> tuple[int, str, int]:
+    return int(row["sent_at"] // _DAY), kind, row["faq_id"] or NO_FAQ
+
+
+def _count(connection: Connection, tally: Mapping[tuple[int, str, int], int]) -> None:
+    rows = [{"day": day, "kind": kind, "faq_id": faq, "count": count} for (day, kind, faq), count in tally.items()]
+    add_up = f"(day, kind, faq_id) DO UPDATE SET count = {totals.name}.count + excluded.count"
+    insert(connection, totals, rows, on_conflict=add_up)
+
+
+def totals_by_faq(connection: Connection, since: date = _EPOCH) -> Counter[tuple[int, str]]:
+    """Counts by FAQ id and kind: an outcome, or a kind of feedback."""
+    query = sa.select(totals.c.faq_id, totals.c.kind, sa.func.sum(totals.c["count"]))
+    query = query.where(totals.c.day >= (since - _EPOCH).days).group_by(totals.c.faq_id, totals.c.kind)
+    return Counter({(faq_id, kind): int(count) for faq_id, kind, count in connection.execute(query)})
+
+
+def totals_by_day(connection: Connection, since: date = _EPOCH) -> Counter[tuple[date, str]]:
+    query = sa.select(totals.c.day, totals.c.kind, sa.func.sum(totals.c["count"]))
+    query = query.where(totals.c.day >= (since - _EPOCH).days).group_by(totals.c.day, totals.c.kind)
+    return Counter({(_EPOCH + timedelta(day), kind): int(count) for day, kind, count in connection.execute(query)})
+
+
+def stream(connection: Connection, where: Filter, limit: int | None = None, offset: int = 0) -> Iterator[StoredMessage]:
+    """All in the order of storing or, with a limit, the newest first."""
+    c = messages.c
+    query = sa.select(
+        c.id, c.text, c.outcome, faqs.c.key, c.confidence, c.reason, c.feedback, c.sender, c.tags, c.sent_at, c.handled
+    ).outerjoin(faqs, faqs.c.id == c.faq_id)
+    if where.search:
+        query = query.where(c.text.icontains(where.search, autoescape=True))
+    if where.outcome:
+        query = query.where(c.outcome == where.outcome)
+    if where.faq:
+        query = query.where(c.faq_id.in_(connection.scalars(sa.select(faqs.c.id).filter_by(key=where.faq)).all()))
+    if where.feedback:
+        query = query.where(c.feedback == where.feedback)
+    if where.since:
+        query = query.where(c.sent_at >= where.since)
+    if where.before:
+        query = query.where(c.sent_at < where.before)
+    query = query.order_by(c.number) if limit is None else query.order_by(c.sent_at.desc(), c.number.desc())
+    for row in connection.execute(query.limit(limit).offset(offset).execution_options(yield_per=5_000)):
+        sender = None if row[7] is None else f"{row[7]:016x}"
+        yield StoredMessage(*row[:7], sender, json.loads(row[8]), *row[9:])  # type: ignore[call-arg]
+
+
+def questions(
+    connection: Connection, since: datetime, until: datetime, text_ids: Collection[int] | None = None
+) -> Iterator[Question]:
+    """The messages stored in a period that the host bot left to us. Each without a sender is a person of its own."""
+    c = messages.c
+    person, sent_at = sa.func.coalesce(c.sender, -c.number), sa.type_coerce(c.sent_at, sa.Double)
+    query = sa.select(c.text_id, c.text, c.tags, person, sent_at, c.feedback, c.chosen_id, c.source)
+    query = query.where(c.stored_at.between(since, until), ~c.handled).execution_options(yield_per=10_000)
+    for part in [query] if text_ids is None else (query.where(c.text_id.in_(chunk)) for chunk in chunks(text_ids)):
+        yield from map(Question._make, connection.execute(part))
+
+
+def latest(connection: Connection, limit: int, answered_by: int | None = None) -> list[tuple[int, int, str, str]]:
+    """Number, text id, text and tags of the newest messages that the host bot left to us."""
+    c = messages.c
+    query = sa.select(c.number, c.text_id, c.text, c.tags).where(~c.handled).order_by(c.sent_at.desc()).limit(limit)
+    return list(connection.execute(query if answered_by is None else query.filter_by(faq_id=answered_by)).tuples())
+
+
+def last_stored(connection: Connection) -> datetime | None:
+    return connection.scalar(sa.select(messages.c.stored_at).order_by(messages.c.number.desc()).limit(1))

@@ -1,0 +1,122 @@
+"""Proposals and their members. A member is a distinct text, and stands for every message that has it."""
+
+from collections import defaultdict
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from typing import Any
+
+import sqlalchemy as sa
+from sqlalchemy import Connection
+
+from faqcluster.errors import NotFound
+from faqcluster.store.statements import chunks, insert
+from faqcluster.store.tables import faqs, members, messages, proposals
+
+EXAMPLES = 30
+"""How many of a proposal's first members are chosen for variety. They are enough to know its topic again."""
+LARGEST_ID = 2**31 - 1
+
+
+@dataclass(slots=True)
+class ProposalRow:
+    id: int
+    status: str
+    kind: str
+    faq_id: int | None
+    title: str
+    keywords: list[str]
+    size: int
+    senders: int
+    complaints: int
+    last_week: int
+    week_before: int
+    strength: float
+    score: float
+    shaped: bool
+    since: datetime
+    until: datetime
+    updated_at: datetime
+    faq_key: str | None
+    """The key of `faq_id`, unless that FAQ is removed."""
+
+
+@dataclass(slots=True)
+class Member:
+    id: str
+    """Of one message with this text."""
+    text: str
+    text_id: int
+    count: int
+
+
+_ROWS = sa.select(proposals, faqs.c.key).outerjoin(faqs, (faqs.c.id == proposals.c.faq_id) & faqs.c.removed.is_(None))
+
+
+def get(connection: Connection, id: int) -> ProposalRow:
+    if 0 < id <= LARGEST_ID and (row := connection.execute(_ROWS.where(proposals.c.id == id)).first()):
+        return ProposalRow(*row)
+    raise NotFound(f"There is no proposal {id}. See: faqcluster proposals list")
+
+
+def ranked(connection: Connection, *statuses: str, limit: int | None = None, offset: int = 0) -> list[ProposalRow]:
+    query = _ROWS.where(proposals.c.status.in_(statuses)).order_by(proposals.c.score.desc(), proposals.c.title)
+    return [ProposalRow(*row) for row in connection.execute(query.limit(limit).offset(offset))]
+
+
+def count(connection: Connection, status: str) -> int:
+    return connection.scalar(sa.select(sa.func.count()).where(proposals.c.status == status)) or 0
+
+
+def save(connection: Connection, id: int | None, text_counts: Sequence[tuple[int, int]], **values: Any) -> int:
+    """Write an open proposal, under a new id unless one is given, with its members in their order."""
+    if id is None:
+        new = {**values, "status": "open", "updated_at": datetime.now(UTC)}
+        id = connection.execute(sa.insert(proposals).returning(proposals.c.id), new).scalar_one()
+    else:
+        update(connection, id, status="open", **values)
+        connection.execute(sa.delete(members).filter_by(proposal_id=id))
+    rows = [{"proposal_id": id, "rank": i, "text_id": text, "count": n} for i, (text, n) in enumerate(text_counts)]
+    insert(connection, members, rows)
+    return id
+
+
+def update(connection: Connection, id: int, **values: Any) -> None:
+    connection.execute(sa.update(proposals).filter_by(id=id), {**values, "updated_at": datetime.now(UTC)})
+
+
+def lapse(connection: Connection, ids: Collection[int], forget_before: datetime) -> None:
+    """Close proposals that a run did not find again, and drop those that have been closed that way for long."""
+    gone = proposals.c.status.in_(["lapsed", "merged"]) & (proposals.c.updated_at < forget_before)
+    connection.execute(sa.delete(proposals).where(gone))
+    for chunk in chunks(ids):
+        closed = {"status": "lapsed", "updated_at": datetime.now(UTC)}
+        connection.execute(sa.update(proposals).where(proposals.c.id.in_(chunk)).values(closed))
+
+
+def text_ids(connection: Connection, ids: Collection[int]) -> defaultdict[int, list[int]]:
+    """Each proposal's members, in their order."""
+    found = defaultdict(list)
+    query = sa.select(members.c.proposal_id, members.c.text_id).order_by(members.c.proposal_id, members.c.rank)
+    for chunk in chunks(ids):
+        for proposal_id, text_id in connection.execute(query.where(members.c.proposal_id.in_(chunk))):
+            found[proposal_id].append(text_id)
+    return found
+
+
+def load_members(connection: Connection, id: int, limit: int | None = None) -> list[Member]:
+    """In their order. A member whose messages were all deleted is left out."""
+    alike = messages.alias()
+    one = sa.select(alike.c.number).where(alike.c.text_id == members.c.text_id).limit(1).correlate(members)
+    query = sa.select(messages.c.id, messages.c.text, members.c.text_id, members.c["count"])
+    query = query.join_from(members, messages, messages.c.number == one.scalar_subquery())
+    query = query.where(members.c.proposal_id == id).order_by(members.c.rank).limit(limit)
+    return [Member(*row) for row in connection.execute(query)]
+
+
+def load_messages(connection: Connection, proposal: ProposalRow) -> list[tuple[str, str]]:
+    """Id and text of all its messages."""
+    query = sa.select(messages.c.id, messages.c.text).join(members, members.c.text_id == messages.c.text_id)
+    query = query.where(members.c.proposal_id == proposal.id, ~messages.c.handled)
+    query = query.where(messages.c.stored_at.between(proposal.since, proposal.until))
+    return list(connection.execute(query.order_by(members.c.rank, messages.c.number)).tuples())

@@ -1,0 +1,37 @@
+"""The record of the nightly job."""
+
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from typing import Any
+
+import sqlalchemy as sa
+from sqlalchemy import Connection
+
+from faqcluster.store.tables import runs
+
+
+@dataclass(slots=True)
+class Run:
+    id: int
+    started_at: datetime
+    ended_at: datetime | None
+    messages: int
+    proposals: int
+    notes: list[str]
+    error: str | None
+
+
+def start(connection: Connection) -> Run:
+    """For the holder of the run lock, who thereby knows that any unfinished run is dead."""
+    unfinished = sa.update(runs).where(runs.c.ended_at.is_(None), runs.c.error.is_(None))
+    connection.execute(unfinished.values(error="It was stopped before it finished."))
+    return Run(*connection.execute(sa.insert(runs).values(started_at=datetime.now(UTC)).returning(runs)).one())
+
+
+def finish(connection: Connection, id: int, **values: Any) -> Run:
+    statement = sa.update(runs).filter_by(id=id).values(ended_at=datetime.now(UTC), **values)
+    return Run(*connection.execute(statement.returning(runs)).one())
+
+
+def latest(connection: Connection, limit: int) -> list[Run]:
+    return [Run(*row) for row in connection.execute(sa.select(runs).order_by(runs.c.id.desc()).limit(limit))]

@@ -1,0 +1,35 @@
+"""Single facts about a database, by name.
+
+catalog      counts every change to the FAQs
+wordings     the catalog's count at the last change that the matcher has to learn
+fits         counts the matchers that were stored
+encoder      {name, identity} of the vectors in use
+calibration  {value, inputs, version}
+hash_key     {check, key}; without the key where a setting supplies it
+tracker ID   the last event that was read from a Rasa database
+"""
+
+import json
+from typing import Any
+
+import sqlalchemy as sa
+from sqlalchemy import Connection
+
+from faqcluster.store.statements import insert
+from faqcluster.store.tables import state
+
+
+def read(connection: Connection) -> dict[str, Any]:
+    stored = {name: json.loads(value) for name, value in connection.execute(sa.select(state))}
+    return {"catalog": 0, "wordings": 0, "fits": 0} | stored
+
+
+def write(connection: Connection, **values: Any) -> None:
+    rows = [{"name": name, "value": json.dumps(value)} for name, value in values.items()]
+    insert(connection, state, rows, on_conflict="(name) DO UPDATE SET value = excluded.value")
+
+
+def advance(connection: Connection, counter: str) -> int:
+    count: int = read(connection)[counter] + 1
+    write(connection, **{counter: count})
+    return count

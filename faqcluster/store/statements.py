@@ -1,0 +1,31 @@
+"""Pieces that several groups of queries share."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import cache
+from itertools import islice
+from typing import Any, TypeVar
+
+from sqlalchemy import Connection, Table
+
+T = TypeVar("T")
+
+
+def chunks(items: Iterable[T], size: int = 5_000) -> Iterator[list[T]]:
+    """Lists of at most `size`. The default fits the number of parameters that a statement may have."""
+    items = iter(items)
+    while chunk := list(islice(items, size)):
+        yield chunk
+
+
+def insert(connection: Connection, table: Table, rows: Sequence[Mapping[str, Any]], on_conflict: str = "") -> None:
+    """Insert rows of plain values. This passes SQLAlchemy's type conversion by, which takes longer than the database."""
+    if rows:
+        sql = _insert_sql(connection.dialect.paramstyle, table.name, tuple(rows[0]), on_conflict)
+        connection.exec_driver_sql(sql, rows[0] if len(rows) == 1 else list(rows))
+
+
+@cache
+def _insert_sql(paramstyle: str, table: str, columns: tuple[str, ...], on_conflict: str) -> str:
+    names = ", ".join(f'"{column}"' for column in columns)
+    values = ", ".join(f":{column}" if paramstyle == "named" else f"%({column})s" for column in columns)
+    return f"INSERT INTO {table} ({names}) VALUES ({values}) {on_conflict and f'ON CONFLICT {on_conflict}'}"

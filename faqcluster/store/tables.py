@@ -1,0 +1,222 @@
+"""The schema. Every name starts with `faqcluster_`, so that the tables can share a database with others."""
+
+from datetime import UTC, datetime
+from typing import Any
+
+import sqlalchemy as sa
+from sqlalchemy import JSON, BigInteger, Boolean, Column, Double, ForeignKey, Index, Integer, LargeBinary, Text
+
+REVISION = "0001"
+"""The newest migration. It is repeated here so that opening a database need not import Alembic."""
+VERSION_TABLE = "faqcluster_version"
+
+NO_FAQ = 0
+"""The id of the row in `faqs` whose wordings are the counter-examples. As a label or a choice it means "none"."""
+
+
+class Moment(sa.TypeDecorator[datetime]):
+    """An aware time, stored as seconds since 1970 so that both engines compare it alike."""
+
+    impl = Double
+    cache_ok = True
+
+    def process_bind_param(self, value: datetime | None, dialect: sa.Dialect) -> float | None:
+        return None if value is None else value.timestamp()
+
+    def process_result_value(self, value: float | None, dialect: sa.Dialect) -> datetime | None:
+        return None if value is None else datetime.fromtimestamp(value, UTC)
+
+
+metadata = sa.MetaData(naming_convention={"ix": "%(table_name)s_by_%(column_0_N_name)s"})
+
+
+def _table(name: str, *columns: Any, **options: Any) -> sa.Table:
+    return sa.Table(f"faqcluster_{name}", metadata, *columns, **options)
+
+
+def _required(name: str, *details: Any, **options: Any) -> Column[Any]:
+    return Column(name, *details, nullable=False, **options)
+
+
+def _partial_index(name: str, *columns: str, where: str, unique: bool = False) -> Index:
+    condition = sa.text(where)
+    return Index(f"faqcluster_{name}", *columns, unique=unique, sqlite_where=condition, postgresql_where=condition)
+
+
+state = _table("state", Column("name", Text, primary_key=True), _required("value", Text))  # JSON
+
+faqs = _table(
+    "faqs",
+    Column("id", Integer, primary_key=True),
+    _required("key", Text),
+    _required("question", Text),
+    Column("answer", Text),
+    _required("tags", JSON),
+    _required("draft", Boolean),
+    Column("removed", Text),  # by what: admin, import or undo
+    Column(
+        "imported", JSON(none_as_null=True)
+    ),  # what its file last said, which tells an admin's edits from the file's
+    _required("struck", JSON, default=[]),  # text ids of wordings that an admin removed, which no import brings back
+    _required("version", Integer, default=0),  # of the catalog, when the matcher's view of this FAQ last changed
+    _required("created_at", Moment),
+    _partial_index("faqs_by_key", "key", where="removed IS NULL", unique=True),
+)
+
+wordings = _table(
+    "wordings",
+    Column("id", Integer, primary_key=True),
+    _required("faq_id", ForeignKey(faqs.c.id)),
+    _required("text", Text),
+    _required("text_id", BigInteger),
+    _required("origin", Text),  # file, admin or message
+    Column("source", Text),  # the file's name
+    Column("decision_id", Integer),  # what added it, for undo
+    Index(None, "faq_id", "text_id", unique=True),
+    Index(None, "text_id"),
+)
+
+# Whose words a wording is. It outlives purged messages, so that erasing a sender still reaches the wording.
+authors = _table(
+    "authors",
+    _required("wording_id", ForeignKey(wordings.c.id, ondelete="CASCADE"), primary_key=True),
+    Column("message_id", Text, primary_key=True),
+    Column("sender", BigInteger),
+    Index(None, "sender"),
+)
+
+messages = _table(
+    "messages",
+    Column("number", BigInteger().with_variant(Integer, "sqlite"), primary_key=True),  # in order of storing
+    _required("id", Text),
+    _required("source", Text),
+    _required("text", Text),  # redacted
+    _required("text_id", BigInteger),
+    Column("sender", BigInteger),  # a keyed hash
+    _required("tags", Text),  # canonical JSON, so that equal tags are equal texts
+    _required("sent_at", Moment),
+    _required("stored_at", Moment),
+    _required("handled", Boolean),
+    _required("outcome", Text),
+    Column("faq_id", Integer),  # the FAQ that answered
+    _required("confidence", Double),
+    _required("candidates", Text),  # FAQ ids, best first, separated by spaces
+    _required("reason", Text),
+    Column("feedback", Text),  # helpful, unhelpful, chose or none
+    Column("chosen_id", Integer),
+    Index(None, "id", unique=True),
+    Index(None, "text_id"),
+    Index(None, "sent_at"),
+    Index(None, "outcome", "sent_at"),
+    _partial_index("messages_by_sender", "sender", where="sender IS NOT NULL"),
+    _partial_index("messages_by_faq", "faq_id", "sent_at", where="faq_id IS NOT NULL"),
+    _partial_index("messages_by_feedback", "feedback", "sent_at", where="feedback IS NOT NULL"),
+)
+
+# Counted as messages come in: figures never scan the messages, and survive a purge.
+totals = _table(
+    "totals",
+    Column("day", Integer, primary_key=True),  # since 1970, in UTC
+    Column("kind", Text, primary_key=True),  # an outcome, a kind of feedback, or handled
+    Column("faq_id", Integer, primary_key=True),
+    _required("count", BigInteger),
+    sqlite_with_rowid=False,
+)
+
+vectors = _table(
+    "vectors",
+    Column("text_id", BigInteger, primary_key=True),
+    Column("encoder_id", BigInteger, primary_key=True),  # the fingerprint of the encoder's identity
+    _required("vector", LargeBinary),  # little-endian float16
+)
+
+matchers = _table(
+    "matchers",
+    Column("encoder_id", BigInteger, primary_key=True),
+    Column("kind", Text, primary_key=True),
+    _required("version", Integer),
+    _required("data", LargeBinary),
+)
+
+# Real messages whose right FAQ is known: from `calibrate` or a spot check.
+labels = _table(
+    "labels",
+    Column("id", Text, primary_key=True),  # the message's
+    _required("text", Text),
+    _required("text_id", BigInteger),
+    Column("sender", BigInteger),
+    _required("tags", Text),
+    _required("faq_id", Integer),
+    _required("fits", Boolean),  # false: that FAQ is wrong, and the right one is not known
+    _required("version", Integer),  # of the catalog
+    _required("labelled_at", Moment),
+)
+
+runs = _table(
+    "runs",
+    Column("id", Integer, primary_key=True),
+    _required("started_at", Moment),
+    Column("ended_at", Moment),
+    _required("messages", Integer, default=0),
+    _required("proposals", Integer, default=0),
+    _required("notes", JSON, default=[]),
+    Column("error", Text),
+)
+
+proposals = _table(
+    "proposals",
+    Column("id", Integer, primary_key=True),
+    _required("status", Text),  # open, approved, dismissed, merged, or lapsed: the last run did not find it
+    _required("kind", Text),
+    Column("faq_id", Integer),  # the FAQ to extend, or the nearest
+    _required("title", Text),
+    _required("keywords", JSON),
+    _required("size", Integer),
+    _required("senders", Integer),
+    _required("complaints", Integer),
+    _required("last_week", Integer),
+    _required("week_before", Integer),
+    _required("strength", Double),
+    _required("score", Double),
+    _required("shaped", Boolean, default=False),  # an admin merged or split it, and runs keep it so
+    _required("since", Moment),  # its messages are those with a member's text, stored from `since` to `until`
+    _required("until", Moment),
+    _required("updated_at", Moment),
+    Index(None, "status", "score"),
+    sqlite_autoincrement=True,  # an id is never reused
+)
+
+members = _table(
+    "members",
+    _required("proposal_id", ForeignKey(proposals.c.id, ondelete="CASCADE"), primary_key=True),
+    Column("rank", Integer, primary_key=True),  # the title, then varied examples, then the rest
+    _required("text_id", BigInteger),
+    _required("count", Integer),
+    sqlite_with_rowid=False,
+)
+
+decisions = _table(
+    "decisions",
+    Column("id", Integer, primary_key=True),
+    _required("kind", Text),
+    _required("actor", Text),
+    _required("made_at", Moment),
+    Column("faq_id", Integer),
+    Column("proposal_id", Integer),
+    _required("detail", JSON),  # never a wording: those may be a customer's words
+    Column("undone_at", Moment),
+    Index(None, "faq_id"),
+    Index(None, "proposal_id"),
+)
+
+credentials = _table(
+    "credentials",
+    Column("id", Integer, primary_key=True),
+    _required("kind", Text),  # key, link or session
+    _required("name", Text),
+    _required("role", Text),
+    _required("digest", Text),
+    _required("created_at", Moment),
+    Column("expires_at", Moment),
+    Index(None, "digest", unique=True),
+)

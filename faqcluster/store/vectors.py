@@ -1,0 +1,38 @@
+"""What an encoder made: one vector for each distinct text, and the fitted matcher."""
+
+from collections.abc import Iterable, Iterator, Mapping
+
+import sqlalchemy as sa
+from sqlalchemy import Connection
+
+from faqcluster.store import state
+from faqcluster.store.statements import chunks, insert
+from faqcluster.store.tables import matchers, vectors
+
+
+def load(connection: Connection, encoder_id: int, text_ids: Iterable[int]) -> Iterator[tuple[int, bytes]]:
+    query = sa.select(vectors.c.text_id, vectors.c.vector).where(
+        vectors.c.encoder_id == encoder_id, vectors.c.text_id.in_(sa.bindparam("ids", expanding=True))
+    )
+    for chunk in chunks(text_ids):
+        yield from connection.execute(query, {"ids": chunk}).tuples()
+
+
+def save(connection: Connection, encoder_id: int, by_text_id: Mapping[int, bytes]) -> None:
+    rows = [{"text_id": id, "encoder_id": encoder_id, "vector": vector} for id, vector in by_text_id.items()]
+    insert(connection, vectors, rows, on_conflict="DO NOTHING")
+
+
+def matcher_version(connection: Connection, encoder_id: int, kind: str) -> int | None:
+    return connection.scalar(sa.select(matchers.c.version).filter_by(encoder_id=encoder_id, kind=kind))
+
+
+def load_matcher(connection: Connection, encoder_id: int, kind: str) -> tuple[int, bytes] | None:
+    query = sa.select(matchers.c.version, matchers.c.data).filter_by(encoder_id=encoder_id, kind=kind)
+    return connection.execute(query).tuples().first()
+
+
+def save_matcher(connection: Connection, encoder_id: int, kind: str, version: int, data: bytes) -> None:
+    connection.execute(sa.delete(matchers).filter_by(encoder_id=encoder_id, kind=kind))
+    connection.execute(sa.insert(matchers), {"encoder_id": encoder_id, "kind": kind, "version": version, "data": data})
+    state.advance(connection, "fits")
