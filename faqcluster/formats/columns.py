@@ -1,0 +1,73 @@
+"""Finding a table's header, and the column that plays each role."""
+
+import re
+import unicodedata
+from collections.abc import Mapping, Sequence
+from types import MappingProxyType
+
+from faqcluster.errors import InvalidInput
+
+HEAD_ROWS = 30
+"""How far down a header is looked for."""
+SEPARATORS = "\t;|,"
+"""The rarer in prose, the stronger as evidence."""
+NO_COLUMNS: Mapping[str, str] = MappingProxyType({})
+TEXT_NAMES = (
+    "text message messagetext usermessage customermessage question utterance query userquery userinput usertext "
+    "input content body msg sentence example phrase comment messages questions utterances examples texts "
+    "nachricht frage texte texto mensaje pregunta"
+)
+
+
+def split_anywhere(line: str) -> list[str]:
+    """The cells of a line that may be a header, before its separator is known."""
+    return re.split(f"[{SEPARATORS}]", line)
+
+
+def plain(header: str) -> str:
+    """A header without its case, spaces and punctuation."""
+    return re.sub(r"[\W_]+", "", unicodedata.normalize("NFKC", header).casefold())
+
+
+class Roles:
+    """The headers that each role goes by, the likeliest first. No table does without the first role."""
+
+    def __init__(self, usual: Mapping[str, str], chosen: Mapping[str, str]) -> None:
+        """`usual` has names between spaces. `chosen` has the user's own headers, where "" means no column."""
+        for role in chosen.keys() - usual.keys():
+            raise InvalidInput(f"--column has no role '{role}' here. The roles are: {', '.join(usual)}.")
+        self.main = next(iter(usual))
+        self.chosen = chosen
+        taken = {plain(header) for header in chosen.values()}
+        self._names = {role: [name for name in names.split() if name not in taken] for role, names in usual.items()}
+        self._names |= {role: [plain(header)] if header else [] for role, header in chosen.items()}
+
+    def find(self, header: Sequence[str]) -> dict[str, int]:
+        """The position of each role that has a column."""
+        cells = [plain(cell) for cell in header]
+        found = {}
+        for role, names in self._names.items():
+            if positions := [cells.index(name) for name in names if name in cells]:
+                found[role] = positions[0]
+        return found
+
+    def header_among(self, rows: Sequence[Sequence[str]]) -> int | None:
+        """Which of a table's first rows is its header. One known word is weak evidence: it may be a title, or data."""
+        found = [self.find(row) for row in rows]
+        for index, roles in enumerate(found):
+            if self.main in roles and len(roles) > 1:
+                return index
+        for index, row in enumerate(rows):
+            if self.main in found[index]:
+                return index
+            if sum(bool(cell.strip()) for cell in row) > 1 and not self.chosen:
+                break
+        return None
+
+    def missing(self, name: str, role: str) -> InvalidInput:
+        if self.chosen.get(role):
+            return InvalidInput(f"{name} has no column '{self.chosen[role]}'. Check --column {role}=HEADER.")
+        return InvalidInput(
+            f"{name} has no {role} column. Add a header row that names one '{role}', "
+            f"or name yours with --column {role}=HEADER."
+        )

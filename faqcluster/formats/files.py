@@ -1,0 +1,134 @@
+"""Opening a file to read, and replacing one in a single step."""
+
+import os
+import shutil
+import sys
+import tempfile
+from collections.abc import Collection, Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from faqcluster import limits
+from faqcluster.errors import InvalidInput, TooLarge
+
+_SPELLINGS = {
+    "yml": "yaml",
+    "ndjson": "jsonl",
+    "jsonld": "json",
+    "markdown": "md",
+    "htm": "html",
+    "text": "txt",
+    "tab": "tsv",
+    "xlsm": "xlsx",
+}
+_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
+"""Offered every code page, the detector takes short Western files for Czech or Chinese."""
+_BLOCK = 2**20
+
+
+@dataclass(frozen=True, slots=True)
+class File:
+    """A file that can be read more than once, and the name that the user knows it by."""
+
+    path: Path
+    name: str
+
+    def check_size(self) -> None:
+        if self.path.stat().st_size > limits.FILE_BYTES:
+            raise TooLarge(
+                f"{self.name} is larger than {limits.FILE_BYTES >> 20} MB. Split it. "
+                "Message logs of any size can be imported as CSV or JSON Lines."
+            )
+
+    def text(self) -> str:
+        self.check_size()
+        with self._decoding():
+            return self.path.read_text(self._encoding()).removeprefix("\ufeff")
+
+    def lines(self) -> Iterator[str]:
+        """Stream the lines, each with its line end as written."""
+        with self._decoding(), self.path.open(encoding=self._encoding(), newline="") as stream:
+            for number, line in enumerate(iter(lambda: stream.readline(limits.LINE_CHARS + 1), ""), 1):
+                if len(line) > limits.LINE_CHARS:
+                    raise TooLarge(
+                        f"{self.name}, line {number} is longer than {limits.LINE_CHARS:,} characters. "
+                        "Shorten it, or name the file's format with --format."
+                    )
+                yield line.removeprefix("\ufeff") if number == 1 else line
+
+    def _encoding(self) -> str:
+        from charset_normalizer import from_bytes
+
+        with self.path.open("rb") as stream:
+            blocks = iter(lambda: stream.read(_BLOCK) + stream.readline(_BLOCK), b"")
+            sample = next((block for block in blocks if not block.isascii()), b"")
+        # A line of UTF-16 is cut one byte short.
+        match = from_bytes(sample + b" " * (len(sample) % 2), cp_isolation=_ENCODINGS).best()
+        if match is None:
+            raise UnicodeError
+        return match.encoding
+
+    @contextmanager
+    def _decoding(self) -> Iterator[None]:
+        try:
+            yield
+        except UnicodeError:
+            raise InvalidInput(
+                f"{self.name} is not text in UTF-8, UTF-16 or Windows-1252, or it mixes them. Save it as UTF-8."
+            ) from None
+
+
+@contextmanager
+def open_file(path: Path) -> Iterator[File]:
+    """`-` is standard input. A pipe is copied to a temporary file, since some questions take a second pass."""
+    piped = str(path) == "-"
+    name = "standard input" if piped else path.name
+    try:
+        if not piped and path.is_file():
+            yield File(path, name)
+            return
+        with ExitStack() as stack:
+            stream = sys.stdin.buffer if piped else stack.enter_context(path.open("rb"))
+            copy = Path(stack.enter_context(tempfile.TemporaryDirectory())) / "input"
+            with copy.open("wb") as target:
+                shutil.copyfileobj(stream, target)
+            yield File(copy, name)
+    except OSError as error:
+        raise InvalidInput(f"Cannot read {path.absolute()}: {error.strerror}. Check the path.") from None
+
+
+def extension(path: Path) -> str:
+    suffix = path.suffix.lower().removeprefix(".")
+    return _SPELLINGS.get(suffix, suffix)
+
+
+def choose_format(path: Path, format: str | None, known: Collection[str]) -> str:
+    """The format that was asked for, or else that of the extension."""
+    chosen = _SPELLINGS.get(format.lower(), format.lower()) if format else extension(path)
+    if chosen not in known:
+        cause = f"The format '{format}' cannot be used here" if format else f"{path.name} has no known extension"
+        raise InvalidInput(f"{cause}. Use one of these, as the extension or with --format: {', '.join(known)}.")
+    return chosen
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """A path to write to. It becomes `path` only if the block succeeds. `-` is standard output."""
+    printed = str(path) == "-"
+    try:
+        in_place = printed or (path.exists() and not path.is_file())  # a pipe or a device must not be renamed over
+        target = path.resolve()
+        with tempfile.TemporaryDirectory(prefix=".faqcluster-", dir=None if in_place else target.parent) as folder:
+            draft = Path(folder) / "draft"
+            yield draft
+            with draft.open("r+b") as written, ExitStack() as stack:
+                if in_place:
+                    shutil.copyfileobj(written, sys.stdout.buffer if printed else stack.enter_context(path.open("wb")))
+                    return
+                os.fsync(written.fileno())
+            if target.exists():
+                shutil.copymode(target, draft)
+            draft.replace(target)
+    except OSError as error:
+        raise InvalidInput(f"Cannot write {path.absolute()}: {error.strerror}. Choose another path.") from None

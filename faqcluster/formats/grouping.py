@@ -1,0 +1,80 @@
+"""From what a file says row by row to whole FAQs."""
+
+from collections.abc import Hashable, Iterable
+
+from faqcluster.errors import InvalidInput
+from faqcluster.records import OUT_OF_SCOPE, FaqList, FaqRecord
+from faqcluster.text.normalising import normalise, words
+
+_MERE_WORDS = """
+    yes no yeah yep nope sure ok okay of course absolutely certainly definitely correct true false maybe never always
+    not yet currently unfortunately sorry please it that you we they is are do does can will may cannot can't don't
+    doesn't isn't aren't won't depends none n a na tbd todo tba
+    ja nein nee nej oui non si sí sì sim não nie tak evet hayır да нет はい いいえ いい いえ 是 是的 不 不是 可以 否 نعم لا
+"""
+_MERE = frozenset(_MERE_WORDS.split())
+
+
+def record(wordings: Iterable[str], answer: str | None, place: str) -> FaqRecord:
+    """An FAQ, or a part of one, from text as people type it. It may have no wordings yet."""
+    kept = list(dict.fromkeys(filter(None, map(_tidy, wordings))))
+    return FaqRecord(kept[0] if kept else "", kept, _tidy(answer or "") or None, place=place)
+
+
+def _tidy(text: str) -> str:
+    return text.strip().replace("\r\n", "\n")
+
+
+def group(found: FaqList, *, by_answer: bool = False) -> FaqList:
+    """Join the parts that share a key or another product's id, or with `by_answer` an answer and a scope."""
+    whole = FaqList(counter_examples=list(found.counter_examples), notes=list(found.notes))
+    faqs: dict[Hashable, FaqRecord] = {}
+    for part in found.faqs:
+        if part.key == OUT_OF_SCOPE:
+            whole.counter_examples += part.wordings
+            if part.answer:
+                whole.notes.append(f"{part.place}: it is labelled {OUT_OF_SCOPE}, so its answer was left out.")
+        elif (faq := faqs.setdefault(_identity(part, by_answer), part)) is not part:
+            _join(faq, part)
+    for faq in faqs.values():
+        if faq.wordings:
+            faq.wordings = list(dict.fromkeys(faq.wordings))
+            faq.question = faq.wordings[0]
+            whole.faqs.append(faq)
+        else:
+            whole.notes.append(f"{faq.place}: skipped, because it has no question.")
+    whole.counter_examples = list(dict.fromkeys(whole.counter_examples))
+    return whole
+
+
+def _identity(part: FaqRecord, by_answer: bool) -> Hashable:
+    if part.key:
+        return part.key
+    if not by_answer or not part.wordings:
+        return id(part)
+    if part.external_id:
+        return "id", part.external_id
+    answer = " ".join((part.answer or "").split())
+    # "Yes." answers many questions that have nothing else in common.
+    question = normalise(part.question) if _is_mere(answer) else None
+    return answer, question, part.draft, frozenset(part.tags.items())
+
+
+def _is_mere(answer: str) -> bool:
+    return len(answer) < 40 and all(word in _MERE or word.isdigit() for word in words(normalise(answer)))
+
+
+def _join(faq: FaqRecord, part: FaqRecord) -> None:
+    """Either may leave the answer and the tags to the other."""
+    other_answer = faq.answer and part.answer and faq.answer.split() != part.answer.split()
+    if other_answer or (faq.tags and part.tags and faq.tags != part.tags):
+        raise InvalidInput(
+            f"{part.place}: '{faq.key or faq.external_id}' has {'another answer' if other_answer else 'other tags'} "
+            f"than in {faq.place}. Make them agree, or give each its own key. "
+            "If that column does not hold keys, leave it out with --column key=."
+        )
+    faq.answer = faq.answer or part.answer
+    faq.tags = faq.tags or part.tags
+    faq.draft = faq.draft or part.draft
+    faq.wordings += part.wordings
+    faq.approved += part.approved

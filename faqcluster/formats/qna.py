@@ -1,0 +1,77 @@
+"""The Bot Framework's .qna files."""
+
+import re
+from collections.abc import Iterator
+from textwrap import dedent
+
+from faqcluster.errors import InvalidInput
+from faqcluster.formats.files import File
+from faqcluster.formats.grouping import record
+from faqcluster.records import FaqList, FaqRecord
+
+_QUESTION = re.compile(r"#+\s*\?(.*)")
+_ID = re.compile(r"""<a\s+id\s*=\s*["']([^"']*)["']""")
+_SECTION = re.compile(r"\*\*(filters|prompts):?\*\*:?", re.IGNORECASE)
+_CONTEXT_ONLY = re.compile(r"\]\(#\??(.*)\)\s*`context-only`")
+
+
+def read(file: File, metadata_tags: bool) -> FaqList:
+    found = FaqList()
+    lines = enumerate(file.text().split("\n"), 1)
+    faq: FaqRecord | None = None
+    next_id, section, context_only, unused_filters = None, "", set(), False
+    for number, written in lines:
+        line, place = written.strip(), f"{file.name}, line {number}"
+        if not line or line.startswith(">"):
+            continue
+        if anchor := _ID.match(line):
+            next_id = anchor[1]
+        elif question := _QUESTION.match(line):
+            found.faqs.append(faq := record([question[1]], None, place))
+            faq.external_id, next_id, section = next_id, None, "wordings"
+        elif faq and not faq.answer and line.startswith("```"):
+            faq.answer, section = _answer(line, lines, place), ""
+        elif faq and (heading := _SECTION.fullmatch(line)):
+            section = heading[1].lower()
+            if section == "prompts":
+                found.notes.append(f"{faq.place}: not carried over: follow-up prompts.")
+        elif faq and section and line[0] in "-*+" and (item := line[1:].strip()):
+            if section == "wordings":
+                faq.wordings.append(item)
+            elif section == "prompts":
+                context_only |= {_target(target) for target in _CONTEXT_ONLY.findall(item)}
+            elif metadata_tags:
+                name, _, value = map(str.strip, item.partition("="))
+                if not name or not value:
+                    raise InvalidInput(f"{place}: a filter is not name = value. Correct it, or drop --metadata-tags.")
+                faq.tags[name] = value
+            else:
+                unused_filters = True
+        else:
+            found.notes.append(f"{place}: skipped, because it is no question or answer. Import linked files too.")
+    for faq in found.faqs:
+        if not faq.answer or context_only & {_target(text) for text in [faq.external_id or "", *faq.wordings] if text}:
+            faq.draft = True
+            found.notes.append(
+                f"{faq.place}: a draft, because it {'is context-only' if faq.answer else 'has no answer'}."
+            )
+    if unused_filters:
+        found.notes.append(f"{file.name}: filters were left out. To scope FAQs by them, use --metadata-tags.")
+    return found
+
+
+def _answer(opening: str, lines: Iterator[tuple[int, str]], place: str) -> str | None:
+    if len(opening) > 6 and opening.endswith("```"):
+        return opening.strip("` ") or None
+    fence = "`" * (len(opening) - len(opening.lstrip("`")))
+    answer: list[str] = []
+    for _, line in lines:
+        if line.rstrip().endswith(fence):
+            return dedent("\n".join([*answer, line.rstrip().removesuffix(fence)])).strip() or None
+        answer.append(line)
+    raise InvalidInput(f"{place}: the answer that starts here never ends. Close it with {fence}.")
+
+
+def _target(text: str) -> str:
+    """A prompt links to an id, or to a question with hyphens for its spaces."""
+    return text.replace("-", " ").strip().lower()
