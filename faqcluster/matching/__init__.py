@@ -1,0 +1,25 @@
+"""Matching messages to FAQs. Arrays in, arrays out: no database, no files, no settings."""
+
+from faqcluster.matching.calibration import Calibration, WrongRate
+from faqcluster.matching.matcher import Matcher, Neighbour
+from faqcluster.matching.measures import Measures, cross_validate, measure
+from faqcluster.matching.overlaps import Overlaps, find_overlaps
+from faqcluster.matching.scores import Routes, Scores
+from faqcluster.matching.wordings import COUNTER_EXAMPLE, NO_FAQ, Wordings
+
+__all__ = [
+    "COUNTER_EXAMPLE",
+    "NO_FAQ",
+    "Calibration",
+    "Matcher",
+    "Measures",
+    "Neighbour",
+    "Overlaps",
+    "Routes",
+    "Scores",
+    "Wordings",
+    "WrongRate",
+    "cross_validate",
+    "find_overlaps",
+    "measure",
+]

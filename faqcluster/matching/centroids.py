@@ -1,0 +1,47 @@
+"""The first step: the nearest centroid, in a metric learnt from the FAQs."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from faqcluster.arrays import Ints, Vectors
+
+_FAQS_TO_TRUST_THE_CENTRE = 5
+_WORDINGS_TO_TRUST_THE_SPREAD = 30
+
+
+def unit(vectors: Vectors) -> Vectors:
+    """Rows of length 1. A zero row stays zero."""
+    return vectors / np.sqrt(np.vecdot(vectors, vectors) + 1e-12)[:, None]
+
+
+def means(vectors: Vectors, starts: Ints) -> Vectors:
+    """The mean of each run of rows. `starts` ends with the number of rows."""
+    return np.add.reduceat(vectors, starts[:-1]) / np.diff(starts)[:, None].astype(np.float32)
+
+
+@dataclass(frozen=True)
+class Metric:
+    centre: Vectors
+    """What all the FAQs have in common, and so tells none from another."""
+    whitening: Vectors
+    """Shrinks the directions in which the wordings of one FAQ differ."""
+
+    @classmethod
+    def fit(cls, vectors: Vectors, starts: Ints) -> "Metric":
+        """With few FAQs, or one wording each, this falls back smoothly to the plain cosine."""
+        dimensions = vectors.shape[1]
+        centroids = means(vectors, starts)
+        centre = centroids.sum(0) / (len(centroids) + _FAQS_TO_TRUST_THE_CENTRE)
+        residuals = vectors - centroids.repeat(np.diff(starts), axis=0)
+        spread = (residuals.T @ residuals).astype(np.float64)
+        freedom = len(vectors) - len(centroids)
+        trust = 0.5 * freedom / (freedom + _WORDINGS_TO_TRUST_THE_SPREAD)
+        spread = trust * spread * dimensions / max(spread.trace(), 1e-3) + (1 - trust) * np.eye(dimensions)
+        return cls(centre, np.ascontiguousarray(np.linalg.inv(np.linalg.cholesky(spread)).T, np.float32))
+
+    def centred(self, vectors: Vectors) -> Vectors:
+        return unit(vectors - self.centre)
+
+    def whitened(self, centred: Vectors) -> Vectors:
+        return unit(centred @ self.whitening)

@@ -1,0 +1,86 @@
+"""The second step: kernel ridge regression over the wordings near the nearest centroid.
+
+The exact regression is cubic in the number of wordings. So neighbouring FAQs form the core of a neighbourhood, which
+also holds the nearest wordings of their rivals, and each neighbourhood is solved alone. A small list is one
+neighbourhood.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from faqcluster.arrays import Ints, Mask, Vectors
+from faqcluster.matching.centroids import unit
+from faqcluster.matching.spelling import Spelling
+
+_SHARPNESS = 2.0
+_SPELLING_WEIGHT = 0.4
+_RIDGE = 0.1
+
+
+@dataclass(frozen=True)
+class Compact:
+    """A matrix in a quarter of the memory, with a scale for each row."""
+
+    values: NDArray[np.int8]
+    scales: Vectors
+
+    @classmethod
+    def of(cls, matrix: Vectors) -> "Compact":
+        scales = np.maximum(np.maximum(matrix.max(1), -matrix.min(1)), 1e-12) / 127
+        return cls(np.rint(matrix / scales[:, None]).astype(np.int8, order="C"), scales)
+
+    def rows(self, rows: Ints | slice) -> Vectors:
+        return self.values[rows] * self.scales[rows, None]
+
+    def products(self, vectors: Vectors, rows: Ints | slice = slice(None)) -> Vectors:
+        return (vectors @ self.values[rows].astype(np.float32).T) * self.scales[rows]
+
+
+def _kernel(cosines: Vectors) -> Vectors:
+    """Zero for unrelated texts, so that a message far from every wording scores nothing."""
+    return np.expm1(_SHARPNESS * cosines) * np.float32(np.exp(-_SHARPNESS))
+
+
+@dataclass(frozen=True)
+class Neighbourhood:
+    rows: Ints
+    """Its wordings, in order of their groups."""
+    groups: Ints
+    starts: Ints
+    """Where each group starts in `rows`."""
+    weights: Vectors
+    """What the kernel of each wording adds to the score of each group."""
+    spelling: Compact
+
+    @classmethod
+    def fit(
+        cls, rows: Ints, groups: Ints, vectors: Compact, texts: Sequence[str], spelling: Spelling
+    ) -> "Neighbourhood":
+        """`groups` and `texts` have one item for each of `rows`."""
+        from scipy.linalg import cho_factor, cho_solve
+
+        members, starts = np.unique(groups, return_index=True)
+        meanings, spellings = unit(vectors.rows(rows)), spelling.encode(texts)
+        kernel = _kernel(meanings @ meanings.T) + _SPELLING_WEIGHT * (spellings @ spellings.T)
+        kernel[np.diag_indices(len(rows))] += _RIDGE
+        targets = (groups[:, None] == members).astype(np.float32)
+        weights = np.ascontiguousarray(cho_solve(cho_factor(kernel.T, overwrite_a=True), targets))
+        return cls(rows, members, starts, weights, Compact.of(_SPELLING_WEIGHT * weights.T @ spellings))
+
+    def score(self, centred: Vectors, spellings: Vectors, vectors: Compact) -> tuple[Vectors, Vectors]:
+        """Each group's score, and the cosine of its nearest wording."""
+        cosines = vectors.products(centred, self.rows)
+        scores = _kernel(cosines) @ self.weights + self.spelling.products(spellings)
+        return scores, np.maximum.reduceat(cosines, self.starts, axis=1)
+
+    def inheritance(self, hidden: Mask) -> Vectors:
+        """How the scores of hidden groups pass to the others, as if their wordings had not been fitted.
+
+        Without it, a wording that two scopes share would score a half in each. It is the regression's solution when a
+        hidden group's target is left free.
+        """
+        coupling = np.add.reduceat(self.weights, self.starts)[hidden]
+        return -np.linalg.solve(coupling[:, hidden], coupling)

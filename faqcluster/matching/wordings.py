@@ -1,0 +1,30 @@
+"""What a matcher learns from."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from faqcluster.arrays import Ints, Vectors
+from faqcluster.records import Tags
+
+COUNTER_EXAMPLE = 0
+"""Stands where an FAQ's id would, for a text that must not be answered. Ids of FAQs are positive."""
+
+NO_FAQ = -1
+"""Pads a list of candidates."""
+
+
+@dataclass
+class Wordings:
+    """Normalised texts, each with its vector and the id of its FAQ."""
+
+    texts: list[str]
+    vectors: Vectors
+    faqs: Ints
+    tags: Mapping[int, Tags] = field(default_factory=dict)
+    """For scoped FAQs only."""
+
+    def __len__(self) -> int:
+        return len(self.texts)
+
+    def take(self, rows: Ints) -> "Wordings":
+        return Wordings([self.texts[row] for row in rows.tolist()], self.vectors[rows], self.faqs[rows], self.tags)
