@@ -34,9 +34,9 @@ def mostly_english(texts: Sequence[str], has_word: Callable[[str], bool]) -> boo
 def _is_foreign(text: str, has_word: Callable[[str], bool]) -> bool:
     if not in_latin_script(text):
         return True
-    # Jargon is not in the vocabulary either, but it comes in a word or two, or among English words.
+    # Jargon is not in the vocabulary either, but it comes in short phrases, or among English words.
     every = words(text.replace("'", " "))
-    if len(every) < 3 or not _ENGLISH.isdisjoint(every):
+    if len(every) < (4 if text.isascii() else 2) or not _ENGLISH.isdisjoint(every):
         return False
     known = [has_word(word) for word in every if len(word) > 3 and word.isalpha()]
     return 2 * sum(known) < len(known)

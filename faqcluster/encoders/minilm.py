@@ -50,6 +50,7 @@ class MiniLM(Sbert[list[int]]):
         options = onnxruntime.SessionOptions()
         # A message is too little work to share out, and a session with no threads of its own survives a fork.
         options.intra_op_num_threads = 1
+        options.enable_mem_pattern = False  # It would keep a plan for each shape of batch, and gain nothing.
         # Without VNNI, the quickest x86 instructions overflow. This picks exact ones on such processors.
         options.add_session_config_entry("session.x64quantprecision", "1")
         try:

@@ -15,7 +15,7 @@ log = logging.getLogger(__name__)
 
 REPOSITORY = "Xenova/all-MiniLM-L6-v2"
 REVISION = "751bff37182d3f1213fa05d7196b954e230abad9"
-_FORMAT = 1
+_FORMAT = 2
 """Raise it whenever minilm_graph.py writes something else."""
 
 KNOWN_TOKENS = [101, 2129, 2079, 1045, 25141, 2026, 20786, 1029, 102]

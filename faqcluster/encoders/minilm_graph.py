@@ -6,7 +6,7 @@ the same bits alone and in any batch. Batches hold texts of one length, so the g
 """
 
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import onnx
@@ -15,14 +15,12 @@ from numpy.typing import NDArray
 from onnx import TensorProto, helper, numpy_helper
 
 Array = NDArray[Any]
-Ranges = dict[str, tuple[Array, Array]]
-"""For each dense layer, the least and the greatest value that each channel of its input takes."""
+Ranges = dict[str, tuple[Array, Array, Array]]
+"""For each dense layer, the least, mean and greatest value that each channel of its input takes."""
 
 _LAYERS, _HEADS = 6, 12
 _MICROSOFT = "com.microsoft"
-_HEADROOM = 1.3
-"""Real texts go somewhat past the measured ranges."""
-_SMOOTHING = 0.8
+_SMOOTHING = 0.75
 """How much of the unevenness between channels moves from the activations into the weights, as in SmoothQuant."""
 
 
@@ -54,14 +52,37 @@ def _read_weights(published: Path) -> dict[str, Array]:
 def _measure_ranges(session: onnxruntime.InferenceSession, dense_inputs: dict[str, str]) -> Ranges:
     """Run made-up texts of common and rare tokens. They serve as well as real ones, and favour no subject."""
     random = np.random.RandomState(0)
-    ranges: Ranges = dict.fromkeys(dense_inputs, (np.zeros(1, np.float32), np.zeros(1, np.float32)))
-    for count, length in [(40, 1), (40, 2), (40, 3), (40, 5), *[(16, 8), (12, 12), (8, 20), (4, 40)] * 4, (1, 254)]:
-        tokens = 998 + (29_500 ** random.random_sample((count, length))).astype(np.int64)  # Words start at 999.
+    seen: dict[str, list[Array]] = {name: [] for name in dense_inputs}
+    for shape in [(64, 1), (64, 2), (48, 3), (32, 5), *[(16, 8), (12, 12), (8, 20), (4, 40)] * 3, (1, 254)]:
+        marks = random.randint(999, 1063, shape)  # Punctuation, digits and letters.
+        words = 1995 + (27_500 ** random.random_sample(shape)).astype(np.int64)  # Listed commonest first.
+        tokens = np.where(random.random_sample(shape) < 0.2, marks, words)
         tokens = np.pad(tokens, ((0, 0), (1, 1)), constant_values=(101, 102))
-        for name, seen in zip(dense_inputs, session.run(list(dense_inputs.values()), {"tokens": tokens}), strict=True):
-            low, high = ranges[name]
-            ranges[name] = np.minimum(low, seen.min(axis=(0, 1))), np.maximum(high, seen.max(axis=(0, 1)))
-    return ranges
+        for name, x in zip(seen, session.run(list(dense_inputs.values()), {"tokens": tokens}), strict=True):
+            seen[name].append(np.stack([x.min(axis=(0, 1)), x.mean(axis=(0, 1)), x.max(axis=(0, 1))]))
+    return {name: (np.min(rows, 0)[0], np.mean(rows, 0)[1], np.max(rows, 0)[2]) for name, rows in seen.items()}
+
+
+class _Quantized(NamedTuple):
+    """A dense layer as `(bytes - zero) @ weight * scales + bias`, where `bytes = round(x / steps) + zero`."""
+
+    steps: Array
+    zero: np.uint8
+    weight: Array
+    scales: Array
+    bias: Array
+
+
+def _quantize(weight: Array, bias: Array, low: Array, mean: Array, high: Array) -> _Quantized:
+    width = np.maximum(high - low, np.median(high - low))  # A channel that was quiet may not stay so.
+    steps = width**_SMOOTHING / np.linalg.norm(weight, axis=1) ** (1 - _SMOOTHING)
+    least, greatest = (low / steps).min(), (high / steps).max()
+    steps *= (greatest - least) / 255
+    weight = weight * steps[:, None]
+    scales = np.abs(weight).max(axis=0) / 127
+    rounded = np.round(weight / scales)
+    bias = bias + (mean / steps) @ (weight - rounded * scales)  # Cancels the rounding's average effect.
+    return _Quantized(steps, np.uint8(round(255 * least / (least - greatest))), rounded.astype(np.int8), scales, bias)
 
 
 class _Graph:
@@ -80,7 +101,8 @@ class _Graph:
             x = self._add_and_norm(x, attended, f"{layer}.attention.output.LayerNorm")
             wide = self._op("Gelu", self._dense(x, f"{layer}.intermediate.dense"), domain=_MICROSOFT)
             x = self._add_and_norm(x, self._dense(wide, f"{layer}.output.dense"), f"{layer}.output.LayerNorm")
-        self._op("LpNormalization", self._op("ReduceMean", x, axes=[1], keepdims=0))
+        # A running total adds in one order, while ReduceMean's order depends on the size of the batch.
+        self._op("LpNormalization", self._op("Gather", self._op("CumSum", x, np.int64(1)), np.int64(-1), axis=1))
         self._nodes[-1].output[0] = "vectors"
 
     def model(self, also: list[str]) -> onnx.ModelProto:
@@ -106,30 +128,22 @@ class _Graph:
         )
         if self._ranges is None:
             return self._op("Attention", x, weight, bias, num_heads=_HEADS, domain=_MICROSOFT)
-        x, zero, weight, scales = self._quantize(x, weight, *self._ranges[name])
-        return self._op(
-            "QAttention", x, weight, bias, np.float32(1), scales, "", zero, num_heads=_HEADS, domain=_MICROSOFT
-        )
+        q = _quantize(weight, bias, *self._ranges[name])
+        inputs = self._to_bytes(x, q), q.weight, q.bias, np.float32(1), q.scales, "", q.zero
+        return self._op("QAttention", *inputs, num_heads=_HEADS, domain=_MICROSOFT)
 
     def _dense(self, x: str, name: str) -> str:
         self.dense_inputs[name] = x
         weight, bias = self._weights[f"{name}.weight"], self._weights[f"{name}.bias"]
         if self._ranges is None:
             return self._op("Add", self._op("MatMul", x, weight), bias)
-        x, zero, weight, scales = self._quantize(x, weight, *self._ranges[name])
-        return self._op("MatMulIntegerToFloat", x, weight, np.float32(1), scales, zero, "", bias, domain=_MICROSOFT)
+        q = _quantize(weight, bias, *self._ranges[name])
+        inputs = self._to_bytes(x, q), q.weight, np.float32(1), q.scales, q.zero, "", q.bias
+        return self._op("MatMulIntegerToFloat", *inputs, domain=_MICROSOFT)
 
-    def _quantize(self, x: str, weight: Array, low: Array, high: Array) -> tuple[str, np.uint8, Array, Array]:
-        """`x` as uint8 with its zero point, and `weight` as int8 with the column scales that undo both."""
-        width = np.maximum(high - low, np.median(high - low))  # A channel that was quiet may not stay so.
-        steps = width**_SMOOTHING / np.linalg.norm(weight, axis=1) ** (1 - _SMOOTHING)
-        least, greatest = (low / steps).min(), (high / steps).max()
-        zero = np.uint8(round(255 * least / (least - greatest)))
-        steps *= _HEADROOM * (greatest - least) / 255
-        weight = weight * steps[:, None]
-        scales = np.abs(weight).max(axis=0) / 127
-        x = self._op("QuantizeLinear", self._op("Mul", x, 1 / steps), np.float32(1), zero)
-        return x, zero, np.round(weight / scales).astype(np.int8), scales
+    def _to_bytes(self, x: str, layer: _Quantized) -> str:
+        # Quicker than giving QuantizeLinear a scale for each channel.
+        return self._op("QuantizeLinear", self._op("Mul", x, 1 / layer.steps), np.float32(1), layer.zero)
 
     def _add_and_norm(self, x: str, y: str, name: str) -> str:
         weight, bias = self._weights[f"{name}.weight"], self._weights[f"{name}.bias"]

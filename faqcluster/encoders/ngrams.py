@@ -1,23 +1,51 @@
-"""An encoder with no model: hashed character and word n-grams."""
+"""An encoder that needs no model: hashed character and word n-grams. It sees spelling, not meaning."""
 
 from collections.abc import Sequence
+from functools import lru_cache
+from itertools import pairwise
 from zlib import crc32
 
 import numpy as np
 
-from faqcluster.arrays import Vectors
-from faqcluster.text.normalising import words
+from faqcluster.arrays import Floats, Ints, Vectors
+from faqcluster.text.normalising import normalise, words
+
+_DIMENSIONS = 1024
+_LONGEST_WORD = 40
+_PAIR_WEIGHT = 0.3
+_FUNCTION_WEIGHT = 0.4
+"""Stands in for IDF, which would tie the vectors to one corpus."""
+_FUNCTION_WORDS = frozenset(
+    """a about am an and any are as at be been but by can could did do does for from had has have hello hi how i i'm if
+    in is it its me my of on or our please should so thanks that the there this to was we were what what's when where
+    which who why will with would you your""".split()  # noqa: SIM905
+)
 
 
 class Ngrams:
     identity = "ngrams@1"
+    """Stored vectors rely on it: any change to the features, or to `words`, needs a new number."""
 
     def encode(self, texts: Sequence[str]) -> Vectors:
-        vectors = np.zeros((len(texts), 1024), np.float32)
+        vectors = np.zeros((len(texts), _DIMENSIONS), np.float32)
         for row, text in enumerate(texts):
-            for word in words(text.lower()):
-                word = f" {word} "
-                for gram in {word, *(word[i : i + n] for n in (3, 4) for i in range(len(word) - n + 1))}:
-                    code = crc32(gram.encode())
-                    vectors[row, code % 1024] += 1 if code >> 31 else -1
-        return vectors / np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1e-12)
+            if found := [word[:_LONGEST_WORD] for word in words(normalise(text))]:
+                pairs = _hashed({f"{first} {second}" for first, second in pairwise(found)}, _PAIR_WEIGHT)
+                places, weights = zip(pairs, *map(_word_features, dict.fromkeys(found)), strict=True)
+                vector = np.bincount(np.concatenate(places), np.concatenate(weights), _DIMENSIONS)
+                vectors[row] = vector / (np.linalg.norm(vector) or 1)
+        return vectors
+
+
+@lru_cache(20_000)
+def _word_features(word: str) -> tuple[Ints, Floats]:
+    marked = f"<{word}>"
+    grams = {marked, *(marked[start : start + n] for n in (3, 4) for start in range(len(marked) - n + 1))}
+    weight = _FUNCTION_WEIGHT if word in _FUNCTION_WORDS else 1
+    return _hashed(grams, weight / len(grams) ** 0.5)
+
+
+def _hashed(grams: set[str], weight: float) -> tuple[Ints, Floats]:
+    """Each gram's place and weight. Half are negative, so that collisions cancel on average."""
+    codes = np.array(sorted(crc32(gram.encode()) for gram in grams), np.int64)
+    return codes % _DIMENSIONS, np.where(codes >> 31, weight, -weight)

@@ -96,6 +96,6 @@ def _identity(source: str | Path, model: Any) -> str:
 def _pooling(model: Any) -> str:
     for module in model:
         if type(module).__name__ == "Pooling":
-            mode = getattr(module, "pooling_mode", None) or module.get_pooling_mode_str()  # The latter before 5.4.
+            mode = getattr(module, "pooling_mode", None) or module.get_pooling_mode_str()  # In older releases.
             return mode if isinstance(mode, str) else "+".join(mode)
     return "own"

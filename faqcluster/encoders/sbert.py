@@ -75,5 +75,5 @@ def not_downloaded(model: str, error: Exception) -> Unavailable:
     return Unavailable(
         f"The model {model} is not on this machine, and downloading it failed ({type(error).__name__}). "
         "Run `faqcluster model download` where huggingface.co can be reached, copy its cache folder here and point "
-        "HF_HOME at it. Or set encoder to a model's local folder, or to \"ngrams\", which needs no model."
+        'HF_HOME at it. Or set encoder to a model\'s local folder, or to "ngrams", which needs no model.'
     )

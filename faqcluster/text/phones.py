@@ -18,7 +18,7 @@ _PHONE_WORDS = (
 )
 _REFERENCE_WORDS = (
     r"orders?|invoice|tracking|parcel|package|shipment|ticket|case|ref|reference|booking|confirmation|transaction"
-    r"|receipt|serial|sku|isbn|item|part|product|model|code|error|id|policy|account|bestell\w*|rechnung\w*|commande"
+    r"|receipt|serial|sku|isbn|item|part|product|model|code|error|id|policy|bestell\w*|rechnung\w*|commande"
     r"|pedido|ordine"
 )
 _FILLERS = r"number|num|no|nr|nummer|is|was|it's|ist|est|es|me|us|back|on|at|to|from|under|file|changed|now|please"
@@ -31,7 +31,7 @@ def _label(words: str, unspaced: str) -> re.Pattern[str]:
 
 _PHONE_LABEL = _label(_PHONE_WORDS, "(?:电话|電話|手机|携帯)(?:号码?|番号)?[是は]?")
 _REFERENCE_LABEL = _label(_REFERENCE_WORDS, "(?:订单|单|注文)(?:号码?|番号)?[是は]?")
-_ANY_REFERENCE = re.compile(rf"\b(?:{_REFERENCE_WORDS})\b", re.I)
+_ANY_REFERENCE = re.compile(rf"\b(?:{_REFERENCE_WORDS}|account)\b", re.I)
 _ANY_PHONE = re.compile(rf"(?<![\[\w])(?:{_PHONE_WORDS})\b", re.I)
 _CODE_BEFORE = re.compile(r"(?:[a-zA-Z0-9][-/]?|[_#$€£¥₹]|\d[,:])$")
 _CODE_AFTER = re.compile(r"(?!x\d|ext)-?[a-zA-Z_]|:\d| ?[€£%]|,\d\d?(?!\d)")

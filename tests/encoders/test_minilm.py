@@ -1,0 +1,128 @@
+"""The default encoder: what it reads, and how it gets onto a machine. The texts are model-written."""
+
+import os
+import shutil
+import socket
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+from huggingface_hub.constants import HF_HUB_CACHE
+
+from faqcluster.encoders import load_encoder
+from faqcluster.encoders.minilm import MiniLM
+from faqcluster.encoders.minilm_files import prepared
+from faqcluster.errors import Unavailable
+
+STORY = "We spent the summer walking in the hills and swimming in the lake. " * 30
+LOAD = "from faqcluster.encoders import load_encoder; encoder = load_encoder('sbert')\n"
+
+
+@pytest.fixture
+def offline():
+    """The environment of a process whose hub is a port of ours that refuses connections."""
+    load_encoder("sbert")
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        yield {**os.environ, "HF_ENDPOINT": f"http://127.0.0.1:{closed.getsockname()[1]}", "NO_PROXY": "127.0.0.1"}
+
+
+@pytest.fixture
+def copied(tmp_path, monkeypatch):
+    """The prepared model, in a cache of this test's own."""
+    original = prepared("int8")
+    monkeypatch.setenv("HF_HOME", str(tmp_path))
+    return shutil.copytree(original, tmp_path / "assets" / "faqcluster" / original.name)
+
+
+def python(code, environment=None):
+    return subprocess.run([sys.executable, "-c", code], env=environment, capture_output=True, text=True, timeout=120)
+
+
+@pytest.mark.parametrize("text", ["Где ближайшая аптека?", "iPhone 15 怎么退货", "мой [email] [phone]", "أين طلبي"])
+def test_other_scripts_give_zero_rows(text):
+    assert not load_encoder("sbert").encode([text]).any()
+
+
+@pytest.mark.parametrize("text", ["refund please 🙏", "Ｒｅｆｕｎｄ", "café", "how do you say 你好", "12345", "５ €"])
+def test_a_few_foreign_characters_do_not(text):
+    assert load_encoder("sbert").encode([text]).any()
+
+
+def test_the_end_of_a_long_text_counts_unless_truncated():
+    texts = [STORY + "How do I reset my password? " * 5, STORY + "Where is my parcel? " * 5, "password reset"]
+    password, parcel, question = load_encoder("sbert").encode(texts)
+    assert password @ question > parcel @ question + 0.05
+
+    textbook = load_encoder("sbert", truncate=True)
+    assert np.array_equal(*textbook.encode(texts[:2]))
+    assert textbook.identity != load_encoder("sbert").identity
+
+
+def test_a_prepared_model_needs_no_network_and_no_heavy_library(offline):
+    done = python(
+        LOAD + "import os, sys; encoder.encode(['hello'])\n"
+        "assert not {'huggingface_hub', 'onnx', 'scipy', 'sklearn', 'torch'} & set(sys.modules)\n"
+        "assert os.environ['ORT_DISABLE_TELEMETRY'] == '1'",
+        {name: value for name, value in offline.items() if name != "ORT_DISABLE_TELEMETRY"},
+    )
+    assert (done.returncode, done.stderr) == (0, "")
+
+
+def test_no_network_and_no_model_says_what_to_do(offline, tmp_path):
+    done = python(LOAD, {**offline, "HF_HOME": str(tmp_path), "HF_HUB_CACHE": str(tmp_path)})
+    message = done.stderr.splitlines()[-1]
+    assert all(part in message for part in ["Unavailable", "faqcluster model download", "HF_HOME", "folder", "ngrams"])
+
+
+def test_processes_that_start_together_prepare_one_model_for_all_users(offline, tmp_path):
+    environment = {**offline, "HF_HOME": str(tmp_path), "HF_HUB_CACHE": HF_HUB_CACHE}
+    left_by_a_killed_process = tmp_path / "assets" / "faqcluster" / prepared("int8").with_suffix(".draft").name
+    (left_by_a_killed_process / "weights").mkdir(parents=True)
+
+    processes = [subprocess.Popen([sys.executable, "-c", LOAD], env=environment, umask=0o022) for _ in range(3)]
+
+    assert [process.wait(120) for process in processes] == [0, 0, 0]
+    [folder] = [path for path in left_by_a_killed_process.parent.iterdir() if path.is_dir()]
+    assert all(path.stat().st_mode & 0o004 for path in [folder, *folder.iterdir()])
+
+
+def test_a_cache_that_cannot_be_written_still_works(offline, tmp_path):
+    (tmp_path / "assets").touch()
+    (temporary := tmp_path / "temporary").mkdir()
+    done = python(LOAD, {**offline, "HF_HOME": str(tmp_path), "HF_HUB_CACHE": HF_HUB_CACHE, "TMPDIR": str(temporary)})
+    assert done.returncode == 0
+    assert "Cannot write" in done.stderr
+    assert not list(temporary.glob("faqcluster-*"))
+
+
+def test_a_damaged_model_names_its_folder(copied):
+    (copied / "weights").write_bytes(b"cut short")
+    with pytest.raises(Unavailable, match=copied.name):
+        MiniLM()
+
+
+def test_a_wrong_known_vector_falls_back_to_float32(copied, caplog):
+    np.save(copied / "known.npy", np.load(copied / "known.npy")[::-1])
+    exact, quick = MiniLM(), load_encoder("sbert")
+    assert (exact.precision, quick.precision, exact.identity) == ("float32", "int8", quick.identity)
+    assert "32-bit" in caplog.text
+    assert exact.encode(["where is my order"])[0] @ quick.encode(["where is my order"])[0] > 0.995
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
+def test_a_forked_process_keeps_encoding():
+    done = python(
+        LOAD
+        + """
+import os, signal
+texts = ["refund " * length for length in range(1, 40)]
+before = encoder.encode(texts)
+if os.fork() == 0:
+    signal.alarm(60)
+    raise SystemExit(not (encoder.encode(texts) == before).all())
+assert os.wait()[1] == 0
+"""
+    )
+    assert done.returncode == 0, done.stderr
