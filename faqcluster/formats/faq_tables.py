@@ -42,8 +42,9 @@ def read(file: File, format: str, columns: Mapping[str, str], metadata_tags: boo
     refusals = []
     for table in read_tables(file, format, roles, found.notes):
         names = [plain(name) for name in table.header]
-        if not table.columns.keys() & {"answer", "key"} and "key" not in columns:
-            table.columns |= {"key": names.index(name) for name in reversed(_LOOSE_KEYS) if name in names}
+        loose = [names.index(name) for name in _LOOSE_KEYS if name in names]
+        if loose and "answer" not in table.columns and "key" not in columns:
+            table.columns.setdefault("key", loose[0])
         if table.columns.keys() & {"answer", "key"}:
             found.faqs += _parts(table, names, metadata_tags, found.notes)
         elif table.header:

@@ -1,5 +1,6 @@
 """Opening a file to read, and replacing one in a single step."""
 
+import math
 import os
 import shutil
 import sys
@@ -23,7 +24,7 @@ _SPELLINGS = {
     "xlsm": "xlsx",
 }
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]
-"""Offered every code page, the detector takes short Western files for Czech or Chinese."""
+"""The likeliest first. The detector's own ranking takes "€1" in UTF-8 for "â‚¬1", and short French for Czech."""
 _BLOCK = 2**20
 
 
@@ -61,13 +62,16 @@ class File:
         from charset_normalizer import from_bytes
 
         with self.path.open("rb") as stream:
+            if stream.peek(4)[:4].count(0) >= 2:  # UTF-32, UTF-16 without its mark, or no text at all
+                raise UnicodeError
             blocks = iter(lambda: stream.read(_BLOCK) + stream.readline(_BLOCK), b"")
             sample = next((block for block in blocks if not block.isascii()), b"")
         # A line of UTF-16 is cut one byte short.
-        match = from_bytes(sample + b" " * (len(sample) % 2), cp_isolation=_ENCODINGS).best()
-        if match is None:
+        sample += b" " * (len(sample) % 2)
+        matches = from_bytes(sample, cp_isolation=_ENCODINGS, threshold=math.inf, preemptive_behaviour=False)
+        if not matches:
             raise UnicodeError
-        return match.encoding
+        return min((match.encoding for match in matches), key=_ENCODINGS.index)
 
     @contextmanager
     def _decoding(self) -> Iterator[None]:

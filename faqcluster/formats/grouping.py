@@ -10,7 +10,8 @@ _MERE_WORDS = """
     yes no yeah yep nope sure ok okay of course absolutely certainly definitely correct true false maybe never always
     not yet currently unfortunately sorry please it that you we they is are do does can will may cannot can't don't
     doesn't isn't aren't won't depends none n a na tbd todo tba
-    ja nein nee nej oui non si sí sì sim não nie tak evet hayır да нет はい いいえ いい いえ 是 是的 不 不是 可以 否 نعم لا
+    ja nein nee nej oui non si sí sì sim não nie tak evet hayır да нет
+    はい いいえ いい いえ 是 是的 不 不是 可以 否 نعم لا
 """
 _MERE = frozenset(_MERE_WORDS.split())
 

@@ -108,7 +108,7 @@ def text(faqs: FaqList, notes: list[str]) -> str:
 
 def _section(faq: FaqRecord) -> str:
     fields = native.faq_fields(faq)
-    hidden = {name: fields[name] for name in ("key", "tags", "draft", "wordings") if name in fields}
+    hidden: dict[str, Any] = {name: fields[name] for name in ("key", "tags", "draft", "wordings") if name in fields}
     heading = "## " + re.sub(r"[\\`*_\[\]<>&#]", r"\\\g<0>", " ".join(faq.question.split()))
     if [found.text for found in _headings(heading, [])] != [faq.question]:
         hidden["question"] = faq.question

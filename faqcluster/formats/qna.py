@@ -11,7 +11,7 @@ from faqcluster.records import FaqList, FaqRecord
 
 _QUESTION = re.compile(r"#+\s*\?(.*)")
 _ID = re.compile(r"""<a\s+id\s*=\s*["']([^"']*)["']""")
-_SECTION = re.compile(r"\*\*(filters|prompts):?\*\*:?", re.IGNORECASE)
+_SECTION = re.compile(r"\*{2,3}(filters|prompts):?\*{2,3}:?", re.IGNORECASE)
 _CONTEXT_ONLY = re.compile(r"\]\(#\??(.*)\)\s*`context-only`")
 
 

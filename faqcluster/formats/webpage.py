@@ -92,7 +92,7 @@ class _Scripts(HTMLParser):
 class _Text(HTMLParser):
     """A chat shows no HTML. Paragraphs, lists and the targets of links are kept; `<your name>` is no tag."""
 
-    CDATA_CONTENT_ELEMENTS = ()  # type: ignore[misc,assignment]  # an answer that mentions <script> goes on after it
+    CDATA_CONTENT_ELEMENTS = ()  # type: ignore[misc]  # an answer that mentions <script> goes on after it
 
     def __init__(self) -> None:
         super().__init__()
