@@ -8,7 +8,7 @@ import tempfile
 from pathlib import Path
 from typing import Literal
 
-from faqcluster.encoders.sbert import not_downloaded
+from faqcluster.encoders.hub import downloading
 from faqcluster.errors import Unavailable
 
 log = logging.getLogger(__name__)
@@ -50,12 +50,12 @@ def _hugging_face_home() -> Path:
 
 
 def _download(name: str) -> Path:
-    from huggingface_hub import hf_hub_download
+    from huggingface_hub import hf_hub_download, try_to_load_from_cache
 
-    try:  # At a pinned revision, a file in the cache is returned with no request.
+    if isinstance(cached := try_to_load_from_cache(REPOSITORY, name, revision=REVISION), str):
+        return Path(cached)
+    with downloading(REPOSITORY, REVISION):
         return Path(hf_hub_download(REPOSITORY, name, revision=REVISION))
-    except Exception as error:  # The hub's releases use different HTTP libraries, each with its own errors.
-        raise not_downloaded(REPOSITORY, error) from error
 
 
 def _prepare(folder: Path, model: Path, tokenizer: Path, precision: Precision) -> None:

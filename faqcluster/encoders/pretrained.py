@@ -3,13 +3,16 @@
 import hashlib
 import os
 import threading
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+from huggingface_hub import hf_hub_download, try_to_load_from_cache
 
 from faqcluster.arrays import Vectors
-from faqcluster.encoders.sbert import MINILM, MINILM_WEIGHTS, Sbert, not_downloaded
+from faqcluster.encoders.hub import downloading
+from faqcluster.encoders.sbert import MINILM, MINILM_WEIGHTS, Sbert
 from faqcluster.errors import InvalidInput, require
 
 
@@ -17,8 +20,7 @@ class Pretrained(Sbert[str]):
     """Its chunks are pieces of the text."""
 
     def __init__(self, source: str | Path, *, truncate: bool = False) -> None:
-        library = require("sentence_transformers", "sbert")
-        self._model = _open_folder(library, source) if isinstance(source, Path) else _open_named(library, source)
+        self._model, folder = _open_folder(source) if isinstance(source, Path) else _open_named(source)
         self._tokenizer = self._model.tokenizer
         if not getattr(self._tokenizer, "is_fast", False):
             raise InvalidInput(f"The model {source} has no fast tokenizer. Choose a transformer model that has one.")
@@ -29,7 +31,7 @@ class Pretrained(Sbert[str]):
         if hasattr(os, "register_at_fork"):
             os.register_at_fork(after_in_child=self._after_fork)
         super().__init__(
-            _identity(source, self._model),
+            _identity("folder" if isinstance(source, Path) else source, folder, self._model),
             dimensions=self._encode_chunks(["hello"]).shape[1],
             max_tokens=self._model.max_seq_length - self._tokenizer.num_special_tokens_to_add(),
             truncate=truncate,
@@ -54,37 +56,36 @@ class Pretrained(Sbert[str]):
         require("torch", "sbert").set_num_threads(1)  # OpenMP would wait for ever for the parent's threads.
 
 
-def _open_folder(library: Any, folder: Path) -> Any:
+def _open_folder(folder: Path) -> tuple[Any, Path]:
+    library = require("sentence_transformers", "sbert")
+    progress = require("transformers.utils.logging", "sbert")
+    was_shown = progress.is_progress_bar_enabled()
+    progress.disable_progress_bar()  # It would draw one for reading the weights, at every start.
     try:
-        return library.SentenceTransformer(str(folder), local_files_only=True)
+        return library.SentenceTransformer(str(folder), local_files_only=True), folder
     except Exception as error:  # Each missing or damaged file has an error class of its own.
         raise InvalidInput(
             f"{folder} does not hold a model that sentence-transformers can load ({type(error).__name__}). "
             "Name the folder that has config.json and the weights."
         ) from error
+    finally:
+        if was_shown:
+            progress.enable_progress_bar()
 
 
-def _open_named(library: Any, name: str) -> Any:
-    from huggingface_hub import hf_hub_download
-
-    try:
-        return library.SentenceTransformer(name, local_files_only=True)
-    except Exception:  # It is not in the cache, or not all of it.
-        try:
-            hf_hub_download(name, "config.json")  # Fails at once, where the library would retry file after file.
-            return library.SentenceTransformer(name)
-        except Exception as error:
-            raise not_downloaded(name, error) from error
+def _open_named(name: str) -> tuple[Any, Path]:
+    """A cached model is opened by its folder: given a name, the hub's client goes online even if told not to."""
+    library = require("sentence_transformers", "sbert")
+    config, modules = (try_to_load_from_cache(name, file) for file in ("config.json", "modules.json"))
+    if isinstance(config, str) and modules is not None:  # The cache also records that a model has no such file.
+        with suppress(InvalidInput):  # The download was cut short.
+            return _open_folder(Path(config).parent)
+    with downloading(name):
+        return library.SentenceTransformer(name), Path(hf_hub_download(name, "config.json")).parent
 
 
-def _identity(source: str | Path, model: Any) -> str:
+def _identity(name: str, folder: Path, model: Any) -> str:
     """The weights' hash stands for the revision. It outlasts edits to a model's card, and a folder being moved."""
-    from huggingface_hub import hf_hub_download
-
-    if isinstance(source, Path):
-        name, folder = "folder", source
-    else:
-        name, folder = source, Path(hf_hub_download(source, "config.json", local_files_only=True)).parent
     digest = hashlib.sha256()
     for path in sorted(folder.rglob("*.safetensors")) or sorted(folder.rglob("pytorch_model*.bin")):
         with path.open("rb") as file:

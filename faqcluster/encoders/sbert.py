@@ -9,7 +9,6 @@ import numpy as np
 
 from faqcluster.arrays import Vectors
 from faqcluster.encoders.english import in_latin_script
-from faqcluster.errors import Unavailable
 from faqcluster.text.normalising import storable
 
 MINILM = "sentence-transformers/all-MiniLM-L6-v2"
@@ -69,11 +68,3 @@ class Sbert(ABC, Generic[Chunk]):
             return [(0, min(tokens, self._max_tokens))]
         count = -(-tokens // self._max_tokens)
         return list(pairwise(tokens * i // count for i in range(count + 1)))
-
-
-def not_downloaded(model: str, error: Exception) -> Unavailable:
-    return Unavailable(
-        f"The model {model} is not on this machine, and downloading it failed ({type(error).__name__}). "
-        "Run `faqcluster model download` where huggingface.co can be reached, copy its cache folder here and point "
-        'HF_HOME at it. Or set encoder to a model\'s local folder, or to "ngrams", which needs no model.'
-    )
