@@ -67,7 +67,7 @@ def load_word_vectors(path: Path) -> WordVectors:
         else:
             keyed = gensim.models.KeyedVectors.load_word2vec_format(
                 name,
-                binary=is_binary(path),
+                binary=path.name.lower().endswith((".bin", ".bin.gz", ".bin.bz2")),
                 no_header=not _WORD2VEC_HEADER.fullmatch(first_line),
                 limit=MOST_WORDS,
                 unicode_errors="replace",
@@ -82,10 +82,6 @@ def load_word_vectors(path: Path) -> WordVectors:
         ) from error
     with path.open("rb") as file:
         return WordVectors(keyed, f"words@{hashlib.file_digest(file, 'sha256').hexdigest()[:16]}:mean")
-
-
-def is_binary(path: Path) -> bool:
-    return path.name.lower().removesuffix(".gz").removesuffix(".bz2").endswith(".bin")
 
 
 def _pieces(word: str) -> list[str]:

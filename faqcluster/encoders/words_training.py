@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from faqcluster.encoders.words import WordVectors, is_binary
+from faqcluster.encoders.words import WordVectors
 from faqcluster.errors import InvalidInput, require
 from faqcluster.text.normalising import normalise, words
 
@@ -66,13 +66,13 @@ def tune(start: WordVectors, texts: Sequence[str], *, cbow: bool = False) -> Any
     return tuned
 
 
-def save(learnt: Any, path: Path) -> None:
-    """Write what `train` or `tune` gave. A .bin file is binary, and only that keeps fastText's pieces of words."""
+def save(learnt: Any, path: Path, *, binary: bool) -> None:
+    """Write what `train` or `tune` gave. Only a binary file keeps fastText's pieces of words."""
     models = require("gensim.models", "words")
-    if isinstance(learnt, models.FastText) and path.suffix == ".bin":
+    if isinstance(learnt, models.FastText) and binary:
         models.fasttext.save_facebook_model(learnt, str(path))
     else:
-        getattr(learnt, "wv", learnt).save_word2vec_format(str(path.absolute()), binary=is_binary(path))
+        getattr(learnt, "wv", learnt).save_word2vec_format(str(path), binary=binary)
 
 
 def _sentences(texts: Sequence[str]) -> list[list[str]]:

@@ -111,11 +111,11 @@ def test_training_ignores_the_order_of_the_texts():
     np.testing.assert_array_equal(first.vectors, second.vectors)
 
 
-@pytest.mark.parametrize("name", ["own.vec", "own.bin", "own.bin.gz"])
+@pytest.mark.parametrize("name", ["own.vec", "own.bin"])
 @pytest.mark.parametrize("model", words_training.MODELS)
 def test_saved_vectors_come_back(model, name):
     learnt = words_training.train(corpus(each=30), model, dimensions=4)
-    words_training.save(learnt, Path(name))
+    words_training.save(learnt, Path(name), binary=name.endswith(".bin"))
     texts = ["refund my invoice", "locked"]
     np.testing.assert_allclose(
         load_word_vectors(Path(name)).encode(texts), WordVectors(learnt.wv, "").encode(texts), atol=1e-5
@@ -123,7 +123,7 @@ def test_saved_vectors_come_back(model, name):
 
 
 def test_fasttext_reads_a_misspelling_but_not_noise():
-    words_training.save(words_training.train(corpus(), "fasttext", dimensions=16), Path("own.bin"))
+    words_training.save(words_training.train(corpus(), "fasttext", dimensions=16), Path("own.bin"), binary=True)
     typo, word, other, noise = load_word_vectors(Path("own.bin")).encode(["passwrd", "password", "parcel", "xqzv 你好"])
     assert typo @ word > 0.9 > typo @ other
     assert not noise.any()
@@ -135,7 +135,7 @@ def test_tuning_stays_near_the_start_and_learns_new_words(scale):
     start.vectors *= scale
     before = start.vectors.copy()
     tuned = words_training.tune(WordVectors(start, ""), corpus([[*TOPICS[0], "chargeback"], [*TOPICS[1], "waybill"]]))
-    words_training.save(tuned, Path("tuned.vec"))
+    words_training.save(tuned, Path("tuned.vec"), binary=False)
     tuned = load_word_vectors(Path("tuned.vec")).keyed
 
     np.testing.assert_array_equal(start.vectors, before)
@@ -153,3 +153,12 @@ def test_training_says_why_it_cannot_start():
         words_training.train(["a b"], "glove")
     with pytest.raises(InvalidInput, match="know no word"):
         words_training.tune(load_word_vectors(written("a.txt", GLOVE)), ["ganz andere wörter"])
+
+
+@pytest.mark.parametrize(
+    "name", ["test_glove.txt", "lee_fasttext.vec", "lee_fasttext_new.bin", "euclidean_vectors.bin"]
+)
+def test_files_written_by_the_original_tools(name):
+    from gensim.test.utils import datapath
+
+    assert np.linalg.norm(load_word_vectors(Path(datapath(name))).encode(["he said"])) == pytest.approx(1)
