@@ -1,9 +1,12 @@
 """The Hugging Face hub, which is reached only for a model that is not on this machine yet."""
 
+import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
 
 from faqcluster.errors import NotFound, Unavailable
+
+log = logging.getLogger(__name__)
 
 
 @contextmanager
@@ -15,6 +18,7 @@ def downloading(model: str, revision: str | None = None) -> Iterator[None]:
     try:
         # One request with no retries. With no network, a download retries each file for half a minute.
         get_hf_file_metadata(hf_hub_url(model, "config.json", revision=revision), timeout=10)
+        log.warning("Downloading the model %s. This happens once.", model)  # Only terminals get a progress bar.
         yield
     except RepositoryNotFoundError as error:
         raise NotFound(f"There is no folder or public model '{model}'. Check the name, or set HF_TOKEN.") from error

@@ -60,16 +60,15 @@ class MiniLM(Sbert[list[int]]):
                 providers=["CPUExecutionProvider"],
                 disabled_optimizers=["SkipLayerNormFusion"],  # The fused operator is six times slower.
             )
-            self._tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
+            tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
             known = np.load(folder / "known.npy")
         except Exception as error:  # Neither library has a narrower class.
             raise _damaged(folder) from error
-        self._tokenizer.no_padding()
-        self._tokenizer.no_truncation()
+        self._tokenizer = tokenizer.compile() if hasattr(tokenizer, "compile") else tokenizer  # Needed from 1.0 on.
         return bool(self._run([KNOWN_TOKENS])[0] @ known > 0.995)
 
     def _tokens(self, word: str) -> list[int]:
-        return self._tokenizer.encode(word, add_special_tokens=False).ids
+        return list(self._tokenizer.encode(word, add_special_tokens=False).ids)
 
     def _chunks(self, text: str) -> list[list[int]]:
         tokens: list[int] = []

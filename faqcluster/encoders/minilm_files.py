@@ -1,6 +1,7 @@
 """The default model on disk: downloaded and prepared once, and only read after that."""
 
 import atexit
+import json
 import logging
 import os
 import shutil
@@ -15,8 +16,8 @@ log = logging.getLogger(__name__)
 
 REPOSITORY = "Xenova/all-MiniLM-L6-v2"
 REVISION = "751bff37182d3f1213fa05d7196b954e230abad9"
-_FORMAT = 2
-"""Raise it whenever minilm_graph.py writes something else."""
+_FORMAT = 1
+"""Raise it whenever the prepared files change."""
 
 KNOWN_TOKENS = [101, 2129, 2079, 1045, 25141, 2026, 20786, 1029, 102]
 """The text "how do i reset my password?", whose float32 vector is kept beside the model."""
@@ -29,7 +30,7 @@ def prepared(precision: Precision) -> Path:
     folder = _hugging_face_home() / "assets" / "faqcluster" / f"minilm-{REVISION[:8]}-{precision}-v{_FORMAT}"
     if os.path.isdir(folder):  # noqa: PTH112 (Path.is_dir raises where a parent cannot be read)
         return folder
-    model, tokenizer = _download("onnx/model.onnx"), _download("tokenizer.json")
+    model, tokenizer = _download("onnx/model.onnx", "tokenizer.json")
     try:
         _prepare(folder, model, tokenizer, precision)
     except OSError as error:
@@ -49,13 +50,14 @@ def _hugging_face_home() -> Path:
     return Path(os.path.expandvars(os.environ.get("HF_HOME", f"{caches}/huggingface"))).expanduser()
 
 
-def _download(name: str) -> Path:
+def _download(*names: str) -> list[Path]:
     from huggingface_hub import hf_hub_download, try_to_load_from_cache
 
-    if isinstance(cached := try_to_load_from_cache(REPOSITORY, name, revision=REVISION), str):
-        return Path(cached)
+    found = [try_to_load_from_cache(REPOSITORY, name, revision=REVISION) for name in names]
+    if len(cached := [Path(path) for path in found if isinstance(path, str)]) == len(names):
+        return cached
     with downloading(REPOSITORY, REVISION):
-        return Path(hf_hub_download(REPOSITORY, name, revision=REVISION))
+        return [Path(hf_hub_download(REPOSITORY, name, revision=REVISION)) for name in names]
 
 
 def _prepare(folder: Path, model: Path, tokenizer: Path, precision: Precision) -> None:
@@ -70,7 +72,8 @@ def _prepare(folder: Path, model: Path, tokenizer: Path, precision: Precision) -
         draft = folder.with_suffix(".draft")
         shutil.rmtree(draft, ignore_errors=True)
         draft.mkdir()
-        shutil.copyfile(tokenizer, draft / "tokenizer.json")
+        unpadded = json.loads(tokenizer.read_bytes()) | {"padding": None, "truncation": None}
+        (draft / "tokenizer.json").write_text(json.dumps(unpadded))
         write_model(model, draft, KNOWN_TOKENS, quantized=precision == "int8")
         for path in draft.iterdir():
             with path.open("rb+") as file:
