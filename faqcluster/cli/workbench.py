@@ -266,7 +266,7 @@ def map_words(
     vectors: VectorsFile,
     word: Annotated[list[str] | None, typer.Argument(help="Words to map with their neighbours.")] = None,
     out: Annotated[Path, typer.Option(help="The HTML page to write.")] = Path("words.html"),
-    count: Count = 150,
+    count: Count = 100,
     projection: MapProjection = Projection.tsne,
 ) -> None:
     """Draw a map of the commonest words, or of those around the given ones."""

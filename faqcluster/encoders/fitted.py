@@ -47,7 +47,11 @@ def fit_encoder(name: str, texts: Sequence[str], options: EncoderOptions, *, tru
     if name in words_training.MODELS:
         keyed = words_training.train(texts, name, cbow=options.cbow, dimensions=options.dimensions).wv
     else:
-        encoder = load_encoder(name, truncate=truncate)
+        try:
+            encoder = load_encoder(name, truncate=truncate)
+        except InvalidInput as error:
+            learners = ", ".join([*BAGS, *words_training.MODELS])
+            raise InvalidInput(f"{error} Here you can also learn an encoder from the texts: {learners}.") from error
         if not isinstance(encoder, WordVectors) or not (options.tune or options.tfidf_weights):
             return encoder
         keyed = words_training.tune(encoder, texts, cbow=options.cbow) if options.tune else encoder.keyed

@@ -8,6 +8,7 @@ from markupsafe import Markup
 from faqcluster.plots.svg import CHARACTER, Scale, amount, colour, element, figure, hover, label, polyline, ticks
 
 _LEFT, _RIGHT, _TOP = 56, 28, 40
+_LOG_TICKS = [factor * 10.0**power for power in range(9) for factor in (1, 2, 5)]
 
 
 def lines(
@@ -18,34 +19,35 @@ def lines(
     y_label: str,
     marked_x: float | None = None,
     *,
+    log_x: bool = False,
     width: int = 640,
     height: int = 280,
 ) -> Markup:
     """One line for each series, over numbers or over names such as days. None and NaN are left out."""
-    places = [float(i if isinstance(value, str) else value) for i, value in enumerate(x)]
+    place = math.log if log_x else float
+    places = [i if isinstance(value, str) else place(value) for i, value in enumerate(x)]
     names = [value if isinstance(value, str) else amount(value) for value in x]
     known = {
         name: [(i, float(y)) for i, y in enumerate(values) if y is not None and math.isfinite(y)]
         for name, values in series.items()
     }
-    span = places if marked_x is None else [*places, marked_x]
+    span = places if marked_x is None else [*places, place(marked_x)]
     across = Scale(min(span, default=0), max(span, default=1), _LEFT, width - _RIGHT)
     bottom = height - 48
     up, parts = _value_axis([y for points in known.values() for _, y in points], width, bottom)
 
     if any(isinstance(value, str) for value in x):
-        parts += _names(names, [across(place) for place in places], width, bottom)
+        parts += _names(names, [across(at) for at in places], width, bottom)
     else:
-        marks = ticks(across.low, across.high, whole=all(place.is_integer() for place in places))
-        parts += [
-            label(amount(at), across(at), bottom + 19, "middle") for at in marks if across.low <= at <= across.high
-        ]
+        marks = _LOG_TICKS if log_x else ticks(across.low, across.high, whole=all(at % 1 == 0 for at in places))
+        shown = [mark for mark in marks if across.low <= place(mark) <= across.high]
+        parts += [label(amount(mark), across(place(mark)), bottom + 19, "middle") for mark in shown]
     parts.append(label(x_label, (_LEFT + width - _RIGHT) / 2, height - 7, "middle"))
     parts += _legend(series) if len(series) > 1 else [label(y_label, 0, 16)]
     if len(series) > 1:
         parts.append(label(y_label, width, 16, "end"))
     if marked_x is not None:
-        parts.append(polyline([(across(marked_x), _TOP - 8), (across(marked_x), bottom)], "cut"))
+        parts.append(polyline([(across(place(marked_x)), y) for y in (_TOP - 8, bottom)], "cut"))
 
     for index, (name, points) in enumerate(known.items()):
         line = polyline([(across(places[i]), up(y)) for i, y in points], f"line dash{index % 3}")

@@ -11,7 +11,7 @@ from faqcluster.arrays import Floats
 from faqcluster.plots.svg import CHARACTER, Scale, colour, element, figure, hover, label, number, shortened
 
 _WIDTH, _HEIGHT, _MARGIN = 900, 620, 20
-_RING = "m-6 0a6 6 0 1 0 12 0a6 6 0 1 0-12 0z"
+_RING = "m-5 0a5 5 0 1 0 10 0a5 5 0 1 0-10 0z"
 _SHAPES = {"faq": "m-5-5h10v10h-10z", "proposal": "m0-8l8 8l-8 8l-8-8z", "word": "m-3-3h6v6h-6z"}
 
 _Box = tuple[float, float, float]
@@ -62,7 +62,7 @@ def scatter(points: Floats, groups: Sequence[int], hovers: Sequence[str], marks:
 def _free_box(x: float, y: float, width: float, taken: list[_Box]) -> _Box | None:
     """Room for a label to the right of a mark, to its left, above or below."""
     for left, base in ((x + 10, y + 4), (x - 10 - width, y + 4), (x - width / 2, y - 11), (x - width / 2, y + 20)):
-        inside = left >= 0 and left + width <= _WIDTH and 12 <= base <= _HEIGHT - 3
+        inside = left >= 6 and left + width <= _WIDTH - 6 and 12 <= base <= _HEIGHT - 3
         if inside and not any(left < end and start < left + width and abs(base - at) < 14 for start, end, at in taken):
             return left, left + width, base
     return None

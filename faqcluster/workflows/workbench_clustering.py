@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from faqcluster.arrays import Vectors
 from faqcluster.clustering.grouping import METHODS, Grouping, group
 from faqcluster.clustering.scores import Agreement, agreement, memberships
 from faqcluster.clustering.titles import describe
@@ -47,6 +48,8 @@ class Clustering:
     """Against the owner's labels, if there are any."""
     notes: list[str]
     table: Texts = field(repr=False)
+    vectors: Vectors = field(repr=False)
+    """As the encoder gave them."""
     grouping: Grouping = field(repr=False)
 
     @property
@@ -137,7 +140,7 @@ def cluster(
             size=len(rows[label]),
             true_labels=dict(Counter(truth[row] for row in rows[label] if truth[row]).most_common()),
         )
-        for label, description in enumerate(describe(texts, grouping.vectors, rows))
+        for label, description in enumerate(describe(texts, vectors, rows))
     ]
     labelled = [row for row, label in enumerate(truth) if label]
     scores = agreement([truth[row] for row in labelled], grouping.labels[labelled]) if labelled else None
@@ -152,7 +155,7 @@ def cluster(
         notes.append(f"There are too few different texts for {k:,} groups, so there are {len(groups):,}.")
     if 0 < len(labelled) < len(texts):
         notes.append(f"The scores cover the {len(labelled):,} texts that have a label other than oos.")
-    return Clustering(len(groups), k is None, encoder, method, plain, groups, scores, notes, table, grouping)
+    return Clustering(len(groups), k is None, encoder, method, plain, groups, scores, notes, table, vectors, grouping)
 
 
 def headline(text: str) -> str:

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -42,7 +43,7 @@ def write_report(clustering: Clustering, path: str | Path, *, projection: str = 
     texts, grouping = clustering.table.texts, clustering.grouping
     rows = members(grouping.labels)
     examples = [
-        list(dict.fromkeys(headline(texts[row]) for row in own[varied(grouping.vectors[own], _EXAMPLES + 1)]))
+        list(dict.fromkeys(headline(texts[row]) for row in own[varied(clustering.vectors[own], _EXAMPLES + 1)]))
         for own in rows
     ]
     labels = sorted(set(clustering.table.labels or ()) - {""})
@@ -64,7 +65,7 @@ def write_report(clustering: Clustering, path: str | Path, *, projection: str = 
 
 
 def write_word_map(
-    vectors: str | Path, path: str | Path, words: Sequence[str] = (), *, count: int = 150, projection: str = "tsne"
+    vectors: str | Path, path: str | Path, words: Sequence[str] = (), *, count: int = 100, projection: str = "tsne"
 ) -> None:
     """A map of `words` among their neighbours, or of the commonest words of the file `vectors`."""
     names, rows = words_around(vectors, words, count)
@@ -78,7 +79,8 @@ def write_word_map(
 def _map(clustering: Clustering, projection: str) -> Markup:
     texts, labels = clustering.table.texts, clustering.grouping.labels
     rows = np.sort(np.random.default_rng(0).permutation(np.flatnonzero(labels >= 0))[:MAP_POINTS])
-    points = project(clustering.grouping.vectors[rows], projection)
+    # The improved pipeline pulls neighbours together, so a map of its space would flatter the groups.
+    points = project(clustering.vectors[rows], projection)
     marks = []
     for each, own in zip(clustering.groups, members(labels[rows]), strict=False):
         if len(own):
@@ -90,23 +92,23 @@ def _map(clustering: Clustering, projection: str) -> Markup:
 
 def _curves(clustering: Clustering) -> list[tuple[str, str, Markup]]:
     curves = clustering.grouping.curves
-    size = {"width": 440, "height": 230}
+    chart = partial(lines, x_label="k", y_label="", marked_x=clustering.k, log_x=True, width=440, height=230)
     return [
-        (name, meaning, lines(curves.ks, {name: getattr(curves, name)}, f"{name} by k", "k", "", clustering.k, **size))
+        (name, meaning, chart(curves.ks, {name: getattr(curves, name)}, f"{name} by k"))
         for name, meaning in _CURVES.items()
         if len(curves.ks) > 1
     ]
 
 
 def _tree(clustering: Clustering, linkage: Floats) -> Markup:
-    """The top of the tree. A branch that is a whole group has its title, and one inside a group has its own."""
+    """The top of the tree. Each branch is named by its group and its own words."""
     grouping = clustering.grouping
     rows = np.flatnonzero(grouping.labels >= 0)
     count = int(np.clip(clustering.k, *_BRANCHES))
     tops = list(branches(linkage, count).values())
     names = [""] * len(rows)
     texts = clustering.table.texts
-    for leaves, found in zip(tops, describe(texts, grouping.vectors, [rows[leaves] for leaves in tops]), strict=True):
+    for leaves, found in zip(tops, describe(texts, clustering.vectors, [rows[leaves] for leaves in tops]), strict=True):
         label = Counter(grouping.labels[rows[leaves]].tolist()).most_common(1)[0][0]
         for leaf in leaves:
             names[leaf] = f"{label} · {', '.join(found.keywords[:4]) or headline(texts[found.title])}"

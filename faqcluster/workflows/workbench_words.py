@@ -75,13 +75,13 @@ def analogy(path: str | Path, a: str, b: str, c: str, *, count: int = 5) -> list
 
 
 def words_around(path: str | Path, words: Sequence[str], count: int) -> tuple[list[str], Vectors]:
-    """About `count` words with their unit vectors: `words` and their neighbours, or else the file's commonest."""
+    """Up to about `count` words with their unit vectors: `words` and their neighbours, or else the file's commonest."""
     from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
 
     file = load_word_vectors(Path(path))
     if words:
-        found = [_key(file, word) for word in words]
-        found += [near.word for word in words for near in _nearest(file, [word], [], max(1, count // len(words) - 1))]
+        found, each = [_key(file, word) for word in words], min(max(1, count // len(words) - 1), 25)
+        found += [near.word for word in words for near in _nearest(file, [word], [], each)]
     else:
         telling = (
             word for word in file.keyed.index_to_key if word.isalpha() and word.lower() not in ENGLISH_STOP_WORDS

@@ -132,3 +132,10 @@ def test_umap_is_used_if_it_is_installed():
 def test_an_unknown_projection_lists_the_choices():
     with pytest.raises(InvalidInput, match="pca, tsne, umap"):
         project(blobs(), "isomap")
+
+
+def test_a_log_axis_spaces_doublings_evenly():
+    svg = lines([2, 4, 8], {"a": [1, 2, 3]}, "t", "k", "", marked_x=4, log_x=True)
+    first, middle, last = (float(dot.get("cx")) for dot in found(svg, "circle"))
+    assert middle - first == pytest.approx(last - middle)
+    assert found(svg, "polyline", "cut")[0].get("points").startswith(f"{middle:g},")

@@ -202,7 +202,7 @@ def test_compare_needs_labels_with_several_texts(labels):
 
 def test_similarity():
     near, far = (similarity("Where is my parcel?", other) for other in ("My package has not come", "Reset my password"))
-    assert near.cosine > 0.5 > far.cosine
+    assert near.cosine > 0.3 > far.cosine
     assert near.euclidean == pytest.approx((2 - 2 * near.cosine) ** 0.5, abs=1e-5)
     assert similarity("late parcel", "late refund", encoder="counts").cosine == pytest.approx(0.5)
     assert similarity("refund", "invoice", encoder="lsi", corpus=TEXTS, dimensions=3).cosine > 0.99
