@@ -30,6 +30,8 @@ def cell_text(value: Any) -> str:
 def filled(cell: str) -> str | None:
     """A sender, an id or a time, unless the cell is how some tool writes "no value". Never used on text."""
     cell = cell.strip()
+    if cell.endswith(".0") and cell[:-2].isdigit():  # what pandas makes of whole numbers in a column with gaps
+        return cell[:-2]
     return None if cell.lower() in _NOTHING else cell
 
 

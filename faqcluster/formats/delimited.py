@@ -38,11 +38,16 @@ def read_rows(file: File, roles: Roles) -> Iterator[Row]:
 def _dialect(head: list[str], roles: Roles) -> tuple[str, bool]:
     """The separator, and whether spaces follow it. Only the header is asked, since the rows are full of commas."""
     header = roles.header_among([split_anywhere(line) for line in head])
-    sample = [line.strip("\r\n") for line in (head if header is None else [head[header]]) if line.strip()]
+    if header is None:  # titles would hide the pattern, and so would the lines of a cell with line breaks
+        sample = [line for line in head if len(split_anywhere(line)) > 1 and not line.startswith("sep=")]
+    else:
+        sample = [head[header]]
     sniffer = csv.Sniffer()
     sniffer.preferred = list(SEPARATORS)
     try:
-        dialect = sniffer.sniff("\n".join(re.sub('"[^"]*"', "x", line)[:1000] for line in sample), SEPARATORS)
+        dialect = sniffer.sniff(
+            "\n".join(re.sub('"[^"]*"', "x", line.strip("\r\n"))[:1000] for line in sample), SEPARATORS
+        )
     except csv.Error:
         return _ONE_COLUMN, False
     return dialect.delimiter, dialect.skipinitialspace

@@ -1,6 +1,7 @@
 """JSON and YAML as plain lists and dicts, within the limits."""
 
 import json
+import re
 from collections.abc import Iterable
 from typing import Any
 
@@ -97,6 +98,7 @@ def dump_yaml(document: Any) -> str:
         parent = pending.pop()
         if isinstance(parent, yaml.MappingNode):
             pending += [value for _, value in parent.value]
+            pending += [name for name, _ in parent.value if not re.fullmatch(r"[a-z][\w./-]*", name.value)]
         elif isinstance(parent, yaml.SequenceNode):
             pending += parent.value
         elif isinstance(parent, yaml.ScalarNode) and parent.tag.endswith(":str"):

@@ -31,7 +31,7 @@ def read_sheets(file: File, notes: list[str]) -> Iterator[tuple[str, Iterator[Ro
             for sheet in book.sheets_metadata:
                 name = f"{file.name}, sheet {sheet.name}" if len(book.sheet_names) > 1 else file.name
                 if sheet.visible == SheetVisibleEnum.Visible:
-                    yield name, _rows(book.get_sheet_by_name(sheet.name))
+                    yield name, _rows(book.get_sheet_by_name(sheet.name, load_merged_cells=True))
                 else:
                     notes.append(f"{name}: skipped, because it is hidden.")
     except (CalamineError, zipfile.BadZipFile, zlib.error, EOFError, RuntimeError):

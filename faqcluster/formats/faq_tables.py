@@ -4,13 +4,15 @@ import json
 import re
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
+from itertools import dropwhile, islice
 from pathlib import Path
 
-from faqcluster.errors import InvalidInput
-from faqcluster.formats.cells import cell_text, is_true, read_tags, tags_text
+from faqcluster import limits
+from faqcluster.errors import InvalidInput, TooLarge
+from faqcluster.formats.cells import Row, cell_text, is_true, read_tags, tags_text
 from faqcluster.formats.columns import TEXT_NAMES, Roles, plain
 from faqcluster.formats.files import File
-from faqcluster.formats.grouping import group, record
+from faqcluster.formats.grouping import QUESTION_MARKS, group, hold_back, is_mere, record
 from faqcluster.formats.qnabot import TEMPLATE
 from faqcluster.formats.tables import Table, read_tables, write_table
 from faqcluster.records import OUT_OF_SCOPE, FaqList, FaqRecord
@@ -41,6 +43,9 @@ def read(file: File, format: str, columns: Mapping[str, str], metadata_tags: boo
     found = FaqList()
     refusals = []
     for table in read_tables(file, format, roles, found.notes):
+        table.rows = _within_limit(table)
+        if not table.header and not columns and format != "jsonl":
+            _supply_header(table, found.notes)
         names = [plain(name) for name in table.header]
         loose = [names.index(name) for name in _LOOSE_KEYS if name in names]
         if loose and "answer" not in table.columns and "key" not in columns:
@@ -52,9 +57,6 @@ def read(file: File, format: str, columns: Mapping[str, str], metadata_tags: boo
                 f"{table.name} has questions, but no answer or key column. "
                 "Add one, or name yours with --column answer=HEADER or --column key=HEADER."
             )
-        elif format in ("csv", "tsv", "txt", "xlsx") and not columns and (intents := _watson_intents(table)):
-            found.faqs += intents
-            found.notes.append(f"{table.name} has no header, so each row was read as a wording and its key.")
         else:
             refusals.append(str(roles.missing(table.name, "question")))
     if refusals and not found.faqs:
@@ -90,11 +92,9 @@ def _parts(table: Table, names: list[str], metadata_tags: bool, notes: list[str]
 
         part.draft = is_true(named.get("draft", ""))
         if is_true(named.get("iscontextonly", "")):
-            part.draft = True
-            notes.append(f"{place}: a draft, because it is context-only.")
-        elif part.wordings and not part.answer and (not part.key or "qid" in names):
-            part.draft = True
-            notes.append(f"{place}: a draft, because it has no answer.")
+            hold_back(part, notes, "it is context-only")
+        elif not part.answer and (not part.key or "qid" in names):
+            hold_back(part, notes)
         lost = [what for what, held in extras.items() if any(named[name] not in ("", "[]") for name in held)]
         if "qid" in names and TEMPLATE.search(part.answer or ""):
             lost.append("the values of its {{...}} template")
@@ -121,15 +121,28 @@ def _metadata(cell: str, place: str) -> dict[str, str]:
     return tags
 
 
-def _watson_intents(table: Table) -> list[FaqRecord]:
-    """Rows of an example and an intent, whose name has no spaces. Empty if the table is anything else."""
-    parts = []
-    for number, cells in table.rows:
-        if len(cells) < 2 or "".join(cells[2:]).strip() or not re.fullmatch(r"#?[\w./-]*\w", cells[1].strip()):
-            return []
-        parts.append(record(cells[:1], None, f"{table.name}, row {number}"))
-        parts[-1].key = cells[1].strip()
-    return parts
+def _supply_header(table: Table, notes: list[str]) -> None:
+    """Two columns do without a header if the second has Watson's intents, or if the first row already asks."""
+    rows = list(dropwhile(lambda row: not "".join(row[1][1:]).strip(), table.rows))  # past any title
+    if not rows or any("".join(cells[2:]).strip() for _, cells in rows):
+        return
+    rows = [(number, [*cells, ""][:2]) for number, cells in rows]
+    seconds = [cells[1].strip() for _, cells in rows]
+    if all(len(second.split()) <= 1 for second in seconds) and not all(map(is_mere, seconds)):
+        role = "key"
+    elif rows[0][1][0].strip().endswith(QUESTION_MARKS):
+        role = "answer"
+    else:
+        return
+    table.header, table.columns, table.rows = ["question", role], {"question": 0, role: 1}, iter(rows)
+    notes.append(f"{table.name} has no header, so from row {rows[0][0]} on it was read as question and {role}.")
+
+
+def _within_limit(table: Table) -> Iterator[Row]:
+    rows = list(islice(table.rows, limits.WORDINGS + 1))
+    if len(rows) > limits.WORDINGS:
+        raise TooLarge(f"{table.name} has more than {limits.WORDINGS:,} rows of wordings. Import fewer.")
+    return iter(rows)
 
 
 def write(faqs: FaqList, path: Path, format: str) -> None:

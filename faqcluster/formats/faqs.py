@@ -10,7 +10,7 @@ from faqcluster.formats import faq_tables, markdown, native, qna, qnabot, rasa, 
 from faqcluster.formats.columns import NO_COLUMNS
 from faqcluster.formats.documents import as_dict, dump_json, dump_yaml, load_json, load_yaml
 from faqcluster.formats.files import File, choose_format, open_file, replacing
-from faqcluster.formats.grouping import group
+from faqcluster.formats.grouping import group, lookalike_keys
 from faqcluster.formats.tables import TABLE_FORMATS
 from faqcluster.records import FaqList
 
@@ -54,6 +54,7 @@ def read_faqs(
         found.notes += part.notes
     found = group(found)
     _check_limits(found)
+    found.notes += lookalike_keys(found.faqs)
     return found
 
 

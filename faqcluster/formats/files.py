@@ -58,6 +58,10 @@ class File:
                     )
                 yield line.removeprefix("\ufeff") if number == 1 else line
 
+    def first_character(self) -> str:
+        with self._decoding(), self.path.open(encoding=self._encoding()) as stream:
+            return stream.read(1000).lstrip("\ufeff").lstrip()[:1]
+
     def _encoding(self) -> str:
         from charset_normalizer import from_bytes
 

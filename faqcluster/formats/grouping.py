@@ -1,11 +1,13 @@
 """From what a file says row by row to whole FAQs."""
 
-from collections.abc import Hashable, Iterable
+import unicodedata
+from collections.abc import Hashable, Iterable, Iterator
 
 from faqcluster.errors import InvalidInput
 from faqcluster.records import OUT_OF_SCOPE, FaqList, FaqRecord
 from faqcluster.text.normalising import normalise, words
 
+QUESTION_MARKS = ("?", "？", "؟")
 _MERE_WORDS = """
     yes no yeah yep nope sure ok okay of course absolutely certainly definitely correct true false maybe never always
     not yet currently unfortunately sorry please it that you we they is are do does can will may cannot can't don't
@@ -22,6 +24,21 @@ def record(wordings: Iterable[str], answer: str | None, place: str) -> FaqRecord
     return FaqRecord(kept[0] if kept else "", kept, _tidy(answer or "") or None, place=place)
 
 
+def hold_back(faq: FaqRecord, notes: list[str], because: str = "it has no answer") -> None:
+    """Make it a draft, which is never served."""
+    if faq.wordings:
+        faq.draft = True
+        notes.append(f"{faq.place}: a draft, because {because}.")
+
+
+def lookalike_keys(faqs: Iterable[FaqRecord]) -> Iterator[str]:
+    """Keys are kept as written, so a slip of the hand makes a second FAQ. These are notes on the likely ones."""
+    seen: dict[str, str] = {}
+    for faq in faqs:
+        if faq.key and (first := seen.setdefault(normalise(faq.key).rstrip("."), faq.key)) != faq.key:
+            yield f"{faq.place}: '{faq.key}' and '{first}' are two FAQs. If they are one, spell its key one way."
+
+
 def _tidy(text: str) -> str:
     return text.strip().replace("\r\n", "\n")
 
@@ -31,7 +48,7 @@ def group(found: FaqList, *, by_answer: bool = False) -> FaqList:
     whole = FaqList(counter_examples=list(found.counter_examples), notes=list(found.notes))
     faqs: dict[Hashable, FaqRecord] = {}
     for part in found.faqs:
-        if part.key == OUT_OF_SCOPE:
+        if (part.key or "").lower() == OUT_OF_SCOPE:
             whole.counter_examples += part.wordings
             if part.answer:
                 whole.notes.append(f"{part.place}: it is labelled {OUT_OF_SCOPE}, so its answer was left out.")
@@ -50,18 +67,18 @@ def group(found: FaqList, *, by_answer: bool = False) -> FaqList:
 
 def _identity(part: FaqRecord, by_answer: bool) -> Hashable:
     if part.key:
-        return part.key
+        return unicodedata.normalize("NFC", part.key)
     if not by_answer or not part.wordings:
         return id(part)
     if part.external_id:
         return "id", part.external_id
     answer = " ".join((part.answer or "").split())
     # "Yes." answers many questions that have nothing else in common.
-    question = normalise(part.question) if _is_mere(answer) else None
+    question = normalise(part.question) if is_mere(answer) else None
     return answer, question, part.draft, frozenset(part.tags.items())
 
 
-def _is_mere(answer: str) -> bool:
+def is_mere(answer: str) -> bool:
     return len(answer) < 40 and all(word in _MERE or word.isdigit() for word in words(normalise(answer)))
 
 

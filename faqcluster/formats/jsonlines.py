@@ -1,7 +1,7 @@
 """JSON Lines, and a JSON list of objects, as a table whose header is the objects' names."""
 
 import json
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -13,21 +13,15 @@ from faqcluster.formats.files import File
 _MOST_NAMES = 1_000
 
 
-def read_lines(file: File) -> Iterator[Row]:
-    def values() -> Iterator[tuple[int, Any]]:
-        for number, line in enumerate(file.lines(), 1):
-            if not line.isspace():
-                yield number, parse_json(line, file.name, number)
+def read_rows(file: File) -> Iterator[Row]:
+    """Either extension is used for both layouts. Only lines are streamed."""
+    listed = load_json(file) if file.first_character() == "[" else None
 
-    return _rows(file, values)
+    def values() -> Iterable[tuple[int, Any]]:
+        if listed is not None:
+            return enumerate(listed, 1)
+        return ((n, parse_json(line, file.name, n)) for n, line in enumerate(file.lines(), 1) if line.strip())
 
-
-def read_list(file: File) -> Iterator[Row]:
-    document = load_json(file)
-    return _rows(file, lambda: enumerate(document if isinstance(document, list) else [document], 1))
-
-
-def _rows(file: File, values: Callable[[], Iterable[tuple[int, Any]]]) -> Iterator[Row]:
     def objects() -> Iterator[tuple[int, dict[str, Any]]]:
         for number, value in values():
             if not isinstance(value, dict | str):

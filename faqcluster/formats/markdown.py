@@ -11,7 +11,7 @@ from typing import Any
 from faqcluster.formats import native
 from faqcluster.formats.documents import as_dict, parse_json
 from faqcluster.formats.files import File
-from faqcluster.formats.grouping import record
+from faqcluster.formats.grouping import QUESTION_MARKS, hold_back, record
 from faqcluster.records import OUT_OF_SCOPE, FaqList, FaqRecord
 
 _COMMENT = re.compile(r"\s*<!-- faqcluster (\{.*\}) -->")
@@ -62,8 +62,7 @@ def read(file: File) -> FaqList:
         elif body.strip() or not opens_section:
             faq = record([heading.text], re.sub(r"\n\n(-{3,}|\*{3,})$", "", body.rstrip()), place)
             if not faq.answer:
-                faq.draft = True
-                found.notes.append(f"{place}: a draft, because it has no answer.")
+                hold_back(faq, found.notes)
             found.faqs.append(faq)
     return found
 
@@ -74,8 +73,8 @@ def _headings(source: str, lines: list[str]) -> list[_Heading]:
     for token, inline in pairwise(tokens):
         if token.type == "heading_open" and token.level == 0:
             start, end = token.map
-            text = re.sub(r"^Q\d*[:.]\s+|\s*\{#[\w-]+\}$", "", _heading_text(inline))
-            asks = text.endswith(("?", "？", "؟")) or bool(_COMMENT.match("".join(lines[end : end + 2])))
+            text = re.sub(r"^Q\d*[:.]\s+| \{#[\w-]+\}$", "", _heading_text(inline))
+            asks = text.endswith(QUESTION_MARKS) or bool(_COMMENT.match("".join(lines[end : end + 2])))
             headings.append(_Heading(int(token.tag[1]), text, start, end, asks))
     return headings
 
@@ -116,7 +115,9 @@ def _section(faq: FaqRecord) -> str:
     if re.search("[\r\0]", answer):  # no Markdown keeps these
         hidden["answer"] = answer
     # Headings, HTML and an open fence would reach beyond the answer.
-    if answer != answer.strip() or re.search(r"<|^\s*(#|```|~~~|[-=]+\s*$)", answer.replace("\r", "\n"), re.MULTILINE):
+    if answer != answer.strip() or re.search(
+        r"<|^[ \t]*(#|```|~~~|[-=*]+[ \t]*$)", answer.replace("\r", "\n"), re.MULTILINE
+    ):
         fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", answer))])
         answer, hidden["fenced"] = f"{fence}\n{answer}\n{fence}", True
     return f"{heading}\n{_comment(hidden)}\n\n{answer}".rstrip("\n")

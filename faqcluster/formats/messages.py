@@ -12,7 +12,7 @@ from faqcluster.formats.columns import NO_COLUMNS, TEXT_NAMES, Roles, split_anyw
 from faqcluster.formats.files import File, choose_format, extension, open_file
 from faqcluster.formats.tables import TABLE_FORMATS, Table, read_tables
 from faqcluster.formats.times import Times
-from faqcluster.records import Labelled, Message
+from faqcluster.records import OUT_OF_SCOPE, Labelled, Message
 
 MESSAGE_FORMATS = ("txt", *TABLE_FORMATS, "json")
 
@@ -58,6 +58,7 @@ def read_messages(
                     yield f"{table.name}, row {number}", _time(table, cells) or ""
 
         times = Times(day_first, timezone, every_time)
+        empty = True
         for table in _tables(file, format, roles, notes):
             text, sender, id = table.columns["text"], table.columns.get("sender"), table.columns.get("id")
             textless, untagged = _Tally("no text, so skipped"), _Tally("tags that are not name=value, so left out")
@@ -69,6 +70,7 @@ def read_messages(
                 tags, time = _tags(table, cells), _time(table, cells)
                 if tags is None:
                     untagged.add(number)
+                empty = False
                 yield Message(
                     cells[text],
                     sender=None if sender is None else filled(cells[sender]),
@@ -77,6 +79,8 @@ def read_messages(
                     sent_at=times.read(time, table.name, number) if time else None,
                 )
             notes += textless.notes(table) + untagged.notes(table)
+        if empty:
+            notes.append(f"{file.name} holds no messages.")
 
 
 def read_questions(
@@ -102,6 +106,7 @@ def read_labelled(path: Path, *, columns: Mapping[str, str] = NO_COLUMNS, format
                     raise InvalidInput(
                         f"{table.name}, row {number} has no label. Give it its FAQ's key, or oos if no FAQ answers it."
                     )
+                label = OUT_OF_SCOPE if label.lower() == OUT_OF_SCOPE else label
                 labelled.append(Labelled(text, label, _tags(table, cells) or {}))
         if not labelled:
             raise InvalidInput(f"{file.name} holds no messages. It needs rows with a text and a label.")

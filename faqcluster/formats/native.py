@@ -6,6 +6,7 @@ from faqcluster.errors import InvalidInput
 from faqcluster.formats.cells import cell_text, is_true
 from faqcluster.formats.columns import plain
 from faqcluster.formats.documents import as_list
+from faqcluster.formats.grouping import hold_back
 from faqcluster.records import FaqList, FaqRecord
 
 _VERSION = 1
@@ -26,9 +27,8 @@ def read(document: dict[str, Any], name: str) -> FaqList:
         fields = {_SPELLINGS.get(plain(field), plain(field)): value for field, value in item.items()}
         unknown |= fields.keys() - _FIELDS
         found.faqs.append(faq := read_faq(fields, place))
-        if faq.wordings and not (faq.answer or faq.key or faq.draft):
-            faq.draft = True
-            found.notes.append(f"{place}: a draft, because it has no answer.")
+        if not (faq.answer or faq.key or faq.draft):
+            hold_back(faq, found.notes)
     if unknown:
         found.notes.append(f"{name}: these fields were left out: {', '.join(sorted(unknown))}.")
     return found

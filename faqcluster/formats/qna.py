@@ -6,7 +6,7 @@ from textwrap import dedent
 
 from faqcluster.errors import InvalidInput
 from faqcluster.formats.files import File
-from faqcluster.formats.grouping import record
+from faqcluster.formats.grouping import hold_back, record
 from faqcluster.records import FaqList, FaqRecord
 
 _QUESTION = re.compile(r"#+\s*\?(.*)")
@@ -50,11 +50,10 @@ def read(file: File, metadata_tags: bool) -> FaqList:
         else:
             found.notes.append(f"{place}: skipped, because it is no question or answer. Import linked files too.")
     for faq in found.faqs:
-        if not faq.answer or context_only & {_target(text) for text in [faq.external_id or "", *faq.wordings] if text}:
-            faq.draft = True
-            found.notes.append(
-                f"{faq.place}: a draft, because it {'is context-only' if faq.answer else 'has no answer'}."
-            )
+        if not faq.answer:
+            hold_back(faq, found.notes)
+        elif context_only & {_target(text) for text in [faq.external_id or "", *faq.wordings] if text}:
+            hold_back(faq, found.notes, "it is context-only")
     if unused_filters:
         found.notes.append(f"{file.name}: filters were left out. To scope FAQs by them, use --metadata-tags.")
     return found

@@ -5,7 +5,7 @@ from typing import Any
 
 from faqcluster.formats.cells import cell_text
 from faqcluster.formats.documents import as_dict, as_list
-from faqcluster.formats.grouping import record
+from faqcluster.formats.grouping import hold_back, record
 from faqcluster.records import FaqList
 
 TEMPLATE = re.compile(r"\{\{[^{}]+\}\}")
@@ -26,14 +26,13 @@ def read(document: dict[str, Any], name: str) -> FaqList:
     found = FaqList()
     for number, item in enumerate(map(as_dict, as_list(document["qna"])), 1):
         place = f"{name}, item {number}"
-        if item.get("type", "qna") != "qna":
+        if cell_text(item.get("type")).strip().lower() not in ("qna", ""):
             found.notes.append(f"{place}: skipped, because it is of type '{item['type']}', not a question.")
             continue
         faq = record(map(cell_text, as_list(item.get("q"))), cell_text(item.get("a")), place)
         faq.key = cell_text(item.get("qid")).strip() or None
-        if faq.wordings and not faq.answer:
-            faq.draft = True
-            found.notes.append(f"{place}: a draft, because it has no answer.")
+        if not faq.answer:
+            hold_back(faq, found.notes)
         lost = [what for field, what in _NOT_CARRIED.items() if _holds_something(item.get(field))]
         if TEMPLATE.search(faq.answer or ""):
             lost.append("the values of its {{...}} template")

@@ -31,10 +31,8 @@ def read_tables(file: File, format: str, roles: Roles, notes: list[str]) -> Iter
     sheets: Iterable[tuple[str, Iterator[Row]]]
     if format == "xlsx":
         sheets = excel.read_sheets(file, notes)
-    elif format == "jsonl":
-        sheets = [(file.name, jsonlines.read_lines(file))]
-    elif format == "json":
-        sheets = [(file.name, jsonlines.read_list(file))]
+    elif format in ("json", "jsonl"):
+        sheets = [(file.name, jsonlines.read_rows(file))]
     else:
         sheets = [(file.name, delimited.read_rows(file, roles))]
     for name, rows in sheets:

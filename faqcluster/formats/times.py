@@ -12,6 +12,8 @@ _DAY_AND_MONTH = re.compile(r"(?<![\d:./-])(\d\d?)([./-]) ?(\d\d?)\2 ?(\d{4}|\d\
 _YEAR_FIRST = re.compile(r"(\d{4})[./年-] ?(\d\d?)[./月-] ?(\d\d?)日?(?!\d)")
 _CLOCK = re.compile(r"(?:,? +(\d\d?):(\d\d)(?::(\d\d))?(?:\s?([AaPp])[Mm])?)?")
 _NAMED_ZONE = re.compile(r"[ \[]([A-Za-z]+/[A-Za-z_/-]+)\]?$")
+_NAMES_ITS_DAY = re.compile(r"\d{4}-\d\d-\d\d|^\d{8}|^(?=.*[A-Za-z]{3}).*(?<![\d:+])\d\d?(?![\d:])")
+"""Given anything else, dateutil would guess which number is the day, or make one up."""
 _EXCEL_DAY_ZERO = datetime(1899, 12, 30)
 _ZONE_HOURS = {
     **{"UTC": 0, "GMT": 0, "Z": 0, "WET": 0, "WEST": 1, "BST": 1, "CET": 1, "CEST": 2, "EET": 2, "EEST": 3, "MSK": 3},
@@ -85,7 +87,7 @@ class Times:
                 raise InvalidInput(f"{place}: the zone '{name}' is unknown or ambiguous. Name it with --timezone.")
             return self._zone
 
-        if not re.search(r"[A-Za-z]{3}|\d{4}-\d\d-\d\d|^\d{8}", text):  # dateutil would guess which number is the day
+        if len(text) > 100 or not _NAMES_ITS_DAY.search(text):
             raise ValueError
         # dateutil reads GMT+2 as POSIX does, two hours west. JavaScript adds the zone's name in brackets.
         text = re.sub(r"(?:GMT|UTC)(?=[+-]\d)|\(.*\)$", "", text)

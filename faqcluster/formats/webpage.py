@@ -9,7 +9,7 @@ from faqcluster.errors import InvalidInput, TooLarge
 from faqcluster.formats.cells import cell_text
 from faqcluster.formats.documents import as_dict, as_list, parse_json
 from faqcluster.formats.files import File
-from faqcluster.formats.grouping import record
+from faqcluster.formats.grouping import hold_back, record
 from faqcluster.records import FaqList
 
 _BREAKS = {"br": "\n", "li": "\n", "tr": "\n", "td": " ", "th": " "}
@@ -48,9 +48,8 @@ def read_linked_data(documents: list[Any], name: str) -> FaqList:
         answers = [answer.get("text") for answer in linked(question, "acceptedAnswer")]
         answer = "\n\n".join(_plain_text(text) for text in answers)
         faq = record([_plain_text(question.get("name") or question.get("text"))], answer, place)
-        if faq.wordings and not faq.answer:
-            faq.draft = True
-            found.notes.append(f"{place}: a draft, because it has no answer.")
+        if not faq.answer:
+            hold_back(faq, found.notes)
         found.faqs.append(faq)
     return found
 

@@ -53,15 +53,14 @@ class _Turn:
 
     def message(self) -> Message:
         intent = ((self.said.get("parse_data") or {}).get("intent") or {}).get("name")
-        # A name or an address that a form asked for is often nlu_fallback, and handled all the same.
-        understood = intent not in (None, "", "nlu_fallback") or self.filled_form
+        understood = intent not in (None, "", "nlu_fallback") and _FALLBACKS.isdisjoint(self.actions)
         return Message(
             self.said["text"],
             sender=self.sender,
             id=str(self.said.get("message_id") or f"event-{self.event_id}"),
             source="rasa",
             sent_at=datetime.fromtimestamp(self.time, UTC) if self.time else None,
-            handled=understood and _FALLBACKS.isdisjoint(self.actions),
+            handled=understood or self.filled_form,  # a name or an address that a form asked for is often nlu_fallback
         )
 
 
