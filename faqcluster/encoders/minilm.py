@@ -47,19 +47,8 @@ class MiniLM(Sbert[list[int]]):
 
     def _open(self, folder: Path) -> bool:
         """Load the model, and say whether it gives a known text the right vector."""
-        options = onnxruntime.SessionOptions()
-        # A message is too little work to share out, and a session with no threads of its own survives a fork.
-        options.intra_op_num_threads = 1
-        options.enable_mem_pattern = False  # It would keep a plan for each shape of batch, and gain nothing.
-        # Without VNNI, the quickest x86 instructions overflow. This picks exact ones on such processors.
-        options.add_session_config_entry("session.x64quantprecision", "1")
         try:
-            self._session = onnxruntime.InferenceSession(
-                folder / "model.onnx",
-                options,
-                providers=["CPUExecutionProvider"],
-                disabled_optimizers=["SkipLayerNormFusion"],  # The fused operator is six times slower.
-            )
+            self._session = _session(folder / "model.onnx", exact=_overflows(folder))
             tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
             known = np.load(folder / "known.npy")
         except Exception as error:  # Neither library has a narrower class.
@@ -95,6 +84,23 @@ class MiniLM(Sbert[list[int]]):
 
     def _run(self, batch: list[list[int]]) -> Vectors:
         return self._session.run(["vectors"], {"tokens": np.array(batch, np.int64)})[0]
+
+
+def _session(model: Path, *, exact: bool) -> onnxruntime.InferenceSession:
+    options = onnxruntime.SessionOptions()
+    # A message is too little work to share out, and a session with no threads of its own survives a fork.
+    options.intra_op_num_threads = 1
+    options.enable_mem_pattern = False  # It would keep a plan for each shape of batch, and gain nothing.
+    if exact:  # Instructions that cannot overflow. They take two thirds longer.
+        options.add_session_config_entry("session.x64quantprecision", "1")
+    slower = ["SkipLayerNormFusion"]  # The fused operator takes several times as long as its parts.
+    return onnxruntime.InferenceSession(model, options, ["CPUExecutionProvider"], disabled_optimizers=slower)
+
+
+def _overflows(folder: Path) -> bool:
+    """Whether the quickest 8-bit product saturates here, as it does on x86 processors without VNNI."""
+    [sums] = _session(folder / "product.onnx", exact=False).run(["sums"], {"bytes": np.full((8, 64), 255, np.uint8)})
+    return bool((sums != 64 * 255 * 127).any())
 
 
 def _batches(chunks: list[list[int]]) -> list[list[int]]:

@@ -16,7 +16,7 @@ log = logging.getLogger(__name__)
 
 REPOSITORY = "Xenova/all-MiniLM-L6-v2"
 REVISION = "751bff37182d3f1213fa05d7196b954e230abad9"
-_FORMAT = 1
+_FORMAT = 3
 """Raise it whenever the prepared files change."""
 
 KNOWN_TOKENS = [101, 2129, 2079, 1045, 25141, 2026, 20786, 1029, 102]
@@ -26,7 +26,7 @@ Precision = Literal["int8", "float32"]
 
 
 def prepared(precision: Precision) -> Path:
-    """The folder with model.onnx, tokenizer.json and known.npy. It suits any processor, and is whole if it exists."""
+    """The folder with the model and its tokenizer. It suits any processor, and is whole if it exists."""
     folder = _hugging_face_home() / "assets" / "faqcluster" / f"minilm-{REVISION[:8]}-{precision}-v{_FORMAT}"
     if os.path.isdir(folder):  # noqa: PTH112 (Path.is_dir raises where a parent cannot be read)
         return folder

@@ -25,7 +25,8 @@ _SMOOTHING = 0.75
 
 
 def write_model(published: Path, folder: Path, known_tokens: list[int], *, quantized: bool) -> None:
-    """Write model.onnx with its weights, and known.npy: the float32 model's vector for `known_tokens`."""
+    """Write model.onnx with its weights, product.onnx, and known.npy: the float32 vector for `known_tokens`."""
+    onnx.save_model(_product(), folder / "product.onnx")
     weights = _read_weights(published)
     exact = _Graph(weights, None)
     options = onnxruntime.SessionOptions()
@@ -38,6 +39,19 @@ def write_model(published: Path, folder: Path, known_tokens: list[int], *, quant
     # A file of their own is mapped into memory, so only the embeddings of words in use are ever read.
     (folder / "weights").touch()  # Left to onnx, it would be readable by this user alone.
     onnx.save_model(graph.model(also=[]), folder / "model.onnx", save_as_external_data=True, location="weights")
+
+
+def _product() -> onnx.ModelProto:
+    """Multiplies "bytes" by the largest int8 weights, to show whether a processor overflows."""
+    weight = numpy_helper.from_array(np.full((64, 16), 127, np.int8), "weight")
+    graph = helper.make_graph(
+        [helper.make_node("MatMulInteger", ["bytes", "weight"], ["sums"])],
+        "product",
+        [helper.make_tensor_value_info("bytes", TensorProto.UINT8, [8, 64])],
+        [helper.make_tensor_value_info("sums", TensorProto.INT32, [8, 16])],
+        [weight],
+    )
+    return helper.make_model(graph, opset_imports=[helper.make_opsetid("", 17)], ir_version=8)
 
 
 def _read_weights(published: Path) -> dict[str, Array]:

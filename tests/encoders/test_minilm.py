@@ -103,6 +103,13 @@ def test_a_damaged_model_names_its_folder(copied):
         MiniLM()
 
 
+def test_a_processor_that_overflows_gets_the_same_vectors_by_exact_instructions(monkeypatch):
+    monkeypatch.setattr("faqcluster.encoders.minilm._overflows", lambda folder: True)
+    exact = MiniLM()
+    assert exact.precision == "int8"
+    assert exact.encode([STORY])[0] @ load_encoder("sbert").encode([STORY])[0] > 0.998
+
+
 def test_a_wrong_known_vector_falls_back_to_float32(copied, caplog):
     np.save(copied / "known.npy", np.load(copied / "known.npy")[::-1])
     exact, quick = MiniLM(), load_encoder("sbert")
