@@ -56,7 +56,7 @@ class Settings(BaseModel):
 
 
 def load_settings(**given: Any) -> Settings:
-    """Arguments win over `FAQCLUSTER_*` variables, and those over `faqcluster.toml` or the file in `FAQCLUSTER_CONFIG`."""
+    """Arguments win over `FAQCLUSTER_*`, and those over `faqcluster.toml` or the file in `FAQCLUSTER_CONFIG`."""
     variables = {name[len(PREFIX) :].lower(): value for name, value in os.environ.items() if name.startswith(PREFIX)}
     named_file = variables.pop("config", None)
     file = Path(named_file or FILE).absolute()

@@ -1,0 +1,49 @@
+"""The command line. A command parses, calls one workflow and shows the result; it imports what it needs as it runs."""
+
+import sys
+from typing import Annotated
+
+import typer
+
+from faqcluster.cli import asking, faqs, messages, nightly, proposals, quality, workbench
+from faqcluster.cli.common import note
+from faqcluster.errors import FaqClusterError
+
+app = typer.Typer(
+    name="faqcluster",
+    help="Answer FAQs for a chatbot, and find the ones that it is missing. Start with: faqcluster demo",
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+)
+for module in (asking, faqs, messages, nightly, proposals, quality, workbench):
+    app.add_typer(module.app)
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        print(f"faqcluster {version('faqcluster')}")
+        raise typer.Exit
+
+
+@app.callback()
+def options(
+    context: typer.Context,
+    db: Annotated[
+        str | None, typer.Option(metavar="PATH_OR_URL", help="Else FAQCLUSTER_DB, faqcluster.toml or ./faqcluster.db.")
+    ] = None,
+    version: Annotated[bool, typer.Option("--version", callback=_show_version, help="Show the version.")] = False,
+) -> None:
+    context.obj = db
+
+
+def main() -> None:
+    sys.stdout.reconfigure(errors="replace")  # type: ignore[union-attr]
+    try:
+        app()
+    except (FaqClusterError, OSError) as error:
+        note(f"Error: {error}")
+        sys.exit(1)

@@ -4,14 +4,16 @@ import json
 import re
 import sys
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import fields
 from datetime import date, datetime
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from faqcluster.errors import InvalidInput
+from faqcluster.errors import InvalidInput, NotFound
 from faqcluster.records import Progress, no_progress
 
 if TYPE_CHECKING:
@@ -28,12 +30,18 @@ _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
 
 
 @contextmanager
-def open_bot(context: typer.Context, *, create: bool = False) -> Iterator["FaqBot"]:
-    """The bot for `--db`. Only commands that add data create the database."""
+def open_bot(context: typer.Context, *, create: bool = False, keep: bool = True) -> Iterator["FaqBot"]:
+    """The bot for `--db`. Only commands that add data create the database; without `keep`, as a scratch one."""
     from faqcluster.bot import FaqBot
 
-    with FaqBot(context.obj, create=create) as bot:
-        yield bot
+    with ExitStack() as stack:
+        try:
+            bot = FaqBot(context.obj, create=create and keep)
+        except NotFound:
+            if keep:
+                raise
+            bot = FaqBot(Path(stack.enter_context(TemporaryDirectory()), "scratch.db"))
+        yield stack.enter_context(bot)
 
 
 def pairs(options: Sequence[str] | None) -> dict[str, str]:
@@ -77,6 +85,18 @@ def _shown(value: Any) -> str:
 
 def say(text: str = "") -> None:
     print(_shown(text))
+
+
+def result(value: Any, json: bool, text: str) -> None:
+    """`value` for programs, or `text` for people."""
+    if json:
+        emit(value)
+    else:
+        say(text)
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'s' * (number != 1)}"
 
 
 def note(*texts: str) -> None:

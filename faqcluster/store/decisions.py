@@ -14,7 +14,7 @@ from faqcluster.store.tables import decisions, faqs
 class Decision:
     id: int
     kind: str
-    """Of a proposal: approve, extend, dismiss, restore, merge, split. Of an FAQ: add, edit, import, remove, restore,
+    """Of a proposal: approve, extend, dismiss, undo, merge, split. Of an FAQ: add, edit, import, remove, restore,
     merge, correct."""
     actor: str
     made_at: datetime

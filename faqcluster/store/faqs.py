@@ -12,7 +12,8 @@ from sqlalchemy import Connection
 from faqcluster.errors import NotFound
 from faqcluster.store import state
 from faqcluster.store.statements import chunks, insert
-from faqcluster.store.tables import NO_FAQ, authors, faqs, labels, messages, wordings
+from faqcluster.store.tables import OOS_ID, authors, faqs, labels, messages, wordings
+from faqcluster.text.normalising import storable
 
 
 @dataclass(slots=True)
@@ -45,7 +46,7 @@ _SERVED = sa.and_(faqs.c.removed.is_(None), ~faqs.c.draft)
 
 
 def _load(connection: Connection, *conditions: Any) -> list[FaqRow]:
-    query = sa.select(faqs).where(faqs.c.id != NO_FAQ, *conditions).order_by(faqs.c.id)
+    query = sa.select(faqs).where(faqs.c.id != OOS_ID, *conditions).order_by(faqs.c.id)
     return [FaqRow(*row) for row in connection.execute(query)]
 
 
@@ -63,14 +64,16 @@ def by_id(connection: Connection, id: int) -> FaqRow:
 
 
 def find(connection: Connection, key: str, *, removed: bool = False) -> FaqRow | None:
-    found = _load(connection, faqs.c.key == key, faqs.c.removed != "undo" if removed else faqs.c.removed.is_(None))
+    found = _load(
+        connection, faqs.c.key == storable(key), faqs.c.removed != "undo" if removed else faqs.c.removed.is_(None)
+    )
     return found[-1] if found else None
 
 
 def get(connection: Connection, key: str, *, removed: bool = False) -> FaqRow:
     if faq := find(connection, key, removed=removed):
         return faq
-    raise NotFound(f"There is no {'removed ' * removed}FAQ with the key '{key}'. See: faqcluster faqs list")
+    raise NotFound(f"There is no {'removed ' * removed}FAQ with the key '{storable(key)}'. See: faqcluster faqs list")
 
 
 def keys(connection: Connection) -> set[str]:
@@ -100,7 +103,7 @@ def changed_since(connection: Connection, version: int) -> list[int]:
 def counts(connection: Connection) -> tuple[int, int]:
     """How many FAQs and wordings are served."""
     query = sa.select(sa.func.count(faqs.c.id.distinct()), sa.func.count()).join_from(faqs, wordings)
-    return connection.execute(query.where(_SERVED, faqs.c.id != NO_FAQ)).tuples().one()
+    return connection.execute(query.where(_SERVED, faqs.c.id != OOS_ID)).tuples().one()
 
 
 def served_wordings(connection: Connection, changed_since: int = -1) -> list[Wording]:
@@ -153,3 +156,9 @@ def absorb(connection: Connection, source: int, target: int) -> None:
     origin = sa.case((wordings.c.origin == "file", "admin"), else_=wordings.c.origin)
     connection.execute(moved.values(faq_id=target, origin=origin, decision_id=None))
     connection.execute(sa.update(labels).filter_by(faq_id=source).values(faq_id=target))
+
+
+def withdraw_message_wording(connection: Connection, text_id: int) -> list[int]:
+    """Take a customer's text from wherever it was approved, and return the ids of those FAQs."""
+    statement = sa.delete(wordings).filter_by(text_id=text_id, origin="message")
+    return list(connection.scalars(statement.returning(wordings.c.faq_id)))

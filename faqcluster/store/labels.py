@@ -38,7 +38,7 @@ def latest(connection: Connection, limit: int) -> list[Label]:
 
 
 def draw_unlabelled(connection: Connection, since: datetime, count: int) -> list[tuple[str, str, str]]:
-    """Id, text and tags of a random sample of the messages stored since then. Numbers are drawn, so nothing is scanned."""
+    """Id, text and tags of a random sample of the messages stored since then, drawn without a scan."""
     c = messages.c
     last = connection.scalar(sa.select(sa.func.max(c.number))) or 0
     first, end = 1, last + 1

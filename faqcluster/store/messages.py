@@ -11,9 +11,10 @@ import sqlalchemy as sa
 from sqlalchemy import Connection
 
 from faqcluster.store.statements import chunks, insert
-from faqcluster.store.tables import NO_FAQ, faqs, messages, totals
+from faqcluster.store.tables import OOS_ID, faqs, messages, totals
 
-COMPLAINTS = ("unhelpful", "none")
+COMPLAINTS = ("unhelpful", "none", "chose")
+"""Feedback that shows a gap. Having to choose is one: the FAQ lacks that wording."""
 _DAY = 86_400
 _EPOCH = date(1970, 1, 1)
 
@@ -74,7 +75,6 @@ class Question(NamedTuple):
     person: int
     sent_at: float
     feedback: str | None
-    chosen_id: int | None
     source: str
 
 
@@ -112,7 +112,7 @@ def set_feedback(connection: Connection, row: MessageRow, feedback: str, chosen_
 
 
 def _total(row: MessageRow, kind: str) -> tuple[int, str, int]:
-    return int(row["sent_at"] // _DAY), kind, row["faq_id"] or NO_FAQ
+    return int(row["sent_at"] // _DAY), kind, row["faq_id"] or OOS_ID
 
 
 def _count(connection: Connection, tally: Mapping[tuple[int, str, int], int]) -> None:
@@ -164,17 +164,23 @@ def questions(
     """The messages stored in a period that the host bot left to us. Each without a sender is a person of its own."""
     c = messages.c
     person, sent_at = sa.func.coalesce(c.sender, -c.number), sa.type_coerce(c.sent_at, sa.Double)
-    query = sa.select(c.text_id, c.text, c.tags, person, sent_at, c.feedback, c.chosen_id, c.source)
+    query = sa.select(c.text_id, c.text, c.tags, person, sent_at, c.feedback, c.source)
     query = query.where(c.stored_at.between(since, until), ~c.handled).execution_options(yield_per=10_000)
     for part in [query] if text_ids is None else (query.where(c.text_id.in_(chunk)) for chunk in chunks(text_ids)):
         yield from map(Question._make, connection.execute(part))
 
 
-def latest(connection: Connection, limit: int, answered_by: int | None = None) -> list[tuple[int, int, str, str]]:
-    """Number, text id, text and tags of the newest messages that the host bot left to us."""
+def latest(connection: Connection, limit: int) -> list[tuple[int, str, str]]:
+    """Text id, text and tags of the newest messages that the host bot left to us."""
     c = messages.c
-    query = sa.select(c.number, c.text_id, c.text, c.tags).where(~c.handled).order_by(c.sent_at.desc()).limit(limit)
-    return list(connection.execute(query if answered_by is None else query.filter_by(faq_id=answered_by)).tuples())
+    query = sa.select(c.text_id, c.text, c.tags).where(~c.handled).order_by(c.number.desc()).limit(limit)
+    return list(connection.execute(query).tuples())
+
+
+def tags_of(connection: Connection, text_ids: Sequence[int]) -> dict[int, str]:
+    """The tags of one message for each text."""
+    query = sa.select(messages.c.tags).where(messages.c.text_id == sa.bindparam("id")).limit(1)
+    return {id: tags for id in text_ids if (tags := connection.scalar(query, {"id": id}))}
 
 
 def last_stored(connection: Connection) -> datetime | None:

@@ -18,7 +18,7 @@ def chunks(items: Iterable[T], size: int = 5_000) -> Iterator[list[T]]:
 
 
 def insert(connection: Connection, table: Table, rows: Sequence[Mapping[str, Any]], on_conflict: str = "") -> None:
-    """Insert rows of plain values. This passes SQLAlchemy's type conversion by, which takes longer than the database."""
+    """Insert rows of plain values, without SQLAlchemy's type conversion, which takes longer than the database."""
     if rows:
         sql = _insert_sql(connection.dialect.paramstyle, table.name, tuple(rows[0]), on_conflict)
         connection.exec_driver_sql(sql, rows[0] if len(rows) == 1 else list(rows))

@@ -10,7 +10,7 @@ REVISION = "0001"
 """The newest migration. It is repeated here so that opening a database need not import Alembic."""
 VERSION_TABLE = "faqcluster_version"
 
-NO_FAQ = 0
+OOS_ID = 0
 """The id of the row in `faqs` whose wordings are the counter-examples. As a label or a choice it means "none"."""
 
 

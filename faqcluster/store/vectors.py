@@ -23,6 +23,10 @@ def save(connection: Connection, encoder_id: int, by_text_id: Mapping[int, bytes
     insert(connection, vectors, rows, on_conflict="DO NOTHING")
 
 
+def exist(connection: Connection) -> bool:
+    return connection.scalar(sa.select(vectors.c.text_id).limit(1)) is not None
+
+
 def matcher_version(connection: Connection, encoder_id: int, kind: str) -> int | None:
     return connection.scalar(sa.select(matchers.c.version).filter_by(encoder_id=encoder_id, kind=kind))
 

@@ -1,0 +1,3 @@
+from faqcluster.cli import main
+
+main()

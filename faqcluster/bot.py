@@ -1,0 +1,144 @@
+"""`FaqBot` opens a database and hands out the workflows. Those with numeric libraries are imported on first use."""
+
+from __future__ import annotations
+
+import os
+import threading
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Self
+
+from faqcluster.records import UNSAID, Message, Progress, Reply, Tags, Unsaid, no_progress
+from faqcluster.settings import load_settings
+from faqcluster.store import runs
+from faqcluster.store.runs import Run
+from faqcluster.workflows.catalog import Catalog
+from faqcluster.workflows.messages import Messages
+from faqcluster.workflows.review import Review
+from faqcluster.workflows.workspace import Workspace
+
+if TYPE_CHECKING:
+    from concurrent.futures import Future
+
+    from faqcluster.workflows.answering import Answering, Explanation, Health
+    from faqcluster.workflows.calibrating import Rate
+    from faqcluster.workflows.evaluation import Evaluation, Quality
+
+
+class FaqBot:
+    """One bot's FAQs, messages and proposals. Safe to share between threads, and to fork.
+
+    `db` is a path or an SQLAlchemy URL. Other keyword arguments are settings, and win over the environment's.
+    With `create=False`, a missing database is an error.
+    """
+
+    def __init__(self, db: str | os.PathLike[str] | None = None, *, create: bool = True, **settings: Any) -> None:
+        self.settings = load_settings(db=None if db is None else str(db), **settings)
+        self._workspace = Workspace(self.settings, create=create)
+        self._started: Answering | None = None
+        self._lock = threading.Lock()
+        self.faqs = Catalog(self._workspace)
+        self.messages = Messages(self._workspace)
+        self.proposals = Review(self._workspace)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        """Store what is still held, finish a refit, and release the database."""
+        if self._started:
+            self._started.close()
+        self._workspace.close()
+
+    @property
+    def _answering(self) -> Answering:
+        if self._started is None:
+            from faqcluster.workflows.answering import Answering
+
+            with self._lock:
+                self._started = self._started or Answering(self._workspace)
+        return self._started
+
+    @property
+    def quality(self) -> Quality:
+        """The wrong-answer rate, spot checks, and flaws in the FAQs."""
+        from faqcluster.workflows.evaluation import Quality
+
+        return Quality(self._workspace)
+
+    def warm_up(self) -> None:
+        """Load the model and the matcher now, rather than at the first message. Servers call this as they start."""
+        self._answering.warm_up()
+
+    def health(self) -> Health:
+        return self._answering.health()
+
+    def ask(
+        self,
+        text: str,
+        sender: str | None = None,
+        *,
+        tags: Tags | None = None,
+        id: str | None = None,
+        store: bool = True,
+    ) -> Reply:
+        """Route a message, and commit it before returning. With the caller's own `id`, a redelivery is stored once."""
+        return self._answering.ask([Message(text, sender, tags or {}, id)], store=store)[0]
+
+    def ask_many(self, messages: Sequence[Message | str], *, store: bool = True) -> list[Reply]:
+        return self._answering.ask([Message(m) if isinstance(m, str) else m for m in messages], store=store)
+
+    def ask_file(self, path: str | Path, *, tags: Tags | None = None, **reading: Any) -> Iterator[tuple[str, Reply]]:
+        """Each text of a file with its reply, in order. Nothing is stored."""
+        return self._answering.ask_file(Path(path), tags or {}, reading)
+
+    def submit(self, message: Message) -> Future[Reply]:
+        """`ask` for servers: it returns at once, and messages that wait together are routed and committed together."""
+        return self._answering.submit(message)
+
+    def explain(self, text: str, *, tags: Tags | None = None) -> Explanation:
+        """The reply, the nearest FAQs with the wordings that matched, and why. Nothing is stored."""
+        return self._answering.explain(text, tags)
+
+    def feedback(
+        self,
+        message_id: str,
+        helpful: bool | None = None,
+        *,
+        chose: str | Unsaid | None = UNSAID,
+        sender: str | None = None,
+    ) -> None:
+        """Record whether a reply helped, or the key that was chosen (None for "none of these"). No FAQ changes.
+
+        With `sender`, it counts only if the message is that sender's.
+        """
+        self._answering.feedback(message_id, helpful, chose, sender)
+
+    def choose(self, message_id: str, position: int | None, *, sender: str | None = None) -> Reply:
+        """Answer a click on a clarification's candidate, counted from 0, or on "none of these".
+
+        Raises `NotFound` unless that choice was offered to this sender.
+        """
+        return self._answering.choose(message_id, position, sender)
+
+    def recluster(self, *, granularity: int = 0, ray: str | None = None, progress: Progress = no_progress) -> Run:
+        """The nightly job. Each step of `granularity` above 0 makes topics finer, and each below coarser."""
+        from faqcluster.workflows.discovery import recluster
+
+        return recluster(self._workspace, granularity, ray, progress)
+
+    def runs(self, limit: int = 30) -> list[Run]:
+        """Newest first."""
+        with self._workspace.db.reading() as connection:
+            return runs.latest(connection, limit)
+
+    def evaluate(self, path: str | Path | None = None, **reading: Any) -> Evaluation:
+        """Score routing on labelled messages or, with no file, by cross-validating the wordings."""
+        return self.quality.evaluate(path, **reading)
+
+    def calibrate(self, path: str | Path, **reading: Any) -> Rate:
+        """Learn when to answer from a random sample of real messages with their labels."""
+        return self.quality.calibrate(path, **reading)[0]

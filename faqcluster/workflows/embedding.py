@@ -1,0 +1,103 @@
+"""Vectors for texts: from the store where they are known, and from the encoder where not."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from faqcluster.arrays import Vectors
+from faqcluster.encoders import DEFAULT, load_encoder
+from faqcluster.errors import Conflict
+from faqcluster.records import Progress, no_progress
+from faqcluster.store import state, vectors
+from faqcluster.store.database import Database
+from faqcluster.store.statements import chunks
+from faqcluster.text.fingerprints import fingerprint
+
+if TYPE_CHECKING:
+    from faqcluster.clustering.pool import Pool
+
+STORED = np.dtype("<f2")
+_BATCH = 1_000
+
+
+def _rounded(fresh: Vectors) -> Vectors:
+    """As they are stored, so that a text gets one decision whether its vector is fresh or not."""
+    return fresh.astype(STORED).astype(np.float32)
+
+
+def _encode_elsewhere(name: str, forms: Sequence[str]) -> Vectors:
+    return _rounded(load_encoder(name).encode(forms))
+
+
+class Embedder:
+    """One encoder and its vectors in one database. All texts are in normalised form."""
+
+    def __init__(self, db: Database, name: str) -> None:
+        self._db = db
+        self.name = name
+        self.encoder = load_encoder(name)
+        self.id = fingerprint(self.encoder.identity)
+        self._width = self.encoder.encode([]).shape[1]
+
+    @classmethod
+    def of_database(cls, db: Database, wanted: str | None) -> "Embedder":
+        """The database's encoder. One that has no vectors yet takes the `wanted` one."""
+        with db.reading() as connection:
+            known = state.read(connection).get("encoder")
+        embedder = cls(db, wanted or (known["name"] if known else DEFAULT))
+        if known and known["identity"] == embedder.encoder.identity:
+            return embedder
+        with db.writing() as connection:
+            known = state.read(connection).get("encoder")
+            if known and known["identity"] != embedder.encoder.identity and vectors.exist(connection):
+                raise Conflict(
+                    f"The database's vectors are from the encoder {known['identity']}, and cannot be mixed with those "
+                    f"of {embedder.encoder.identity}. Remove the setting 'encoder', "
+                    f"or change the database with: faqcluster reencode {embedder.name}"
+                )
+            state.write(connection, encoder=embedder.description())
+        return embedder
+
+    def description(self) -> dict[str, str]:
+        """A file or folder is named by its absolute path, for processes that start elsewhere."""
+        path = Path(self.name).expanduser()
+        is_local = self.name not in (DEFAULT, "multilingual", "ngrams") and path.exists()
+        return {"name": str(path.resolve()) if is_local else self.name, "identity": self.encoder.identity}
+
+    def encode(self, forms: Sequence[str]) -> Vectors:
+        """Fresh vectors, without the database."""
+        return _rounded(self.encoder.encode(forms))
+
+    def vectors(
+        self, forms: Sequence[str], *, save: bool = False, pool: "Pool | None" = None, progress: Progress = no_progress
+    ) -> Vectors:
+        """Each distinct text that has no stored vector is encoded once, and with `save` it is stored."""
+        first_rows: dict[int, int] = {}
+        sources = [first_rows.setdefault(fingerprint(form), row) for row, form in enumerate(forms)]
+        found = np.empty((len(forms), self._width), np.float32)
+        with self._db.reading() as connection:
+            for known in chunks(vectors.load(connection, self.id, sorted(first_rows))):
+                blobs = np.frombuffer(b"".join(blob for _, blob in known), STORED)
+                found[[first_rows.pop(id) for id, _ in known]] = blobs.reshape(len(known), -1)
+
+        batches = list(chunks(first_rows.values(), _BATCH))
+        texts = [[forms[row] for row in rows] for rows in batches]
+        fresh = (
+            pool.map(_encode_elsewhere, ((self.name, batch) for batch in texts)) if pool else map(self.encode, texts)
+        )
+        for done, (rows, batch, encoded) in enumerate(zip(batches, texts, fresh, strict=True)):
+            found[rows] = encoded
+            if save:
+                with self._db.writing(catalog=False, messages=True) as connection:
+                    vectors.save(connection, self.id, dict(zip(map(fingerprint, batch), packed(encoded), strict=True)))
+            progress("Encoding", done * _BATCH + len(rows), len(first_rows))
+
+        repeats = [row for row, source in enumerate(sources) if row != source]
+        found[repeats] = found[[sources[row] for row in repeats]]
+        return found
+
+
+def packed(rows: Vectors) -> list[bytes]:
+    return [row.tobytes() for row in rows.astype(STORED)]

@@ -1,0 +1,237 @@
+"""Bringing the FAQs of files into the catalog, without undoing an admin's work."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from sqlalchemy import Connection
+
+from faqcluster.encoders import language_advice
+from faqcluster.errors import InvalidInput
+from faqcluster.records import FaqList, FaqRecord, Progress
+from faqcluster.store import decisions, faqs
+from faqcluster.store.faqs import FaqRow, Wording
+from faqcluster.store.tables import OOS_ID
+from faqcluster.text.fingerprints import text_id
+from faqcluster.text.normalising import normalise, storable
+from faqcluster.workflows.editing import announce, checked_fields, encode_ahead, new_key
+from faqcluster.workflows.intake import comparable, tags_json
+from faqcluster.workflows.workspace import Workspace
+
+_CONTENT = ("question", "answer", "tags", "draft")
+_BLANK = text_id("")
+
+
+@dataclass(slots=True)
+class ImportReport:
+    """The lists hold keys."""
+
+    added: list[str] = field(default_factory=list)
+    changed: list[str] = field(default_factory=list)
+    unchanged: list[str] = field(default_factory=list)
+    removed: list[str] = field(default_factory=list)
+    conflicts: list[str] = field(default_factory=list)
+    """An admin edited or removed these, and the admin's version was kept."""
+    wordings: int = 0
+    """How many were added."""
+    counter_examples: int = 0
+    notes: list[str] = field(default_factory=list)
+    dry_run: bool = False
+
+
+def import_faqs(
+    workspace: Workspace, found: FaqList, dry_run: bool, prune: bool, overwrite: bool, by: str, progress: Progress
+) -> ImportReport:
+    texts = [text for record in found.faqs for text in record.wordings]
+    report = ImportReport(notes=list(found.notes), dry_run=dry_run)
+    if advice := language_advice(workspace.router.embedder().encoder, [normalise(storable(text)) for text in texts]):
+        report.notes.append(advice)
+    if not dry_run:
+        encode_ahead(workspace, [t for t in [*texts, *found.counter_examples] if text_id(t) != _BLANK], progress)
+    with workspace.db.writing() as connection:
+        _Import(connection, report, overwrite, by).run(found, prune)
+        if dry_run:
+            connection.rollback()
+            return report
+    progress("Fitting the matcher", 0, None)
+    workspace.router.refit()
+    return report
+
+
+class _Import:
+    def __init__(self, connection: Connection, report: ImportReport, overwrite: bool, by: str) -> None:
+        self._connection, self._report, self._overwrite, self._by = connection, report, overwrite, by
+        # Present FAQs come last, so that in a look-up they win over removed ones.
+        self._faqs = sorted((f for f in faqs.load_all(connection) if f.removed != "undo"), key=lambda f: not f.removed)
+        self._wordings = faqs.wordings_by_faq(connection)
+        self._keys = faqs.keys(connection)
+        self._rematch: list[int] = []
+
+    def run(self, found: FaqList, prune: bool) -> None:
+        matches = self._identify(found.faqs)
+        self._keys |= {record.key for record in found.faqs if record.key}
+        sources = self._sources(found.faqs, matches)
+        for record, faq in zip(found.faqs, matches, strict=True):
+            if faq:
+                self._update(faq, record, sources if prune else {record.source})
+            else:
+                self._add(record)
+        if prune:
+            self._prune(sources, {faq.id for faq in matches if faq})
+        counter_examples = FaqRecord("", found.counter_examples)
+        self._report.counter_examples = self._set_wordings(OOS_ID, counter_examples, (), {""} if prune else ())[0]
+        self._note_shared_wordings({text_id(text) for record in found.faqs for text in record.wordings})
+        if self._rematch or self._report.changed:
+            announce(self._connection, self._rematch)
+
+    def _identify(self, records: Sequence[FaqRecord]) -> list[FaqRow | None]:
+        """The FAQ that each record is: by its key, else by its id in its source, else by a shared wording."""
+        by_key = {_said(faq, "key"): faq for faq in self._faqs} | {faq.key: faq for faq in self._faqs}
+        by_external_id = {(_said(faq, "source"), _said(faq, "external_id")): faq for faq in self._faqs}
+        by_wording = defaultdict(list)
+        for faq in reversed(self._faqs):
+            for wording in self._wordings[faq.id]:
+                by_wording[wording.text_id].append(faq)
+
+        def sharing(record: FaqRecord, texts: Sequence[str]) -> Iterable[FaqRow]:
+            """Two keys are two FAQs, whatever they share. A key that we made up does not count as one."""
+            found = (faq for text in texts for faq in by_wording.get(text_id(text), ()))
+            return (faq for faq in found if not record.key or (faq.imported and not faq.imported["key"]))
+
+        rules = [
+            lambda record: [by_key.get(record.key)] if record.key else [],
+            lambda record: [by_external_id.get((record.source, record.external_id))] if record.external_id else [],
+            lambda record: (f for f in sharing(record, [record.question]) if _has_scope(f, record)),
+            lambda record: (f for f in sharing(record, record.wordings) if _has_scope(f, record)),
+            lambda record: (f for f in sharing(record, record.wordings) if _said(f, "source") == record.source),
+        ]
+        matches: list[FaqRow | None] = [None] * len(records)
+        claimed: set[int] = set()
+        for rule in rules:
+            for position, record in enumerate(records):
+                if not matches[position] and (
+                    faq := next((f for f in rule(record) if f and f.id not in claimed), None)
+                ):
+                    matches[position] = faq
+                    claimed.add(faq.id)
+        return matches
+
+    def _sources(self, records: Sequence[FaqRecord], matches: Sequence[FaqRow | None]) -> set[str]:
+        """The names of these files, and their earlier names: those of files whose FAQs they mostly hold."""
+        held = Counter(_said(faq, "source") for faq in matches if faq and not faq.removed)
+        sizes = Counter(_said(faq, "source") for faq in self._faqs if not faq.removed)
+        return {record.source for record in records} | {name for name in held if name and 2 * held[name] >= sizes[name]}
+
+    def _add(self, record: FaqRecord) -> None:
+        said = _as_said(record)
+        key = said["key"] or new_key(record.question, self._keys)
+        self._keys.add(key)
+        content = {name: said[name] for name in _CONTENT}
+        id = faqs.add(self._connection, key=key, imported=said, **content)
+        self._report.wordings += self._set_wordings(id, record, (), ())[0]
+        decisions.record(self._connection, "import", self._by, id, source=record.source, after=content)
+        self._report.added.append(key)
+
+    def _update(self, faq: FaqRow, record: FaqRecord, sources: set[str]) -> None:
+        said = _as_said(record)
+        only_wordings = not record.answer and not record.draft and record.source != _said(faq, "source")
+        changes = {} if only_wordings else {name: said[name] for name in _CONTENT if said[name] != getattr(faq, name)}
+        if not self._overwrite and (faq.removed == "admin" or (changes and _edited(faq))):
+            return self._conflict(faq, f"{record.place}: an admin has {'removed' if faq.removed else 'edited'}")
+        if said["key"] and faq.imported and not faq.imported["key"] and said["key"] != faq.key:
+            changes["key"] = said["key"]
+        if faq.removed:
+            changes["removed"] = None
+            if not said["key"] and faq.key in self._keys:
+                changes["key"] = new_key(record.question, self._keys)
+            self._keys.add(changes.get("key", faq.key))
+        if changes or not (only_wordings or said == faq.imported):
+            faqs.update(self._connection, faq.id, **changes, imported=faq.imported if only_wordings else said)
+        if changes.keys() & {"tags", "draft", "removed"}:
+            self._rematch.append(faq.id)
+        struck = () if self._overwrite else faq.struck
+        added, gone = self._set_wordings(faq.id, record, struck, sources, changes.get("question", faq.question))
+        self._report.wordings += added
+        if not (changes or added or gone):
+            return self._report.unchanged.append(faq.key)
+        detail = {"before": {name: getattr(faq, name) for name in changes}, "after": changes, "source": record.source}
+        decisions.record(
+            self._connection, "import", self._by, faq.id, **detail, added_wordings=added, removed_wordings=gone
+        )
+        return self._report.changed.append(changes.get("key", faq.key))
+
+    def _conflict(self, faq: FaqRow, what: str) -> None:
+        self._report.conflicts.append(faq.key)
+        self._report.notes.append(
+            f"{what} '{faq.key}', and the admin's version was kept. --overwrite takes the file's."
+        )
+
+    def _set_wordings(
+        self, faq_id: int, record: FaqRecord, struck: Iterable[int], sources: Iterable[str], question: str = ""
+    ) -> tuple[int, int]:
+        """Add the record's wordings, and remove those that `sources` brought and no longer have."""
+        present, approved = self._wordings[faq_id], set(record.approved)
+        listed: dict[int, str] = {}
+        for text in record.wordings:
+            listed.setdefault(text_id(text), text)
+        unwanted = {_BLANK, *struck, *(wording.text_id for wording in present)}
+        new = [
+            Wording(faq_id, storable(text), id, "admin" if text in approved else "file", record.source)
+            for id, text in listed.items()
+            if id not in unwanted
+        ]
+        own = {wording.text_id for wording in present if wording.origin == "file" and wording.source in sources}
+        gone = own - listed.keys() - {text_id(question)}
+        faqs.add_wordings(self._connection, new)
+        faqs.remove_wordings(self._connection, faq_id, gone)
+        if new or gone:
+            self._rematch.append(faq_id)
+        return len(new), len(gone)
+
+    def _prune(self, sources: set[str], kept: set[int]) -> None:
+        for faq in self._faqs:
+            if faq.removed or faq.id in kept or _said(faq, "source") not in sources:
+                continue
+            if _edited(faq) and not self._overwrite:
+                self._conflict(faq, "It has left the file, but an admin has edited")
+                continue
+            faqs.update(self._connection, faq.id, removed="import")
+            decisions.record(self._connection, "remove", self._by, faq.id, source=_said(faq, "source"))
+            self._rematch.append(faq.id)
+            self._report.removed.append(faq.key)
+
+    def _note_shared_wordings(self, text_ids: set[int]) -> None:
+        served = {faq.id: faq for faq in faqs.load_served(self._connection)}
+        scopes = {id: tags_json(comparable(faq.tags)) for id, faq in served.items()}
+        holders = defaultdict(list)
+        for wording in faqs.served_wordings(self._connection):
+            if wording.text_id in text_ids and wording.faq_id in served:
+                holders[wording.text_id, scopes[wording.faq_id]].append(wording)
+        for shared in holders.values():
+            if len(shared) > 1:
+                keys = " and ".join(f"'{served[wording.faq_id].key}'" for wording in shared)
+                self._report.notes.append(
+                    f'{keys} share the wording "{shared[0].text}", so asking it gets a clarification.'
+                )
+
+
+def _as_said(record: FaqRecord) -> dict[str, Any]:
+    try:
+        fields = checked_fields(**{name: getattr(record, name) for name in ("key", *_CONTENT)})
+    except InvalidInput as error:
+        raise type(error)(f"{record.place}: {error}") from None
+    return {"key": None, "answer": None, **fields, "source": record.source, "external_id": record.external_id}
+
+
+def _said(faq: FaqRow, name: str) -> Any:
+    return faq.imported and faq.imported[name]
+
+
+def _edited(faq: FaqRow) -> bool:
+    """An admin wrote it, or changed it after its last import."""
+    return not faq.imported or any(getattr(faq, name) != faq.imported[name] for name in _CONTENT)
+
+
+def _has_scope(faq: FaqRow, record: FaqRecord) -> bool:
+    return comparable(record.tags) in (comparable(faq.tags), comparable(_said(faq, "tags") or faq.tags))

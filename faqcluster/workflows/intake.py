@@ -1,0 +1,113 @@
+"""The one way in for messages: checked, redacted and hashed before anything is stored or derived."""
+
+import json
+import secrets
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from faqcluster import limits
+from faqcluster.errors import Conflict, InvalidInput, TooLarge
+from faqcluster.records import Message, Tags
+from faqcluster.settings import Settings
+from faqcluster.store import state
+from faqcluster.store.database import Database
+from faqcluster.text.fingerprints import digest, fingerprint
+from faqcluster.text.normalising import normalise, storable
+from faqcluster.text.redaction import Redactor
+
+_OVERSIZED_KEPT = 500
+
+
+@dataclass(slots=True)
+class Query:
+    """A text that is ready to be routed."""
+
+    text: str
+    """Redacted, and otherwise as it was written."""
+    form: str
+    """Normalised; empty if the text is oversized."""
+    tags: Tags
+    oversized: bool = False
+
+
+@dataclass(slots=True)
+class Arrival:
+    """A message that is ready to be routed and stored."""
+
+    query: Query
+    id: str
+    repeatable: bool
+    """Its id comes from its content, so it may be stored already."""
+    source: str
+    sender: int | None
+    sent_at: float | None
+    handled: bool
+
+
+class Intake:
+    def __init__(self, db: Database, settings: Settings) -> None:
+        self._db = db
+        self._given_key = settings.hash_key and settings.hash_key.get_secret_value()
+        self._redact = Redactor(settings.redact)
+
+    def query(self, text: str, tags: Tags | None = None) -> Query:
+        if not isinstance(text, str):
+            raise InvalidInput(f"A message's text must be a string, not {type(text).__name__}.")
+        scope = {name: self._redact(value) for name, value in comparable(checked_tags(tags)).items()} if tags else {}
+        redacted = self._redact(storable(text[: limits.MESSAGE_CHARS]))
+        if len(text) > limits.MESSAGE_CHARS:
+            return Query(redacted[:_OVERSIZED_KEPT] + "…", "", scope, oversized=True)
+        return Query(redacted, normalise(redacted), scope)
+
+    def arrival(self, message: Message, *, id_is_global: bool = False) -> Arrival:
+        """With `id_is_global`, the message is the same one whatever source it comes from."""
+        query, sender = self.query(message.text, message.tags), self.sender(message.sender)
+        if repeatable := message.id not in (None, ""):
+            identity = f"{'' if id_is_global else message.source}\0{message.id}\0{sender}\0{message.text.strip()}"
+            id = digest(identity, 12, self.key).hex()
+        else:
+            id = secrets.token_hex(12)
+        sent_at = message.sent_at.timestamp() if message.sent_at else None
+        return Arrival(query, id, repeatable, storable(message.source), sender, sent_at, message.handled)
+
+    def sender(self, sender: str | None) -> int | None:
+        return None if sender in (None, "") else fingerprint(str(sender), self.key)
+
+    @cached_property
+    def key(self) -> bytes:
+        """The hash key. The first process to need one settles it for the database, since erasure depends on it."""
+        with self._db.reading() as connection:
+            known = state.read(connection).get("hash_key")
+        if not known:
+            with self._db.writing() as connection:
+                known = state.read(connection).get("hash_key") or self._new_key()
+                state.write(connection, hash_key=known)
+        key = self._given_key or known.get("key")
+        if not key or fingerprint(key) != known["check"]:
+            fix = "Unset it." if "key" in known else "Set it to the value that this database was first used with."
+            raise Conflict(f"Senders in this database are hashed with another key than the setting 'hash_key'. {fix}")
+        return digest(key, 32)
+
+    def _new_key(self) -> dict[str, Any]:
+        key = self._given_key or secrets.token_hex(32)
+        return {"check": fingerprint(key)} | ({} if self._given_key else {"key": key})
+
+
+def checked_tags(tags: Tags | None) -> dict[str, str]:
+    if not isinstance(tags or {}, Mapping):
+        raise InvalidInput('Tags must be names with values, such as {"product": "oven"}.')
+    checked = {storable(str(name)).strip(): storable(str(value)).strip() for name, value in (tags or {}).items()}
+    if len(checked) > limits.TAGS or any(len(part) > limits.NAME_CHARS for tag in checked.items() for part in tag):
+        raise TooLarge(f"There may be {limits.TAGS} tags, with {limits.NAME_CHARS} characters in each name and value.")
+    return checked
+
+
+def comparable(tags: Tags) -> dict[str, str]:
+    """Tags match whatever their letter case."""
+    return {name.lower(): value.lower() for name, value in tags.items()}
+
+
+def tags_json(tags: Tags) -> str:
+    return json.dumps(tags, sort_keys=True) if tags else "{}"

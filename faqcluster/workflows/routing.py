@@ -1,0 +1,227 @@
+"""Everything that routing needs, held in memory and kept up with the database.
+
+Whoever changes the wordings fits a new matcher and stores it. Until it is there, each process patches the one it has.
+"""
+
+import logging
+import threading
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from time import monotonic
+from typing import Any
+
+import numpy as np
+
+from faqcluster import limits
+from faqcluster.arrays import Vectors
+from faqcluster.errors import FaqClusterError
+from faqcluster.forks import on_fork
+from faqcluster.matching import Calibration, Matcher, Routes, Scores, Wordings
+from faqcluster.records import Candidate, Reply, Tags
+from faqcluster.settings import Settings
+from faqcluster.store import faqs, state, vectors
+from faqcluster.store.database import Database
+from faqcluster.store.faqs import FaqRow, Wording
+from faqcluster.text.normalising import normalise
+from faqcluster.workflows.background import Chore
+from faqcluster.workflows.embedding import Embedder
+from faqcluster.workflows.intake import Query, comparable
+
+log = logging.getLogger("faqcluster")
+
+_LOOK_EVERY = 0.5
+"""Seconds. A change has to reach every process within two."""
+_SMALL = 2_000
+"""Up to this many wordings, a matcher is fitted or loaded while the caller waits."""
+_BATCH = 2_000
+
+
+@dataclass(frozen=True)
+class Routing:
+    """One consistent moment of the FAQs, the matcher and the calibration."""
+
+    embedder: Embedder
+    matcher: Matcher
+    faqs: dict[int, FaqRow]
+    calibration: Calibration | None
+    max_wrong: float
+
+    def score(self, forms: Sequence[str], vectors: Vectors, tags: Sequence[Tags]) -> Scores:
+        if len(forms) <= _BATCH:
+            return self.matcher.score(forms, vectors, tags, self.embedder.encode)
+        parts = [slice(start, start + _BATCH) for start in range(0, len(forms), _BATCH)]
+        return Scores.joined([self.score(forms[part], vectors[part], tags[part]) for part in parts])
+
+    def decide(self, scores: Scores) -> Routes:
+        return self.matcher.decide(scores, self.calibration, self.max_wrong)
+
+    def route(self, queries: Sequence[Query], vectors: Vectors) -> Routes:
+        return self.decide(self.score([query.form for query in queries], vectors, [query.tags for query in queries]))
+
+    def replies(self, queries: Sequence[Query], routes: Routes) -> list[Reply]:
+        replies = []
+        columns = routes.outcomes, routes.faqs.tolist(), routes.confidences.round(4).tolist(), routes.reasons
+        for query, outcome, ids, confidences, reason in zip(queries, *columns, strict=True):
+            candidates = [
+                Candidate(self.faqs[id].key, self.faqs[id].question, confidence)
+                for id, confidence in zip(ids, confidences, strict=True)
+                if id > 0
+            ]
+            key, answer = (candidates[0].faq, self.faqs[ids[0]].answer) if outcome == "answer" else (None, None)
+            if query.oversized:
+                reason = f"message too long: over {limits.MESSAGE_CHARS:,} characters"
+            replies.append(Reply(outcome, key, answer, confidences[0] if candidates else 0.0, candidates, reason))
+        return replies
+
+
+@dataclass(frozen=True, eq=False)
+class Fit:
+    embedder: Embedder
+    matcher: Matcher
+    version: int
+    """Of the wordings that it has learnt."""
+    stamp: int
+    """The count of stored matchers when it was made or loaded."""
+
+
+def matcher_wordings(embedder: Embedder, rows: Sequence[Wording], served: Sequence[FaqRow]) -> Wordings:
+    forms = [normalise(row.text) for row in rows]
+    tags = {faq.id: comparable(faq.tags) for faq in served if faq.tags}
+    return Wordings(forms, embedder.vectors(forms), np.array([row.faq_id for row in rows], np.int64), tags)
+
+
+def served_wordings(db: Database, embedder: Embedder) -> Wordings:
+    with db.reading() as connection:
+        rows, served = faqs.served_wordings(connection), faqs.load_served(connection)
+    return matcher_wordings(embedder, rows, served)
+
+
+def fit_and_store(db: Database, embedder: Embedder, kind: str) -> Fit:
+    with db.reading() as connection:
+        version = state.read(connection)["wordings"]
+        rows, served = faqs.served_wordings(connection), faqs.load_served(connection)
+    matcher = Matcher.fit(matcher_wordings(embedder, rows, served), plain=kind == "centroid")
+    data = matcher.dumps()
+    with db.writing() as connection:
+        if state.read(connection)["wordings"] == version:  # an older one may hold words that were erased meanwhile
+            vectors.save_matcher(connection, embedder.id, kind, version, data)
+        return Fit(embedder, matcher, version, state.read(connection)["fits"])
+
+
+class Router:
+    def __init__(self, db: Database, quick_db: Database, settings: Settings) -> None:
+        self._db, self._quick_db, self._settings = db, quick_db, settings
+        self._fit: Fit | None = None
+        self._routing: Routing | None = None
+        self._seen: Any = None
+        self._small = True
+        self.cut_off = False
+        """The database did not answer when it was last asked for changes."""
+        self._start_afresh()
+        on_fork(after_in_child=self._start_afresh)
+
+    def _start_afresh(self) -> None:
+        self._lock = threading.Lock()
+        self._refitting, self._loading = Chore(self.refit), Chore(self._load)
+        self._reconnecting = Chore(self._reconnect)
+        self._due = 0.0
+
+    def current(self) -> Routing:
+        """Once this has succeeded, it goes on working without the database."""
+        with self._lock:
+            if self._routing is None:
+                self._routing = self._look()
+            elif (now := monotonic()) >= self._due:
+                self._due = now + _LOOK_EVERY
+                self._keep_up()
+            return self._routing
+
+    def expire(self) -> None:
+        self._due = 0.0
+
+    def embedder(self) -> Embedder:
+        """The database's present encoder."""
+        if self._fit is None:
+            return Embedder.of_database(self._db, self._settings.encoder)
+        with self._db.reading() as connection:
+            same = state.read(connection)["encoder"]["identity"] == self._fit.embedder.encoder.identity
+        return self._fit.embedder if same else Embedder.of_database(self._db, None)  # `reencode` outranks the setting
+
+    def refit(self) -> None:
+        """Make sure that the stored matcher has learnt the present wordings, and use it."""
+        embedder, kind = self.embedder(), self._settings.matcher
+        with self._db.reading() as connection:
+            facts, stored = state.read(connection), vectors.matcher_version(connection, embedder.id, kind)
+        if stored != facts["wordings"]:
+            self._fit = fit_and_store(self._db, embedder, kind)
+        elif self._fit and (self._fit.version, self._fit.embedder) != (stored, embedder):
+            self._load()
+        self.expire()
+
+    def refit_soon(self) -> None:
+        self.expire()
+        with self._db.reading() as connection:
+            small = faqs.counts(connection)[1] <= _SMALL
+        if small:
+            self.refit()
+        else:
+            self._refitting.start(again=True)
+
+    def close(self) -> None:
+        """Wait for a refit, which other processes count on."""
+        for chore in (self._refitting, self._loading, self._reconnecting):
+            chore.wait()
+
+    def _keep_up(self) -> None:
+        if self.cut_off:
+            self._reconnecting.start()
+        else:
+            try:
+                self._routing = self._look()
+            except FaqClusterError as error:
+                self.cut_off = True
+                log.warning("Answering from memory. %s", error)
+
+    def _reconnect(self) -> None:
+        with suppress(FaqClusterError), self._quick_db.reading() as connection:
+            state.read(connection)
+            self.cut_off = False
+            self.expire()
+
+    def _look(self) -> Routing:
+        fit = self._fit or self._load()
+        with self._quick_db.reading() as connection:
+            facts = state.read(connection)
+        switched = facts["encoder"]["identity"] != fit.embedder.encoder.identity
+        if switched or (facts["fits"] != fit.stamp and not self._small):
+            self._loading.start()
+        elif facts["fits"] != fit.stamp:
+            fit = self._load()
+        if self._routing and self._seen == (fit, facts["catalog"], facts.get("calibration")):
+            return self._routing
+        return self._assemble(fit)
+
+    def _load(self) -> Fit:
+        embedder, kind = self.embedder(), self._settings.matcher
+        with self._db.reading() as connection:
+            stamp, stored = state.read(connection)["fits"], vectors.load_matcher(connection, embedder.id, kind)
+        fit = None
+        if stored:
+            with suppress(ValueError):  # from another release: fitted again below
+                fit = Fit(embedder, Matcher.loads(stored[1]), stored[0], stamp)
+        self._fit = fit = fit or fit_and_store(self._db, embedder, kind)
+        self.expire()
+        return fit
+
+    def _assemble(self, fit: Fit) -> Routing:
+        with self._quick_db.reading() as connection:
+            facts, served = state.read(connection), faqs.load_served(connection)
+            changed = faqs.changed_since(connection, fit.version)
+            rows = faqs.served_wordings(connection, fit.version) if changed else []
+            self._small = faqs.counts(connection)[1] <= _SMALL
+        matcher = fit.matcher.patched(changed, matcher_wordings(fit.embedder, rows, served)) if changed else fit.matcher
+        calibration = facts.get("calibration")
+        self._seen = fit, facts["catalog"], calibration
+        calibration = calibration and Calibration.from_dict(calibration["value"])
+        return Routing(fit.embedder, matcher, {faq.id: faq for faq in served}, calibration, self._settings.max_wrong)

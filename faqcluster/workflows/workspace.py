@@ -1,0 +1,63 @@
+"""What the workflows of one bot share."""
+
+import getpass
+import threading
+from typing import TYPE_CHECKING
+
+from faqcluster.settings import Settings
+from faqcluster.store.database import Database
+from faqcluster.store.schema import open_schema
+from faqcluster.workflows.intake import Intake
+
+if TYPE_CHECKING:
+    from faqcluster.workflows.routing import Router
+
+REPLY_PATIENCE = 2.0
+"""Seconds that a customer waits for the database, before the bot goes on without it."""
+
+
+class Workspace:
+    def __init__(self, settings: Settings, *, create: bool) -> None:
+        self.settings = settings
+        self.db = Database(settings.db)
+        self.quick_db = Database(settings.db, REPLY_PATIENCE)
+        """The same database, for work that a reply waits for."""
+        self.intake = Intake(self.db, settings)
+        self._router: Router | None = None
+        self._router_lock = threading.Lock()
+        try:
+            open_schema(self.db, create=create)
+        except BaseException:
+            self.close()
+            raise
+
+    @property
+    def router(self) -> "Router":
+        """Made on first use: listing things needs no numeric library."""
+        if self._router is None:
+            from faqcluster.workflows.routing import Router
+
+            with self._router_lock:
+                self._router = self._router or Router(self.db, self.quick_db, self.settings)
+        return self._router
+
+    def catalog_changed(self, *, wordings: bool) -> None:
+        """Show a committed change in this process at once, and refit the matcher for all processes if it needs that."""
+        if wordings:
+            self.router.refit_soon()
+        elif self._router:
+            self._router.expire()
+
+    def close(self) -> None:
+        if self._router:
+            self._router.close()
+        self.db.close()
+        self.quick_db.close()
+
+
+def actor(by: str | None) -> str:
+    """The name to record with a decision: the one given, or else this computer's user."""
+    try:
+        return by or getpass.getuser()
+    except (KeyError, OSError):  # containers often run as a user without a name
+        return "unknown"
