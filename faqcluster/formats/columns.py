@@ -57,12 +57,15 @@ class Roles:
         for index, roles in enumerate(found):
             if self.main in roles and len(roles) > 1:
                 return index
+        candidates = []
+        under_data = False
         for index, row in enumerate(rows):
-            if self.main in found[index]:
-                return index
-            if sum(bool(cell.strip()) for cell in row) > 1 and not self.chosen:
-                break
-        return None
+            if self.main in found[index] and (self.chosen or not under_data):
+                candidates.append(index)
+            width = sum(bool(cell.strip()) for cell in row)
+            under_data = width > 1 or (under_data and width > 0)
+        # "Messages" is a title if another candidate follows it.
+        return min(candidates[:2], key=lambda i: plain(rows[i][found[i][self.main]]).endswith("s"), default=None)
 
     def missing(self, name: str, role: str) -> InvalidInput:
         if self.chosen.get(role):

@@ -10,7 +10,7 @@ from faqcluster.formats.grouping import hold_back
 from faqcluster.records import FaqList, FaqRecord
 
 _VERSION = 1
-_FIELDS = {"key", "question", "answer", "tags", "draft", "wordings", "approved", "externalid", "source"}
+_FIELDS = {"key", "question", "answer", "tags", "draft", "wordings", "approved"}
 _SPELLINGS = {"text": "question", "q": "question", "questions": "wordings", "a": "answer"}
 _SPELLINGS |= {"label": "key", "intent": "key"}
 
@@ -56,9 +56,7 @@ def read_faq(fields: dict[str, Any], place: str) -> FaqRecord:
         {name: cell_text(value) for name, value in tags.items()},
         is_true(cell_text(fields.get("draft"))),
         approved,
-        text("externalid"),
-        text("source") or "",
-        place,
+        place=place,
     )
 
 
@@ -83,7 +81,5 @@ def faq_fields(faq: FaqRecord) -> dict[str, Any]:
         "draft": faq.draft,
         "wordings": [wording for wording in faq.wordings if wording != faq.question],
         "approved": list(faq.approved),
-        "external_id": faq.external_id,
-        "source": faq.external_id and faq.source,  # another product's id means something only with its file
     }
     return {name: value for name, value in fields.items() if value}

@@ -56,6 +56,12 @@ def test_one_column_is_never_split(saved):
     assert texts(saved("log.txt", "\r\n".join(["text", *lines]))) == ["text", *lines]
 
 
+@pytest.mark.parametrize("title", ["Messages\n", "Exported on:,Monday\n\n", "Chats, this week\n\n"])
+@pytest.mark.parametrize("table", ["text\nhi\nquestion\n", "channel,text\nweb,hi\nweb,question\n"])
+def test_a_title_above_a_header_with_one_known_name(saved, title, table):
+    assert texts(saved("log.csv", title + table)) == ["hi", "question"]
+
+
 def test_a_field_may_first_appear_late(saved):
     messages = read_messages(saved("log.jsonl", '"hi"\n' * 100 + '{"text": "hi", "sender": "u1"}'))
     assert [message.sender for message in messages] == [None] * 100 + ["u1"]

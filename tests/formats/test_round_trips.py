@@ -102,7 +102,7 @@ def test_exported_messages_come_back_the_same(tmp_path_factory, format, texts, t
 
 @pytest.mark.parametrize("name", ["f.json", "f.yaml"])
 def test_the_own_format_loses_nothing_and_is_stable(tmp_path, name):
-    first = FaqRecord(" a ", [" a ", "b"], "x\r\ny ", "k", approved=["b"], external_id="7", source="kb.tsv")
+    first = FaqRecord(" a ", [" a ", "b"], "x\r\ny ", "k", approved=["b"], source=name)
     second = faq("j", ["c"], None)
     write_faqs(FaqList([first, second], ["y", "x"]), tmp_path / name)
     found = read_faqs([tmp_path / name])

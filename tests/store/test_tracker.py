@@ -187,6 +187,7 @@ def test_a_real_rasa_trains_on_an_export_and_its_databases_are_read(tmp_path):
     ]
     keys = ["my parcel/a/b", "007", "my parcel a b", "faq/last"]
     faqs = [FaqRecord(texts[0], texts, *rest) for texts, *rest in zip(wordings, answers, keys, strict=True)]
+    faqs.append(FaqRecord("unanswered", ["unanswered"], key="no_answer"))
     write_faqs(FaqList(faqs, ["tell me a joke", "sing"]), tmp_path / "data/faqs.yml", "rasa")
     said = [
         ("a", "where is my parcel", True),
@@ -205,9 +206,9 @@ def test_a_real_rasa_trains_on_an_export_and_its_databases_are_read(tmp_path):
     assert run.returncode == 0, run.stderr[-3000:]
 
     heard, rendered, examples = json.loads((tmp_path / "seen.json").read_text())
-    assert heard in answers
+    assert heard in [*answers, "faq/no_answer"]  # one epoch is too few to choose well
     assert sorted(rendered) == sorted(answers)
-    assert len(examples) == 10
+    assert len(examples) == 11
     assert ["track [it] (here)", []] in examples
     ids = []
     for name in ("tracker.db", "broker.db"):
