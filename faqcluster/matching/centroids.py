@@ -5,19 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from faqcluster.arrays import Ints, Vectors
+from faqcluster.matching.vectors import means, unit
 
+_SHRINKAGE = 0.6
 _FAQS_TO_TRUST_THE_CENTRE = 5
 _WORDINGS_TO_TRUST_THE_SPREAD = 30
-
-
-def unit(vectors: Vectors) -> Vectors:
-    """Rows of length 1. A zero row stays zero."""
-    return vectors / np.sqrt(np.vecdot(vectors, vectors) + 1e-12)[:, None]
-
-
-def means(vectors: Vectors, starts: Ints) -> Vectors:
-    """The mean of each run of rows. `starts` ends with the number of rows."""
-    return np.add.reduceat(vectors, starts[:-1]) / np.diff(starts)[:, None].astype(np.float32)
 
 
 @dataclass(frozen=True)
@@ -36,7 +28,7 @@ class Metric:
         residuals = vectors - centroids.repeat(np.diff(starts), axis=0)
         spread = (residuals.T @ residuals).astype(np.float64)
         freedom = len(vectors) - len(centroids)
-        trust = 0.5 * freedom / (freedom + _WORDINGS_TO_TRUST_THE_SPREAD)
+        trust = _SHRINKAGE * freedom / (freedom + _WORDINGS_TO_TRUST_THE_SPREAD)
         spread = trust * spread * dimensions / max(spread.trace(), 1e-3) + (1 - trust) * np.eye(dimensions)
         return cls(centre, np.ascontiguousarray(np.linalg.inv(np.linalg.cholesky(spread)).T, np.float32))
 

@@ -12,8 +12,10 @@ from itertools import pairwise, permutations
 import numpy as np
 
 from faqcluster.arrays import Ints, Mask, Vectors
-from faqcluster.matching.centroids import Metric, means, unit
-from faqcluster.matching.rescoring import Compact, Neighbourhood
+from faqcluster.matching.centroids import Metric
+from faqcluster.matching.subspaces import Subspaces
+from faqcluster.matching.vectors import Compact, means, unit
+from faqcluster.matching.rescoring import Neighbourhood
 from faqcluster.matching.scopes import Scope, compatible, narrower, scope_of
 from faqcluster.matching.spelling import Spelling, bare, fingerprints
 from faqcluster.matching.stances import objections
@@ -21,8 +23,8 @@ from faqcluster.matching.wordings import COUNTER_EXAMPLE, NO_FAQ, Wordings
 
 # The size of a neighbourhood, as (wordings, groups). A list that fits the first is not divided.
 _UNDIVIDED = (1600, 320)
-_NEIGHBOURHOOD = (900, 160)
-_CORE = (400, 48)
+_NEIGHBOURHOOD = (1200, 160)
+_CORE = (450, 48)
 _SEARCHED_WORDINGS = 8000
 _REHOMED_NEIGHBOURS = 4
 _HOMELESS = -1
@@ -46,6 +48,7 @@ class Index:
     faqs: Ints
     """`NO_FAQ` for a group that a patch has dropped."""
     centroids: Vectors
+    subspaces: Subspaces
     objections: list[str]
     scopes: list[Scope]
     scope: Ints
@@ -58,11 +61,11 @@ class Index:
         wordings, starts = _grouped(wordings)
         dimensions = wordings.vectors.shape[1]
         metric = None if plain else Metric.fit(wordings.vectors, starts)
-        spelling = Spelling.fit([] if plain else [bare(text) for text in wordings.texts])
+        spelling = Spelling.fit([] if plain else [list(map(bare, wordings.texts[a:b])) for a, b in pairwise(starts)])
         nothing, no_vectors = np.zeros(0, np.int64), np.zeros((0, dimensions), np.float32)
         empty = cls(
             metric, spelling, [], Compact.of(no_vectors), nothing, nothing,
-            np.zeros(1, np.int64), nothing, no_vectors, [], [], nothing, nothing, [],
+            np.zeros(1, np.int64), nothing, no_vectors, Subspaces.fit(no_vectors, nothing), [], [], nothing, nothing, [],
         )  # fmt: skip
         return empty._with(wordings, starts)._housed()
 
@@ -112,7 +115,7 @@ class Index:
         """With more groups, which have no home yet."""
         faqs = wordings.faqs[starts[:-1]]
         centred = self.centred(wordings.vectors)
-        vectors = Compact.of(centred)
+        whitened = self.whitened(centred)
         scopes = [scope_of(wordings.tags.get(faq, {})) for faq in faqs.tolist()]
         distinct = {str(scope): scope for scope in self.scopes + scopes}
         places = {name: place for place, name in enumerate(distinct)}
@@ -121,12 +124,13 @@ class Index:
         return replace(
             self,
             texts=self.texts + wordings.texts,
-            vectors=Compact(np.r_[self.vectors.values, vectors.values], np.r_[self.vectors.scales, vectors.scales]),
+            vectors=self.vectors + Compact.of(centred),
             fingerprints=prints[order],
             fingerprinted=np.r_[self.fingerprinted, len(self.texts) + np.arange(len(wordings))][order],
             starts=np.r_[self.starts, len(self.texts) + starts[1:]],
             faqs=np.r_[self.faqs, faqs],
-            centroids=np.r_[self.centroids, unit(means(self.whitened(centred), starts))],
+            centroids=np.r_[self.centroids, unit(means(whitened, starts))],
+            subspaces=self.subspaces + Subspaces.fit(whitened, starts),
             objections=self.objections + [" ".join(objections(wordings.texts[a:b])) for a, b in pairwise(starts)],
             scopes=list(distinct.values()),
             scope=np.r_[self.scope, np.array([places[str(scope)] for scope in scopes], np.int64)],

@@ -15,7 +15,9 @@ from faqcluster.matching.folds import folds
 from faqcluster.matching.index import Index
 from faqcluster.matching.packing import pack, unpack
 from faqcluster.matching.ranking import Finding, Ranker, Ranking
-from faqcluster.matching.rescoring import Compact, Neighbourhood
+from faqcluster.matching.rescoring import Neighbourhood
+from faqcluster.matching.subspaces import Subspaces
+from faqcluster.matching.vectors import Compact
 from faqcluster.matching.scores import Routes, Scores
 from faqcluster.matching.spelling import Spelling
 from faqcluster.matching.wordings import COUNTER_EXAMPLE, NO_FAQ, Wordings
@@ -24,7 +26,7 @@ from faqcluster.text.passages import passages
 
 Encode = Callable[[Sequence[str]], Vectors]
 
-_SIGNATURE = b"faqcluster matcher 1\n"
+_SIGNATURE = b"faqcluster matcher 2\n"
 
 _REASONS = {
     Finding.SHARED_WORDING: "several FAQs have this wording",
@@ -58,7 +60,7 @@ class Matcher:
     def fit(cls, wordings: Wordings, *, plain: bool = False) -> "Matcher":
         if not len(wordings):
             wordings = replace(wordings, vectors=np.zeros((0, 1), np.float32))
-        evidence, answerable, right = [np.zeros((0, 6))], [np.zeros(0, bool)], [np.zeros(0, bool)]
+        evidence, answerable, right = [np.zeros((0, 7))], [np.zeros(0, bool)], [np.zeros(0, bool)]
         for held, missing in islice(folds(wordings, 6, True), max(1, 5000 // max(1, len(wordings)))):
             trial = wordings.take(np.flatnonzero(held))
             ranker = Ranker(Index.fit(wordings.take(np.flatnonzero(~held)), plain))
@@ -80,7 +82,7 @@ class Matcher:
 
     @classmethod
     def loads(cls, data: bytes) -> "Matcher":
-        return unpack(data, _SIGNATURE, [cls, Index, Metric, Spelling, Compact, Neighbourhood, Confidence])
+        return unpack(data, _SIGNATURE, [cls, Index, Metric, Spelling, Compact, Neighbourhood, Subspaces, Confidence])
 
     def score(self, texts: Sequence[str], vectors: Vectors, tags: Sequence[Tags], encode: Encode | None) -> Scores:
         scores = self._scores(self._ranker.rank(texts, vectors, tags))

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from faqcluster.arrays import Ints, Mask, Vectors
-from faqcluster.matching.centroids import Metric, unit
+from faqcluster.matching.centroids import Metric
+from faqcluster.matching.vectors import unit
 from faqcluster.matching.scopes import compatible, narrower, scope_of
 from faqcluster.matching.stances import contradiction, objections, tokens
 from faqcluster.matching.wordings import COUNTER_EXAMPLE, Wordings

@@ -16,10 +16,14 @@ from faqcluster.matching.wordings import COUNTER_EXAMPLE, NO_FAQ
 from faqcluster.records import Tags
 
 CANDIDATES = 3
-_CENTROID_WEIGHT = 0.4
-_CONTRADICTION_PENALTY = 0.4
+_SHORTLIST = 4
+_CENTROID_WEIGHT = 0.25
+_SUBSPACE_WEIGHT = 1.0
+_SCALE = 0.5
+_CONTRADICTED = 0.4
 _HIDDEN = -100.0
 _CHUNK = 1024
+_SUBSPACE_CHUNK = 16
 _CACHED_VIEWS = 256
 
 
@@ -104,7 +108,9 @@ class Ranker:
         readable = vectors.any(axis=1).tolist()
         twins = self._twins(bare_texts, view)
         faqs, evidence, findings = [], [], []
-        for row, (candidates, counter_example) in enumerate(shortlists):
+        for row, shortlist in enumerate(shortlists):
+            candidates = [each for each in shortlist if not self._counter_examples[each[1]]]
+            counter_example = next((each for each in shortlist if each not in candidates), _NOBODY)[0]
             if row in twins:
                 candidates, finding = self._exactly(twins[row], candidates)
             elif not readable[row]:
@@ -115,32 +121,35 @@ class Ranker:
                     finding = Finding.COUNTER_EXAMPLE
             first, second, third = [*candidates, _NOBODY, _NOBODY, _NOBODY][:CANDIDATES]
             faqs.append((first[1], second[1], third[1]))
-            evidence.append((first[0], second[0], third[0], counter_example, first[2], first[3]))
+            evidence.append((first[0], second[0], third[0], counter_example, *first[2:]))
             findings.append(finding)
         return Ranking(self._faqs[np.array(faqs)], np.array(evidence), np.array(findings))
 
-    def _shortlists(self, bare_texts: list[str], vectors: Vectors, view: View) -> list[tuple[list["Candidate"], float]]:
-        """The best FAQs of each message, and the score of its best counter-example."""
+    def _shortlists(self, bare_texts: list[str], vectors: Vectors, view: View) -> list[list["Candidate"]]:
+        """The best groups of each message, best first."""
         index = self.index
         centred = index.centred(vectors)
-        cosines = index.whitened(centred) @ index.centroids.T + view.bias
+        whitened = index.whitened(centred)
+        cosines = whitened @ index.centroids.T + view.bias
         if not index.neighbourhoods:
-            return self._best(np.arange(len(index.faqs)), cosines, cosines, cosines)
+            places, flat = _best(cosines)
+            best = cosines.take(flat)
+            return _candidates(best, places, best, best, best)
         spellings = index.spelling.encode(bare_texts)
         homes = index.homes[cosines.argmax(1)]
         distinct = set(homes.tolist())
         if len(distinct) == 1:
-            return self._rescored(distinct.pop(), centred, spellings, cosines, view)
-        shortlists: dict[int, tuple[list[Candidate], float]] = {}
+            return self._rescored(distinct.pop(), centred, whitened, spellings, cosines, view)
+        shortlists: dict[int, list[Candidate]] = {}
         for home in distinct:
             rows = np.flatnonzero(homes == home)
-            part = self._rescored(home, centred[rows], spellings[rows], cosines[rows], view)
+            part = self._rescored(home, centred[rows], whitened[rows], spellings[rows], cosines[rows], view)
             shortlists.update(zip(rows.tolist(), part, strict=True))
         return [shortlists[row] for row in range(len(homes))]
 
     def _rescored(
-        self, home: int, centred: Vectors, spellings: Vectors, cosines: Vectors, view: View
-    ) -> list[tuple[list["Candidate"], float]]:
+        self, home: int, centred: Vectors, whitened: Vectors, spellings: Vectors, cosines: Vectors, view: View
+    ) -> list[list["Candidate"]]:
         neighbourhood = self.index.neighbourhoods[home]
         scores, nearest = neighbourhood.score(centred, spellings, self.index.vectors)
         if home not in view.inheritances:
@@ -149,23 +158,12 @@ class Ranker:
         if inheritance := view.inheritances[home]:
             scores += scores[:, inheritance[0]] @ inheritance[1]
         cosines = cosines.take(neighbourhood.groups, axis=1)
-        return self._best(neighbourhood.groups, scores + _CENTROID_WEIGHT * cosines, cosines, nearest)
-
-    def _best(
-        self, groups: Ints, scores: Vectors, cosines: Vectors, nearest: Vectors
-    ) -> list[tuple[list["Candidate"], float]]:
-        against = self._counter_examples[groups]
-        counter_scores = [_NOBODY[0]] * len(scores)
-        if against.any():
-            counter_scores = scores[:, against].max(1).tolist()
-            scores = np.where(against, np.float32(_HIDDEN), scores)
-        best = np.argpartition(-scores, min(CANDIDATES, len(groups)) - 1, axis=1)[:, :CANDIDATES]
-        flat = best + np.arange(0, scores.size, len(groups))[:, None]
-        columns = [each.tolist() for each in (scores.take(flat), groups[best], cosines.take(flat), nearest.take(flat))]
-        return [
-            (sorted([each for each in zip(*row, strict=True) if each[0] > _HIDDEN / 10], reverse=True), counter_score)
-            for *row, counter_score in zip(*columns, counter_scores, strict=True)
-        ]
+        scores += _CENTROID_WEIGHT * cosines
+        places, flat = _best(scores)
+        groups = neighbourhood.groups.take(places)
+        shares = self.index.subspaces.shares(whitened, groups)
+        scores = _SCALE * (scores.take(flat) + _SUBSPACE_WEIGHT * shares)
+        return _candidates(scores, groups, cosines.take(flat), nearest.take(flat), shares)
 
     def _twins(self, bare_texts: list[str], view: View) -> dict[int, list[int]]:
         """For each message that is itself a wording, the groups that have it."""
@@ -182,7 +180,7 @@ class Ranker:
         return twins
 
     def _exactly(self, twins: list[int], candidates: list["Candidate"]) -> tuple[list["Candidate"], Finding]:
-        owners = [(1.0, group, 1.0, 1.0) for group in twins if not self._counter_examples[group]]
+        owners = [(1.0, group, 1.0, 1.0, 1.0) for group in twins if not self._counter_examples[group]]
         if not owners:
             return candidates, Finding.COUNTER_EXAMPLE
         if len(owners) > 1:
@@ -190,34 +188,39 @@ class Ranker:
         return owners + [each for each in candidates if each[1] not in twins], Finding.EXACT
 
     def _checked(self, text: str, candidates: list["Candidate"]) -> tuple[list["Candidate"], Finding]:
-        """The candidates with those that the message contradicts marked down."""
+        """An FAQ that the message contradicts yields to a rival that it agrees with, and is otherwise in doubt."""
         tokens = stances.tokens(text)
-        objections = {
-            group: objection
-            for _, group, _, _ in candidates
-            if (objection := stances.contradiction(tokens, self.index.objections[group].split()))
-        }
-        if not objections:
+        objections = [self.index.objections[candidate[1]].split() for candidate in candidates]
+        found = [stances.contradiction(tokens, each) for each in objections]
+        if not any(found):
             return candidates, Finding.NOTHING
-        if self.index.metric:
-            marked = [
-                (score - _CONTRADICTION_PENALTY * (group in objections), group, *rest)
-                for score, group, *rest in candidates
-            ]
-            reordered = sorted(marked, reverse=True)
-            if reordered[0][1] not in objections:
-                return reordered, Finding.NOTHING
-        objection = objections.get(candidates[0][1])
-        if not objection:
-            return candidates, Finding.NOTHING
-        return candidates, Finding.OTHER_CODE if objection.startswith("#") else Finding.OPPOSITE
+        checked = []
+        for (score, *rest), objection in zip(candidates, found, strict=True):
+            if objection and self.index.metric and any(stances.settles(tokens, objection, each) for each in objections):
+                score *= _CONTRADICTED
+            checked.append(((score, *rest), objection or ""))
+        checked.sort(reverse=True)
+        finding = {"": Finding.NOTHING, "#": Finding.OTHER_CODE}.get(checked[0][1][:1], Finding.OPPOSITE)
+        return [candidate for candidate, _ in checked], finding
 
 
-Candidate = tuple[float, int, float, float]
+Candidate = tuple[float, int, float, float, float]
 """Its score, its group, and the cosines of its centroid and its nearest wording."""
 
-_NOBODY: Candidate = (-1.0, -1, 0.0, 0.0)
+_NOBODY: Candidate = (-1.0, -1, 0.0, 0.0, 0.0)
+
+
+def _best(scores: Vectors) -> tuple[Ints, Ints]:
+    """The columns of each row's highest scores, and their places in the flattened matrix."""
+    count = scores.shape[1]
+    columns = scores.argpartition(max(0, count - _SHORTLIST), axis=1)[:, -_SHORTLIST:]
+    return columns, columns + np.arange(0, scores.size, count)[:, None]
+
+
+def _candidates(*columns: Vectors | Ints) -> list[list[Candidate]]:
+    rows = zip(*(column.tolist() for column in columns), strict=True)
+    return [sorted([each for each in zip(*row, strict=True) if each[0] > _HIDDEN / 20], reverse=True) for row in rows]
 
 
 def _unranked(count: int) -> Ranking:
-    return Ranking(np.full((count, CANDIDATES), NO_FAQ), np.zeros((count, 6)), np.full(count, Finding.NO_FAQS))
+    return Ranking(np.full((count, CANDIDATES), NO_FAQ), np.zeros((count, 7)), np.full(count, Finding.NO_FAQS))

@@ -9,34 +9,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 
 from faqcluster.arrays import Ints, Mask, Vectors
-from faqcluster.matching.centroids import unit
+from faqcluster.matching.vectors import Compact, unit
 from faqcluster.matching.spelling import Spelling
 
-_SHARPNESS = 2.0
-_SPELLING_WEIGHT = 0.4
-_RIDGE = 0.1
-
-
-@dataclass(frozen=True)
-class Compact:
-    """A matrix in a quarter of the memory, with a scale for each row."""
-
-    values: NDArray[np.int8]
-    scales: Vectors
-
-    @classmethod
-    def of(cls, matrix: Vectors) -> "Compact":
-        scales = np.maximum(np.maximum(matrix.max(1), -matrix.min(1)), 1e-12) / 127
-        return cls(np.rint(matrix / scales[:, None]).astype(np.int8, order="C"), scales)
-
-    def rows(self, rows: Ints | slice) -> Vectors:
-        return self.values[rows] * self.scales[rows, None]
-
-    def products(self, vectors: Vectors, rows: Ints | slice = slice(None)) -> Vectors:
-        return (vectors @ self.values[rows].astype(np.float32).T) * self.scales[rows]
+_SHARPNESS = 2.25
+_SPELLING_WEIGHT = 0.55
+_RIDGE = 0.2
 
 
 def _kernel(cosines: Vectors) -> Vectors:

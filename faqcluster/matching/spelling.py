@@ -1,4 +1,4 @@
-"""Texts as short vectors of their character n-grams, which see typing errors and product names."""
+"""Texts as short vectors of their n-grams of characters and words, which see typing errors and product names."""
 
 import string
 import zlib
@@ -9,14 +9,18 @@ import numpy as np
 from numpy.typing import NDArray
 
 from faqcluster.arrays import Ints, Vectors
-from faqcluster.matching.centroids import unit
+from faqcluster.matching.vectors import unit
 
-DIMENSIONS = 1024
-_TABLE_BITS = 18
+DIMENSIONS = 2048
+_TABLE_BITS = 19
 _LONGEST = 4
 _MIX = np.uint64(0x9E3779B97F4A7C15)
-_SHIFT = np.uint64(64 - _TABLE_BITS)
-_CHUNK = 2000
+_SHIFT = np.uint64(65 - _TABLE_BITS)
+_WORDS = np.uint64(1 << (_TABLE_BITS - 1))
+_BOUNDARY = np.uint64(zlib.crc32(b"\0"))
+_WORD_WEIGHT = 2.6
+_WORDINGS_TO_TRUST_WORDS = 10
+_RARITY = 0.7
 
 _SEPARATORS = "".join(set(string.punctuation) - set("#$%&+=@'")) + "¡¿«»“”„…–—、。「」،؟।\x00"
 _PLAIN = str.maketrans(_SEPARATORS, " " * len(_SEPARATORS), "'")
@@ -32,40 +36,55 @@ def fingerprints(bare_texts: Sequence[str]) -> Ints:
 
 
 def _grams(bare_texts: Sequence[str]) -> tuple[Ints, Ints]:
-    """The hashed 2- to 4-grams of all the texts, and the text of each. Both have one row for each length."""
-    joined = "".join([f" {text} \0" for text in bare_texts]) + "\0" * _LONGEST
-    letters = np.frombuffer(joined.encode("utf-32-le", "replace"), np.uint32).astype(np.uint64)
-    count = len(letters) - _LONGEST
-    hashes = np.empty((_LONGEST - 1, count), np.uint64)
-    running = (letters[:count] + _MIX) * _MIX
-    inside = letters[:count] != 0
-    for extra, row in enumerate(hashes, 1):
-        following = letters[extra : extra + count]
-        running = (running ^ following) * _MIX
-        inside &= following != 0
-        np.multiply(
-            running >> _SHIFT, inside, out=row
-        )  # n-grams that span two texts go to slot 0, which weighs nothing
-    return hashes.view(np.int64), np.arange(len(bare_texts)).repeat([len(text) + 3 for text in bare_texts])
+    """The slots of the texts' n-grams, and the text of each.
+
+    Runs of 2 to 4 characters fall in the first half of the table, and words and pairs of words in the second.
+    """
+    joined = "".join([f" {text} \0" for text in bare_texts])
+    letters = np.frombuffer((joined + "\0\0\0").encode("utf-32-le", "replace"), np.uint32).astype(np.uint64)
+    words = np.fromiter(map(zlib.crc32, f"\0{joined}".encode(errors="replace").split(b" ")), np.uint64)
+
+    count, present = len(joined), letters != 0
+    running, inside = (letters[:count] + _MIX) * _MIX, present[:count]
+    slots = []
+    for extra in range(1, _LONGEST):
+        running = (running ^ letters[extra : extra + count]) * _MIX
+        inside = inside & present[extra : extra + count]
+        slots.append((running >> _SHIFT) * inside)  # runs that span two texts go to slot 0, which weighs nothing
+
+    single = words[:-1] * _MIX
+    slots += [(single >> _SHIFT | _WORDS) * (words[:-1] != _BOUNDARY), (single ^ words[1:]) * _MIX >> _SHIFT | _WORDS]
+
+    texts = np.arange(len(bare_texts))
+    by_letter = texts.repeat([len(text) + 3 for text in bare_texts])
+    by_word = texts.repeat([text.count(" ") + 2 for text in bare_texts])
+    return np.concatenate(slots).view(np.int64), np.concatenate([by_letter] * (_LONGEST - 1) + [by_word] * 2)
 
 
 @dataclass(frozen=True)
 class Spelling:
     weights: NDArray[np.int8]
-    """For each hashed n-gram, its rarity among the wordings, with a random sign. Zero if no wording has it."""
+    """For each slot, how few FAQs use its n-gram, with a random sign. Zero if none does."""
 
     @classmethod
-    def fit(cls, bare_texts: Sequence[str]) -> "Spelling":
-        counts = np.zeros(1 << _TABLE_BITS)
-        for start in range(0, len(bare_texts), _CHUNK):
-            counts += np.bincount(_grams(bare_texts[start : start + _CHUNK])[0].ravel(), minlength=len(counts))
-        rarity = np.sqrt(1 + np.log1p(len(bare_texts) / (1 + counts))) * (counts > 0)
+    def fit(cls, groups: Sequence[Sequence[str]]) -> "Spelling":
+        """From the bare wordings of each FAQ."""
+        uses, squares = np.zeros((2, 1 << _TABLE_BITS))
+        for texts in groups:
+            slots, counts = np.unique(_grams(texts)[0], return_counts=True)
+            uses[slots] += counts
+            squares[slots] += counts**2
+        faqs_using = np.maximum(uses, 1) ** 2 / np.maximum(squares, 1)
+        rarity = np.log1p(len(groups) / faqs_using) ** _RARITY * (uses > 0)
+        # Whole words and their order tell FAQs apart only once there are wordings enough to repeat them.
+        wordings = sum(map(len, groups))
+        rarity[_WORDS:] *= _WORD_WEIGHT * wordings / (wordings + _WORDINGS_TO_TRUST_WORDS * len(groups) + 1)
         rarity[0] = 0
-        rarity[len(rarity) // 2 :] *= -1  # so that n-grams that share a dimension cancel out on average
-        return cls(np.rint(rarity * 30).astype(np.int8))
+        rarity.reshape(-1, 2, DIMENSIONS)[:, 1] *= -1  # so that n-grams that share a dimension cancel out on average
+        return cls(np.rint(rarity * 127 / np.abs(rarity).max(initial=1e-9)).astype(np.int8))
 
     def encode(self, bare_texts: Sequence[str]) -> Vectors:
-        grams, owners = _grams(bare_texts)
-        places = (grams & (DIMENSIONS - 1)) + owners * DIMENSIONS
-        sums = np.bincount(places.ravel(), self.weights.take(grams).ravel(), len(bare_texts) * DIMENSIONS)
+        slots, texts = _grams(bare_texts)
+        places = (slots & (DIMENSIONS - 1)) + texts * DIMENSIONS
+        sums = np.bincount(places, self.weights.take(slots), len(bare_texts) * DIMENSIONS)
         return unit(sums.astype(np.float32).reshape(-1, DIMENSIONS))

@@ -14,16 +14,20 @@ from faqcluster.text.normalising import words
 _STEM_LETTERS = 5
 _SAMPLE = 40
 
-_NEGATORS = frozenset(
-    "not no never without dont doesnt didnt isnt arent wasnt werent havent hasnt hadnt shouldnt".split()
+
+def _set(listed: str) -> frozenset[str]:
+    return frozenset(listed.split())
+
+
+_NEGATORS = _set("not never dont doesnt didnt isnt arent wasnt werent havent hasnt hadnt shouldnt")
+_UNABLE = _set("cant cannot couldnt wont unable")  # "I can't cancel" usually means "how do I cancel?"
+_ADVERBS = _set("to be been being really actually even yet ever")
+_WANTING = _set("want wanna need wish like intend mean going trying looking asking interested")
+_WANTED = (
+    _ADVERBS | _WANTING | _set("a an the any my our your this that it i we you me have get in on at there for about")
 )
-_UNABLE = frozenset("cant cannot couldnt wont unable".split())  # "I can't cancel" usually means "how do I cancel?"
-_PASSED_OVER = frozenset(
-    "a an the my our your this that it i you we me any to be been being have had get got want wanna need wish like "
-    "longer more really actually even yet ever going trying looking asking interested in for about".split()
-)
-_SWITCH_VERBS = frozenset("turn turning turned switch switching switched toggle".split())
-_DOOR_VERBS = frozenset("log logging logged sign signing signed opt opting check checking clock zoom".split())
+_SWITCH_VERBS = _set("turn turning switch switching toggle")
+_DOOR_VERBS = _set("log logging sign signing opt opting check checking clock zoom")
 _PARTICLES = {
     "on": (_SWITCH_VERBS, "+enabl"),
     "off": (_SWITCH_VERBS, "-enabl"),
@@ -54,7 +58,7 @@ _SIGNED = {
     for sides in _OPPOSITES
     for sign, side in zip("+-", sides, strict=True)
     for base in side.split()
-    for word, ending in [(base, ""), (base, "s"), (base.removesuffix("e"), "ed"), (base.removesuffix("e"), "ing")]
+    for word, ending in [(base, ""), (base, "s"), (base.removesuffix("e"), "ing")]
 }
 _SPECIAL = _NEGATORS | _UNABLE | set(_PARTICLES)
 _DIGIT = re.compile(r"\d")
@@ -64,14 +68,14 @@ _JOINED_CODE = re.compile(r"\b([a-z]{1,3})-(?=\d)")
 def tokens(text: str) -> set[str]:
     """ "+stem" for a word, "-stem" for its denial, "=code" for a code and "#kind" for the kind of that code."""
     has_digits = _DIGIT.search(text)
-    found = words((_JOINED_CODE.sub(r"\1", text) if has_digits else text).replace("'", ""))
+    found = words((_JOINED_CODE.sub(r"\1", text) if has_digits else text).replace("'", "").replace("no longer", "not"))
     signed = list(map(_signed, found))
     if not _SPECIAL.isdisjoint(found):
         _read_in_context(found, signed)
     if has_digits:
         for before, word in zip(["", *found], found, strict=False):
             if _DIGIT.search(word):
-                signed += [f"={word}", f"#{before}" if word.isdigit() else "#"]
+                signed += [f"={word}", f"#{before}" if word.isdigit() else f"#{word[0].isdigit():d}"]
     return set(signed)
 
 
@@ -79,7 +83,8 @@ def tokens(text: str) -> set[str]:
 def _signed(word: str) -> str:
     if word.startswith("un") and len(word) > 5 and not word.startswith(("under", "uni")):
         return _flipped(_signed(word[2:]))
-    return _SIGNED.get(word) or "+" + word[:_STEM_LETTERS]
+    # A state is no request: "my card is locked" does not contradict "unlock my card".
+    return _SIGNED.get(word) or "+" + word[:_STEM_LETTERS] + "-ed" * word.endswith("ed")
 
 
 def _flipped(token: str) -> str:
@@ -87,20 +92,22 @@ def _flipped(token: str) -> str:
 
 
 def _read_in_context(found: list[str], signed: list[str]) -> None:
-    pending = ""
+    negator, passed_over = "", _ADVERBS
     for place, word in enumerate(found):
         if word in _PARTICLES and not _PARTICLES[word][0].isdisjoint(found[max(0, place - 5) : place]):
             verbs, token = _PARTICLES[word]
             if verbs is _SWITCH_VERBS or found[place - 1] in verbs:
                 signed[place] = token
         if word in _NEGATORS or word in _UNABLE:
-            pending = word
-        elif pending and word not in _PASSED_OVER:
-            if pending in _UNABLE:
-                signed.append(_flipped(signed[place]))
+            negator, passed_over = word, _ADVERBS
+        elif word in _WANTING:
+            passed_over = _WANTED  # "don't want a refund" denies the refund, but "isn't my card here" not the card
+        elif negator and word not in passed_over:
+            if negator in _UNABLE or word in _WANTED:
+                signed.append(_flipped(signed[place]))  # both signs, which contradict nothing
             else:
                 signed[place] = _flipped(signed[place])
-            pending = ""
+            negator = ""
 
 
 def objections(wordings: Sequence[str]) -> list[str]:
@@ -122,3 +129,9 @@ def contradiction(message: set[str], objections: list[str]) -> str | None:
             if objection in message and excuse not in message:
                 return objection
     return None
+
+
+def settles(message: set[str], objection: str, rival_objections: list[str]) -> bool:
+    """Whether a rival is about the very thing that another FAQ objects to: "off" where the other says "on"."""
+    said = message.intersection(rival_objections[1::2])
+    return any(token[0] == "=" for token in said) if objection[0] == "#" else objection in said

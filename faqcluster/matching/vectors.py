@@ -1,0 +1,40 @@
+"""Small tools for matrices with one row a text."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from faqcluster.arrays import Ints, Vectors
+
+
+def unit(vectors: Vectors) -> Vectors:
+    """Rows of length 1. A zero row stays zero."""
+    return vectors / np.sqrt(np.vecdot(vectors, vectors) + 1e-12)[:, None]
+
+
+def means(vectors: Vectors, starts: Ints) -> Vectors:
+    """The mean of each run of rows. `starts` ends with the number of rows."""
+    return np.add.reduceat(vectors, starts[:-1]) / np.diff(starts)[:, None].astype(np.float32)
+
+
+@dataclass(frozen=True)
+class Compact:
+    """A matrix in a quarter of the memory, with a scale for each row."""
+
+    values: NDArray[np.int8]
+    scales: Vectors
+
+    @classmethod
+    def of(cls, matrix: Vectors) -> "Compact":
+        scales = np.maximum(np.maximum(matrix.max(1), -matrix.min(1)), 1e-12) / 127
+        return cls(np.rint(matrix / scales[:, None]).astype(np.int8, order="C"), scales)
+
+    def __add__(self, more: "Compact") -> "Compact":
+        return Compact(np.r_[self.values, more.values], np.r_[self.scales, more.scales])
+
+    def rows(self, rows: Ints) -> Vectors:
+        return self.values[rows] * self.scales[rows, None]
+
+    def products(self, vectors: Vectors, rows: Ints | slice = slice(None)) -> Vectors:
+        return (vectors @ self.values[rows].astype(np.float32).T) * self.scales[rows]
