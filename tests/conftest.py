@@ -1,12 +1,16 @@
+import json
 import os
 import uuid
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 import sqlalchemy as sa
 from hypothesis import settings
 
-from tests.support import need
+from faqcluster import FaqBot
+from faqcluster.cli import main
+from tests.support import CASES, need
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50, database=None)
 settings.load_profile("seeded")
@@ -42,3 +46,33 @@ def postgres_url():
 def db(request, tmp_path):
     """Where a new database goes, once for each engine."""
     return str(tmp_path / "faq.db") if request.param == "sqlite" else request.getfixturevalue("postgres_url")
+
+
+@pytest.fixture
+def bot(db):
+    """An empty bot, once for each engine."""
+    with FaqBot(db) as bot:
+        yield bot
+
+
+@pytest.fixture
+def shop(bot):
+    """A bot with the FAQs of `cases/`."""
+    bot.faqs.import_files([CASES / "faqs.csv"])
+    return bot
+
+
+@pytest.fixture
+def cli(capsys, monkeypatch):
+    """Run a command in this process. Its result has `out`, `err`, `json` and, for JSON Lines, `lines`."""
+
+    def run(*arguments, code=0):
+        monkeypatch.setattr("sys.argv", ["faqcluster", *map(str, arguments)])
+        with pytest.raises(SystemExit) as exit:
+            main()
+        out, err = capsys.readouterr()
+        assert exit.value.code == code, err
+        lines = [json.loads(line) for line in out.splitlines()] if "--json" in arguments else []
+        return SimpleNamespace(out=out, err=err, lines=lines, json=lines[0] if lines else None)
+
+    return run

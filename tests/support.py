@@ -1,3 +1,4 @@
+import csv
 import os
 from importlib.util import find_spec
 from pathlib import Path
@@ -17,3 +18,15 @@ def need(thing, how):
 
 def need_extra(module, extra):
     need(find_spec(module), f"install the extra '{extra}'")
+
+
+def read_csv(path):
+    with Path(path).open(encoding="utf-8", newline="") as file:
+        return list(csv.DictReader(file))
+
+
+def write_csv(path, header, rows):
+    """`header` has the names of the columns, separated by commas."""
+    with Path(path).open("w", encoding="utf-8", newline="") as file:
+        csv.writer(file).writerows([header.split(","), *rows])
+    return Path(path)

@@ -1,0 +1,136 @@
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from tests.support import CASES, read_csv, write_csv
+from tests.workflows.traffic import GIFT_CARDS, JOBS
+
+
+@pytest.fixture
+def shop(cli):
+    cli("faqs", "import", CASES / "faqs.csv")
+
+
+def test_the_loop_for_programs(cli, shop):
+    assert cli("faqs", "list", "--json").json[0].keys() >= {"key", "question", "answer", "tags", "wordings"}
+    reply = cli("ask", "I forgot my password", "--json").json
+    assert reply.keys() == {"outcome", "faq", "answer", "confidence", "candidates", "reason"}
+    assert reply["candidates"][0].keys() == {"faq", "question", "confidence"}
+    assert cli("messages", "list", "--json").json == []
+
+    cli("messages", "import", write_csv("log.csv", "text", zip(GIFT_CARDS + JOBS)))
+    listed = cli("messages", "list", "--json").json
+    assert [message["text"] for message in listed] == GIFT_CARDS + JOBS
+    assert listed[0].keys() >= {"id", "text", "outcome", "faq"}
+    assert cli("recluster", "--json").json.items() >= {"messages": 16, "proposals": 2}.items()
+    gifts, jobs = cli("proposals", "list", "--json").json
+    assert gifts.keys() >= {"id", "kind", "title", "keywords", "size", "senders", "faq"}
+    shown = cli("proposals", "show", gifts["id"], jobs["id"], "--json").json
+    assert [len(proposal["messages"]) for proposal in shown] == [gifts["size"], jobs["size"]]
+
+    assert (
+        cli("proposals", "approve", gifts["id"], "--answer", "Yes.", "--key", "gifts", "--json").json["faq"] == "gifts"
+    )
+    cli("proposals", "dismiss", jobs["id"])
+    assert cli("proposals", "list", "--json").json == []
+    assert cli("ask", "Do you offer gift cards?", "--json").json["answer"] == "Yes."
+
+
+def test_the_loop_for_people(cli, shop):
+    cli("messages", "import", write_csv("log.csv", "text", zip([*GIFT_CARDS, *JOBS, "[bold]\x1b[2J:smile:"])))
+    for command, expected in [
+        ("messages list", "[bold] [2J:smile:"),
+        ("recluster --finer --coarser", "17 messages gave 2 proposals"),
+        ("runs list", "17"),
+        ("proposals list", "gift"),
+        ("proposals show 1", "Keywords"),
+        ("proposals preview 1", "It would answer"),
+        ("proposals merge 1 2", "Senders"),
+        ("proposals split 1", "Senders"),
+        ("proposals add 1 price", "to price"),
+        ("proposals undo 1", "open again"),
+        ("faqs add Hello? --answer Hi. --key hello --tag shop=de", "shop=de"),
+        ("faqs edit hello --no-tags --add-wording Hey", "Hey"),
+        ("faqs show hello", "edit"),
+        ("ask hey --explain", "Wording that matched"),
+        ("faqs remove hello", "Removed hello"),
+        ("faqs restore hello", "Hi."),
+        ("faqs merge hours hello", "Hey"),
+        ("faqs counter-examples --add Nonsense", "Nonsense"),
+        ("faqs check", "thin"),
+        ("faqs list --search refund", "How do I get a refund?"),
+        ("evaluate", "accuracy"),
+    ]:
+        assert expected in cli(*command.split()).out, command
+
+
+def test_ask_file_gives_one_reply_a_line_in_order(cli, shop):
+    Path("questions.txt").write_text("I forgot my password\n\nWhere is my order?\n")
+    assert [reply["faq"] for reply in cli("ask", "--file", "questions.txt", "--json").lines] == [
+        "password",
+        None,
+        "track",
+    ]
+
+
+def test_evaluate_is_a_gate(cli, shop):
+    write_csv("labelled.csv", "text,label", [("I forgot my password", "password"), ("Where is my order?", "refund")])
+    found = cli("evaluate", "labelled.csv", "--min-right", 0.5, "--max-wrong", 0.5, "--json").json
+    assert [found[name] for name in ("accuracy", "right", "wrong", "reached")] == [0.5] * 4
+    assert "--min-right" in cli("evaluate", "labelled.csv", "--min-right", 0.6, code=1).err
+    assert "--max-wrong" in cli("evaluate", "labelled.csv", "--max-wrong", 0.4, code=1).err
+    assert "Wrong answers" in cli("calibrate", "labelled.csv").out
+
+
+def test_exports(cli, shop):
+    cli("faqs", "export", "faqs.txt", "--format", "csv")
+    assert len(read_csv("faqs.txt")) == len(read_csv(CASES / "faqs.csv"))
+
+
+@pytest.mark.parametrize(
+    "command", ["faqs list", "ask hello", "recluster", "proposals list", "messages list", "evaluate"]
+)
+def test_commands_that_add_nothing_name_the_missing_database(cli, tmp_path, command):
+    assert str(tmp_path / "faqcluster.db") in cli(*command.split(), code=1).err
+    assert list(tmp_path.iterdir()) == []
+
+
+def test_a_dry_run_makes_no_database(cli, tmp_path):
+    assert len(cli("faqs", "import", CASES / "faqs.csv", "--dry-run", "--json").json["added"]) == 13
+    assert list(tmp_path.iterdir()) == []
+
+
+@pytest.mark.parametrize(
+    ("command", "cause"),
+    [
+        ("faqs import nothing.csv", "nothing.csv"),
+        ("faqs show nothing", "'nothing'"),
+        ("proposals approve 99999999999999999999", "no proposal"),
+        ("ask hello --tag product", "NAME=VALUE"),
+        ("ask", "--file"),
+        ("--db mysql://user:secret@localhost/faq faqs list", "not supported"),
+    ],
+)
+def test_a_failure_names_its_cause(cli, shop, command, cause):
+    failed = cli(*command.split(), "--json", code=1)
+    assert cause in failed.err
+    assert "secret" not in failed.err
+    assert failed.out == ""
+
+
+@pytest.mark.parametrize(
+    ("command", "unwanted"),
+    [
+        ("--help", "numpy sqlalchemy pydantic"),
+        *((f"{group} list", "numpy onnxruntime alembic") for group in ("faqs", "messages", "proposals", "runs")),
+        ("ask hello", "scipy sklearn huggingface_hub onnx torch alembic"),
+    ],
+)
+def test_a_command_loads_only_what_it_needs(shop, command, unwanted):
+    arguments = [sys.executable, "-X", "importtime", "-m", "faqcluster", *command.split()]
+    report = subprocess.run(arguments, capture_output=True, text=True, check=True).stderr
+    loaded = {line.rpartition("|")[2].strip() for line in report.splitlines()}
+    assert "faqcluster.cli" in loaded
+    assert not loaded & set(unwanted.split())

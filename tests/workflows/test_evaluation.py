@@ -1,0 +1,87 @@
+import random
+
+import pytest
+
+from faqcluster import FaqBot, Message
+from faqcluster.errors import InvalidInput
+from tests.support import read_csv, write_csv
+
+
+@pytest.fixture
+def rows(public):
+    rows = read_csv(public / "data/hint3_sofmattress/test.csv")
+    random.Random(0).shuffle(rows)
+    return [(row["text"], row["label"]) for row in rows]
+
+
+@pytest.fixture
+def mattresses(public):
+    with FaqBot("faq.db") as bot:
+        bot.faqs.import_files([public / "data/hint3_sofmattress/train.csv"])
+        yield bot
+
+
+def test_evaluate_counts_as_the_measures_are_defined(shop):
+    labelled = [
+        ("I forgot my password", "password"),
+        ("Where is my order?", "refund"),
+        ("What is the capital of Peru?", "hours"),
+        ("Do you ship abroad?", "oos"),
+        ("How do I bake sourdough bread?", "no_such_key"),
+    ]
+    found = shop.evaluate(write_csv("labelled.csv", "text,label", labelled))
+    assert (found.right, found.wrong, found.reached, found.oos_handed_over) == (1 / 3, 2 / 3, 1 / 3, 1 / 2)
+    assert {"faq": "refund", "taken_for": "track", "messages": 1} in found.confused
+    assert "no_such_key" in found.notes[0]
+    assert shop.messages.list() == []
+
+
+def test_labels_that_name_no_faq_are_an_error(shop):
+    with pytest.raises(InvalidInput, match="No label"):
+        shop.calibrate(write_csv("labelled.csv", "text,label", [("hello", "greeting")]))
+
+
+def test_without_a_file_the_wordings_are_cross_validated(mattresses):
+    found = mattresses.evaluate()
+    assert found.messages > 300
+    assert 0.7 < found.accuracy < 1
+
+
+def test_labels_make_the_rate_measured_until_the_faqs_change_much(mattresses, rows):
+    assert not mattresses.quality.wrong_rate().measured
+    rate = mattresses.calibrate(write_csv("sample.csv", "text,label", rows[:200]))
+    assert (rate.measured, rate.outdated) == (True, False)
+    assert rate.low <= rate.rate < rate.high
+    assert mattresses.calibrate("sample.csv").labels == rate.labels
+    assert mattresses.evaluate(write_csv("rest.csv", "text,label", rows[200:])).wrong < 0.12
+    mattresses.faqs.remove(*[faq.key for faq in mattresses.faqs.list()[:6]])
+    assert "have changed" in str(mattresses.quality.wrong_rate())
+
+
+def test_a_spot_check_makes_the_rate_measured(mattresses, rows):
+    mattresses.ask_many([text for text, _ in rows])
+    truth = {message.id: label for message, (_, label) in zip(mattresses.messages.list(), rows, strict=True)}
+    sample = mattresses.quality.spot_check(150)
+    assert mattresses.quality.mark([(check.id, check.faq, check.faq == truth[check.id]) for check in sample]).measured
+    assert not {check.id for check in sample} & {check.id for check in mattresses.quality.spot_check(150)}
+
+
+def test_a_run_adapts_to_the_traffic_and_says_so_unless_it_is_pinned(mattresses, rows):
+    mattresses.ask_many([text for text, _ in rows])
+    before = mattresses.quality.wrong_rate()
+    with FaqBot("faq.db", pin_calibration=True) as pinned:
+        assert "pinned" in pinned.recluster().notes[0]
+        assert pinned.quality.wrong_rate() == before
+    assert "Adapted" in mattresses.recluster().notes[0]
+    assert "unchanged" in mattresses.recluster().notes[0]
+
+
+def test_one_spammer_does_not_mute_the_bot(mattresses, rows, public):
+    labelled = write_csv("labelled.csv", "text,label", rows)
+    mattresses.ask_many([text for text, _ in rows])
+    mattresses.recluster()
+    before = mattresses.evaluate(labelled).right
+    spam = (public / "data/scale/webquestions.txt").read_text(encoding="utf-8").splitlines()[:1000]
+    mattresses.ask_many([Message(text, "spammer") for text in spam])
+    mattresses.recluster()
+    assert mattresses.evaluate(labelled).right == pytest.approx(before, abs=0.05)

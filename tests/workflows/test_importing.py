@@ -1,0 +1,116 @@
+import pytest
+
+from faqcluster import limits
+from faqcluster.errors import InvalidInput, TooLarge
+from tests.support import write_csv
+
+TRACK = ("Where is my order?", "See Orders.")
+PARCEL = ("When will my parcel arrive?", "See Orders.")
+HOURS = ("When are you open?", "From 9 to 5.")
+
+
+@pytest.fixture
+def load(bot):
+    def load(*rows, name="faqs.csv", header="question,answer", **options):
+        return bot.faqs.import_files([write_csv(name, header, rows)], **options)
+
+    return load
+
+
+def contents(bot):
+    return {faq.answer: faq.wordings for faq in bot.faqs.list()}
+
+
+def test_importing_twice_changes_nothing(bot, load):
+    first, second = load(TRACK, PARCEL, HOURS), load(TRACK, PARCEL, HOURS)
+    assert (len(first.added), first.wordings) == (2, 3)
+    assert (second.added, second.changed, second.unchanged) == ([], [], first.added)
+    assert len(bot.faqs.history(first.added[0])) == 1
+
+
+def test_a_corrected_answer_replaces_the_old_one(bot, load):
+    [key] = load(TRACK, PARCEL).added
+    assert load((PARCEL[0], "See Tracking."), name="corrected.csv").changed == [key]
+    assert bot.ask(TRACK[0]).answer == "See Tracking."
+
+
+def test_a_wording_that_left_the_file_goes_and_an_admins_stays(bot, load):
+    [key] = load(TRACK, PARCEL).added
+    bot.faqs.edit(key, add_wordings=["order status"])
+    load(TRACK, prune=True)
+    assert contents(bot) == {"See Orders.": [TRACK[0], "order status"]}
+
+
+def test_a_wording_that_an_admin_removed_stays_away(bot, load):
+    [key] = load(TRACK, PARCEL).added
+    bot.faqs.edit(key, remove_wordings=[PARCEL[0]])
+    assert load(TRACK, PARCEL).unchanged == [key]
+
+
+def test_an_admins_edit_and_removal_win_unless_overwritten(bot, load):
+    track, hours = load(TRACK, HOURS).added
+    bot.faqs.edit(track, answer="Ask us.")
+    bot.faqs.remove(hours)
+    report = load(TRACK, HOURS)
+    assert report.conflicts == [track, hours]
+    assert "faqs.csv, row 2" in report.notes[0]
+    assert list(contents(bot)) == ["Ask us."]
+    assert load(TRACK, HOURS, overwrite=True).changed == [track, hours]
+    assert list(contents(bot)) == [TRACK[1], HOURS[1]]
+
+
+def test_prune_removes_only_what_left_this_file(bot, load):
+    _, hours = load(TRACK, HOURS).added
+    load(("Do you ship abroad?", "To 40 countries."), name="other.csv")
+    assert load(TRACK).removed == []
+    assert load(TRACK, name="renamed.csv", prune=True).removed == [hours]
+    assert list(contents(bot)) == [TRACK[1], "To 40 countries."]
+    assert load(TRACK, HOURS).changed == [hours]
+
+
+def test_a_file_of_labelled_texts_adds_wordings_and_keeps_the_answer(bot, load):
+    load(("track", *TRACK), header="key,question,answer")
+    report = load(("order status", "track"), ("Tell me a joke", "oos"), name="more.csv", header="text,label")
+    assert (report.changed, report.counter_examples) == (["track"], 1)
+    assert contents(bot) == {"See Orders.": [TRACK[0], "order status"]}
+    assert bot.ask("tell me a joke").outcome == "handoff"
+
+
+def test_a_file_that_gains_keys_names_its_faqs(bot, load):
+    load(TRACK)
+    assert load(("track", *TRACK), header="key,question,answer").changed == ["track"]
+    assert [faq.key for faq in bot.faqs.list()] == ["track"]
+
+
+def test_one_wording_under_two_keys_is_named_and_clarified(bot, load):
+    [note] = load(("one", *TRACK), ("two", TRACK[0], "Ask the seller."), header="key,question,answer").notes
+    assert "'one' and 'two'" in note
+    reply = bot.ask(TRACK[0])
+    assert (reply.outcome, {candidate.faq for candidate in reply.candidates}) == ("clarify", {"one", "two"})
+
+
+def test_one_wording_in_two_scopes_is_two_faqs(bot, load):
+    header = "question,answer,tags"
+    load((TRACK[0], "In Berlin.", "shop=de"), header=header, name="de.csv")
+    assert load((TRACK[0], "In Paris.", "shop=fr"), header=header, name="fr.csv").notes == []
+    assert [bot.ask(TRACK[0], tags={"shop": shop}).answer for shop in ("de", "fr")] == ["In Berlin.", "In Paris."]
+
+
+def test_a_dry_run_reports_and_changes_nothing(bot, load):
+    assert len(load(TRACK, HOURS, dry_run=True).added) == 2
+    assert bot.faqs.list() == []
+
+
+def test_a_failure_midway_leaves_nothing(bot, load, monkeypatch):
+    with pytest.raises(InvalidInput, match="row 3"):
+        load(TRACK, ("\u200b", "A blank question."))
+    load(TRACK)
+    monkeypatch.setattr(limits, "FAQS", 1)
+    with pytest.raises(TooLarge):
+        load(HOURS, name="other.csv")
+    assert list(contents(bot)) == [TRACK[1]]
+
+
+def test_faqs_in_another_language_name_the_model_to_use(load):
+    [note] = load(("Где мой заказ?", "В пути."), ("Как вернуть товар?", "По почте.")).notes
+    assert "multilingual" in note
