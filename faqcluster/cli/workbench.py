@@ -28,25 +28,18 @@ class Projection(StrEnum):
 _ENCODERS = (
     "sbert, multilingual, ngrams, counts, tfidf, lsi, word2vec, fasttext, a word-vector file, or a model's name."
 )
-_PANEL = "Encoders that learn from the texts"
 
 TextsFile = Annotated[Path, typer.Argument(help="A table, lines of text, or a folder with a subfolder for each label.")]
 VectorsFile = Annotated[Path, typer.Argument(help="A word2vec, GloVe or fastText file.")]
 EncoderName = Annotated[str, typer.Option(help=_ENCODERS)]
 MapProjection = Annotated[Projection, typer.Option(help="How the map is laid out.")]
 Count = Annotated[int, typer.Option(min=1, max=1000, help="How many words.")]
-MinDf = Annotated[
-    int | None, typer.Option(min=1, help="Drop words in fewer texts (counts, tfidf, lsi).", rich_help_panel=_PANEL)
-]
-StopWords = Annotated[
-    bool, typer.Option("--drop-stop-words/--keep-stop-words", help="For counts, tfidf, lsi.", rich_help_panel=_PANEL)
-]
-Dimensions = Annotated[int, typer.Option(min=2, max=1000, help="For lsi, word2vec, fasttext.", rich_help_panel=_PANEL)]
-Cbow = Annotated[bool, typer.Option("--cbow/--skip-gram", help="How word vectors learn.", rich_help_panel=_PANEL)]
-TfidfWeights = Annotated[
-    bool, typer.Option("--tfidf-weights", help="Weight word vectors by TF-IDF.", rich_help_panel=_PANEL)
-]
-Tune = Annotated[bool, typer.Option("--tune", help="Tune a word-vector file to the texts.", rich_help_panel=_PANEL)]
+MinDf = Annotated[int | None, typer.Option(min=1, help="Drop words in fewer texts (counts, tfidf, lsi).")]
+StopWords = Annotated[bool, typer.Option("--drop-stop-words/--keep-stop-words", help="For counts, tfidf, lsi.")]
+Dimensions = Annotated[int, typer.Option(min=2, max=1000, help="For lsi, word2vec, fasttext.")]
+Cbow = Annotated[bool, typer.Option("--cbow/--skip-gram", help="How word vectors learn.")]
+TfidfWeights = Annotated[bool, typer.Option("--tfidf-weights", help="Weight word vectors by TF-IDF.")]
+Tune = Annotated[bool, typer.Option("--tune", help="Tune a word-vector file to the texts.")]
 
 
 @app.command()

@@ -12,7 +12,7 @@ _LOG_TICKS = [factor * 10.0**power for power in range(9) for factor in (1, 2, 5)
 
 
 def lines(
-    x: Sequence[float] | Sequence[str],
+    x: Sequence[float | str],
     series: Mapping[str, Sequence[float | None]],
     title: str,
     x_label: str,

@@ -85,7 +85,7 @@ def compare(
             "(or name it: --column label=HEADER), or a folder with a subfolder for each label."
         )
 
-    trials = []
+    trials: list[Trial] = []
     for name in encoders or ENCODERS:
         progress(f"Trying {name}", len(trials), len(encoders or ENCODERS))
         try:

@@ -21,7 +21,7 @@ from faqcluster.plots.dendrogram import branches, dendrogram
 from faqcluster.plots.projection import project
 from faqcluster.plots.scatter import Mark, scatter
 from faqcluster.plots.svg import colour
-from faqcluster.workflows.workbench_clustering import Clustering, Group, headline
+from faqcluster.workflows.workbench_clustering import Clustering, headline
 from faqcluster.workflows.workbench_words import words_around
 
 MAP_POINTS = 2500
@@ -85,7 +85,9 @@ def _map(clustering: Clustering, projection: str) -> Markup:
     for each, own in zip(clustering.groups, members(labels[rows]), strict=False):
         if len(own):
             x, y = np.median(points[own], axis=0)  # a mean could fall in the empty space between two islands
-            marks.append(Mark(x, y, _name(each), each.label, href=f"#group-{each.label}"))
+            marks.append(
+                Mark(x, y, ", ".join(each.keywords[:2]) or each.title, each.label, href=f"#group-{each.label}")
+            )
     hovers = [f"Group {labels[row]}: {headline(texts[row])}" for row in rows]
     return scatter(points, labels[rows].tolist(), hovers, marks, "A map of the texts, coloured by group")
 
@@ -116,10 +118,6 @@ def _tree(clustering: Clustering, linkage: Floats) -> Markup:
     below = len(rows) - clustering.k
     cut = (heights[below] + heights[below + 1]) / 2 if 1 < clustering.k <= count else None
     return dendrogram(linkage, names, cut, "Ward's tree", groups=grouping.labels[rows].tolist(), most=count)
-
-
-def _name(each: Group) -> str:
-    return f"{each.label} · {', '.join(each.keywords[:2]) or each.title}"
 
 
 def _write(path: str | Path, template: str, **values: Any) -> None:
