@@ -1,0 +1,3 @@
+from faqcluster.rasa import ActionFaq
+
+__all__ = ["ActionFaq"]
