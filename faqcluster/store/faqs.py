@@ -103,7 +103,7 @@ def changed_since(connection: Connection, version: int) -> list[int]:
 def counts(connection: Connection) -> tuple[int, int]:
     """How many FAQs and wordings are served."""
     query = sa.select(sa.func.count(faqs.c.id.distinct()), sa.func.count()).join_from(faqs, wordings)
-    return connection.execute(query.where(_SERVED, faqs.c.id != OOS_ID)).tuples().one()
+    return connection.execute(query.where(_SERVED, faqs.c.id != OOS_ID)).one()
 
 
 def served_wordings(connection: Connection, changed_since: int = -1) -> list[Wording]:

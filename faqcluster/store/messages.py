@@ -174,7 +174,7 @@ def latest(connection: Connection, limit: int) -> list[tuple[int, str, str]]:
     """Text id, text and tags of the newest messages that the host bot left to us."""
     c = messages.c
     query = sa.select(c.text_id, c.text, c.tags).where(~c.handled).order_by(c.number.desc()).limit(limit)
-    return list(connection.execute(query).tuples())
+    return list(connection.execute(query))
 
 
 def tags_of(connection: Connection, text_ids: Sequence[int]) -> dict[int, str]:

@@ -119,4 +119,4 @@ def load_messages(connection: Connection, proposal: ProposalRow) -> list[tuple[s
     query = sa.select(messages.c.id, messages.c.text).join(members, members.c.text_id == messages.c.text_id)
     query = query.where(members.c.proposal_id == proposal.id, ~messages.c.handled)
     query = query.where(messages.c.stored_at.between(proposal.since, proposal.until))
-    return list(connection.execute(query.order_by(members.c.rank, messages.c.number)).tuples())
+    return list(connection.execute(query.order_by(members.c.rank, messages.c.number)))

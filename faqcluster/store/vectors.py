@@ -15,7 +15,7 @@ def load(connection: Connection, encoder_id: int, text_ids: Iterable[int]) -> It
         vectors.c.encoder_id == encoder_id, vectors.c.text_id.in_(sa.bindparam("ids", expanding=True))
     )
     for chunk in chunks(text_ids):
-        yield from connection.execute(query, {"ids": chunk}).tuples()
+        yield from connection.execute(query, {"ids": chunk})
 
 
 def save(connection: Connection, encoder_id: int, by_text_id: Mapping[int, bytes]) -> None:
@@ -33,7 +33,7 @@ def matcher_version(connection: Connection, encoder_id: int, kind: str) -> int |
 
 def load_matcher(connection: Connection, encoder_id: int, kind: str) -> tuple[int, bytes] | None:
     query = sa.select(matchers.c.version, matchers.c.data).filter_by(encoder_id=encoder_id, kind=kind)
-    return connection.execute(query).tuples().first()
+    return connection.execute(query).first()
 
 
 def save_matcher(connection: Connection, encoder_id: int, kind: str, version: int, data: bytes) -> None:
