@@ -6,26 +6,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from faqcluster.arrays import Floats, Ints, Vectors
-from faqcluster.clustering.space import prepare
+from faqcluster.clustering.counts import Curves, curves
+from faqcluster.clustering.pool import LocalPool
+from faqcluster.clustering.space import project, smooth, unit
 from faqcluster.clustering.tree import cut
-from faqcluster.clustering.ward import ward_linkage
+from faqcluster.clustering.ward import first_equals, ward_linkage
 from faqcluster.errors import InvalidInput
 
 METHODS = ("ward", "kmeans")
-
-
-@dataclass(frozen=True, slots=True)
-class Curves:
-    """How good the groups are for each number of them that was tried."""
-
-    ks: list[int]
-    elbow: list[float]
-    """The sum of squared distances to the groups' centres."""
-    silhouette: list[float]
-    compactness: list[float]
-    """The mean distance of a text to its group's centre."""
-    separation: list[float]
-    """The mean distance of a centre to the nearest other."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -43,24 +31,41 @@ class Grouping:
 def group(
     texts: Sequence[str], vectors: Vectors, k: int | None = None, method: str = "ward", plain: bool = False
 ) -> Grouping:
-    from sklearn.cluster import KMeans
-    from sklearn.metrics import silhouette_score
+    """Split texts into `k` groups, or as many as the silhouette suggests. Equal vectors are never parted.
 
+    `plain` is the textbook method on the vectors as they are. Otherwise it runs in the prepared space, and then each
+    text moves to the nearest centre.
+    """
     if method not in METHODS:
         raise InvalidInput(f"There is no method '{method}'. Use one of: {', '.join(METHODS)}.")
-    space = vectors if plain else prepare(texts, vectors)
-    linkage = ward_linkage(space)
-    ks = sorted({int(x) for x in np.geomspace(2, max(2, len(space) // 5), 8)})
-    curves = Curves(ks, [], [], [], [])
-    for count in ks:
-        labels = cut(linkage, count)
-        centres = np.array([space[labels == i].mean(axis=0) for i in range(count)])
-        gaps = np.linalg.norm(space - centres[labels], axis=1)
-        curves.elbow.append(float((gaps**2).sum()))
-        curves.compactness.append(float(gaps.mean()))
-        curves.silhouette.append(float(silhouette_score(space, labels, sample_size=2000, random_state=0)))
-        curves.separation.append(float(np.mean([np.sort(np.linalg.norm(centres - c, axis=1))[1] for c in centres])))
-    k = k or ks[int(np.argmax(curves.silhouette))]
-    if method == "kmeans":
-        return Grouping(KMeans(k, random_state=0).fit_predict(space).astype(np.int64), k, space, None, curves)
-    return Grouping(cut(linkage, k), k, space, linkage, curves)
+    rows = np.flatnonzero(vectors.any(axis=1))
+    if not len(rows):
+        raise InvalidInput("The encoder can read none of these texts. Check the text column, or try another encoder.")
+    if k is not None and not 1 <= k <= len(rows):
+        raise InvalidInput(f"k must be from 1 to {len(rows)}, the number of texts that the encoder can read.")
+
+    pool = LocalPool()
+    points = clustered = vectors[rows].astype(np.float32, copy=False)
+    firsts, copies = np.unique(first_equals(points), return_inverse=True)
+    if not plain:
+        projected = project([texts[row] for row in rows[firsts]], points[firsts])
+        space = smooth(projected, np.sqrt(np.bincount(copies)), pool)
+        points, clustered = space.points[copies], space.smoothed[copies]
+    linkage = ward_linkage(clustered, pool=pool)
+    tried = curves(points, linkage, [k] if k else [])
+    k = min(k or tried.best(), len(firsts))
+
+    found = cut(linkage, k) if method == "ward" else _k_means(clustered, k)
+    if not plain:
+        found = space.refined(np.unique(found[firsts], return_inverse=True)[1], pool)[copies]
+        points = unit(points + clustered)
+    labels, placed = np.full(len(vectors), -1), np.zeros((len(vectors), points.shape[1]), np.float32)
+    labels[rows], placed[rows] = (-np.bincount(found)).argsort(kind="stable").argsort()[found], points
+    return Grouping(labels, int(labels.max()) + 1, placed, linkage if method == "ward" else None, tried)
+
+
+def _k_means(points: Vectors, k: int) -> Ints:
+    from sklearn.cluster import KMeans
+
+    starts = 10 if len(points) * k < 10**6 else 1
+    return KMeans(k, n_init=starts, random_state=0).fit_predict(points).astype(np.int64)

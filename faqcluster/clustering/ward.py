@@ -31,7 +31,7 @@ def ward_linkage(vectors: ArrayLike, weights: ArrayLike | None = None, *, pool: 
     points, masses = _checked(vectors, weights)
     if len(points) < 2:
         return np.empty((0, 4))
-    originals = _originals(points)
+    originals = first_equals(points)
     distinct = np.flatnonzero(originals == np.arange(len(points)))
     repeats = np.flatnonzero(originals != np.arange(len(points)))
     merges = [(originals[repeats], repeats, np.zeros(len(repeats)))]
@@ -199,7 +199,7 @@ def _checked(vectors: ArrayLike, weights: ArrayLike | None) -> tuple[Array, Floa
     return points, masses
 
 
-def _originals(points: Array) -> Ints:
+def first_equals(points: Array) -> Ints:
     """For each row, the first one that equals it."""
     seen: dict[int, int] = {}
     firsts = (seen.setdefault(hash((point + 0.0).tobytes()), row) for row, point in enumerate(points))  # -0.0 is 0.0
