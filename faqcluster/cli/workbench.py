@@ -19,6 +19,11 @@ words = typer.Typer(no_args_is_help=True, help="Train word vectors, and look int
 app.add_typer(words, name="words")
 
 
+class Method(StrEnum):
+    ward = "ward"
+    kmeans = "kmeans"
+
+
 class Projection(StrEnum):
     tsne = "tsne"
     pca = "pca"
@@ -47,7 +52,7 @@ def cluster(
     file: TextsFile,
     k: Annotated[int | None, typer.Option(min=1, help="The number of groups. Chosen if left out.")] = None,
     encoder: EncoderName = DEFAULT,
-    method: Annotated[str, typer.Option(help="ward or kmeans.")] = "ward",
+    method: Annotated[Method, typer.Option(help="Only Ward gives a tree.")] = Method.ward,
     plain: Annotated[bool, typer.Option("--plain", help="The textbook method, with nothing added.")] = False,
     soft: Annotated[bool, typer.Option("--soft", help="Also give each text's shares in its nearest groups.")] = False,
     out: Annotated[Path | None, typer.Option(help="Write the rows with their groups: csv, tsv, xlsx, jsonl.")] = None,
@@ -76,7 +81,7 @@ def cluster(
             file,
             k=k,
             encoder=encoder,
-            method=method,
+            method=method.value,
             plain=plain,
             columns=pairs(column),
             format=format,
@@ -112,7 +117,7 @@ def _show(result: "Clustering", soft: bool) -> None:
     table(header, rows, f"Texts: {len(result.labels):,}. Groups: {result.k:,}.")
 
     curves = result.grouping.curves
-    if result.chosen and len(curves.ks) > 1:
+    if result.chosen and curves.ks:
         points = zip(curves.ks, curves.silhouette, curves.elbow, curves.compactness, curves.separation, strict=True)
         step = 1 + len(curves.ks) // 12
         table(
@@ -122,7 +127,7 @@ def _show(result: "Clustering", soft: bool) -> None:
                 for position, (k, *values) in enumerate(points)
                 if position % step == 0 or k == result.k
             ],
-            "Why this number of groups",
+            "k is the fewest groups whose silhouette is nearly the highest",
         )
     if soft:
         table(

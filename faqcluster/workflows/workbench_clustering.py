@@ -9,13 +9,12 @@ from typing import Any
 import numpy as np
 
 from faqcluster.arrays import Vectors
-from faqcluster.clustering.grouping import METHODS, Grouping, group
+from faqcluster.clustering.grouping import Grouping, group
 from faqcluster.clustering.scores import Agreement, agreement, memberships
 from faqcluster.clustering.titles import describe
 from faqcluster.clustering.tree import members
 from faqcluster.encoders import DEFAULT
 from faqcluster.encoders.fitted import EncoderOptions, fit_encoder
-from faqcluster.errors import InvalidInput
 from faqcluster.formats.messages import Texts
 from faqcluster.formats.tables import write_table
 from faqcluster.plots.svg import shortened
@@ -60,10 +59,10 @@ class Clustering:
     def memberships(self) -> list[dict[int, float]]:
         """For each text, its share in each of the three groups with the nearest centres, the largest first."""
         shares: list[dict[int, float]] = [{} for _ in self.table.texts]
-        if len(rows := np.flatnonzero(self.grouping.labels >= 0)):
-            nearest, parts = memberships(self.grouping.vectors[rows], self.grouping.labels[rows])
-            for row, groups, values in zip(rows, nearest.tolist(), parts.round(3).tolist(), strict=True):
-                shares[row] = dict(zip(groups, values, strict=True))
+        rows = np.flatnonzero(self.grouping.labels >= 0)
+        nearest, parts = memberships(self.grouping.vectors[rows], self.grouping.labels[rows])
+        for row, groups, values in zip(rows, nearest.tolist(), parts.round(3).tolist(), strict=True):
+            shares[row] = dict(zip(groups, values, strict=True))
         return shares
 
     def most_doubtful(self, count: int) -> list[tuple[str, dict[int, float]]]:
@@ -119,10 +118,6 @@ def cluster(
 
     `plain` is the textbook method, with nothing added. Labels only score the result. `options` are `EncoderOptions`.
     """
-    if k is not None and k < 1:
-        raise InvalidInput("k has to be at least 1. Leave it out to have it chosen.")
-    if method not in METHODS:
-        raise InvalidInput(f"There is no method '{method}'. Choose one of: {', '.join(METHODS)}.")
     table = read(source, labels, columns, format)
     texts = normalised(table.texts)
     progress("Preparing the encoder", 0, None)

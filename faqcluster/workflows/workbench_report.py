@@ -54,7 +54,7 @@ def write_report(clustering: Clustering, path: str | Path, *, projection: str = 
         examples=examples,
         labels=labels,
         grid=max(len(labels), clustering.k) <= _GRID,
-        map=_map(clustering, projection) if rows else None,
+        map=_map(clustering, projection),
         grouped=sum(map(len, rows)),
         most_points=MAP_POINTS,
         projection=_PROJECTIONS.get(projection),
@@ -70,7 +70,7 @@ def write_word_map(
     """A map of `words` among their neighbours, or of the commonest words of the file `vectors`."""
     names, rows = words_around(vectors, words, count)
     points = project(rows, projection)
-    groups = group(names, rows, min(len(words) or 10, len(names)), plain=True).labels
+    groups = group(names, rows, min(len(words) or 10, int(rows.any(axis=1).sum())), plain=True).labels
     marks = [Mark(x, y, name, int(label), "word") for (x, y), name, label in zip(points, names, groups, strict=True)]
     figure = scatter(points[:0], [], [], marks, "A map of the words")
     _write(path, "words.html", file=Path(vectors).name, words=words, map=figure, projection=_PROJECTIONS[projection])

@@ -92,18 +92,19 @@ def test_a_folder_has_a_subfolder_for_each_label(tmp_path):
 
 @pytest.mark.parametrize("plain", [False, True])
 @pytest.mark.parametrize("method", ["ward", "kmeans"])
-@pytest.mark.parametrize("k", [None, 1, 50])
+@pytest.mark.parametrize("k", [None, 1, "all"])
 @pytest.mark.parametrize(
     "texts",
-    [["refund"], ["refund", "parcel"], ["refund"] * 30, ["", " "], ["", "refund", "?!", "parcel \x00\ud800", "late"]],
-    ids=["one", "two", "identical", "blank", "some blank"],
+    [["refund"], ["refund", "parcel"], ["refund"] * 30, ["", "refund", "?!", "parcel \x00\ud800", "late"]],
+    ids=["one", "two", "identical", "some blank"],
 )
 def test_awkward_texts_are_clustered_written_and_drawn(texts, k, method, plain):
-    result = cluster(texts, k=k, encoder="ngrams", method=method, plain=plain)
-    assert [label >= 0 for label in result.labels] == [any(map(str.isalpha, text)) for text in texts]
+    readable = [any(map(str.isalpha, text)) for text in texts]
+    result = cluster(texts, k=sum(readable) if k == "all" else k, encoder="ngrams", method=method, plain=plain)
+    assert [label >= 0 for label in result.labels] == readable
     assert sorted(set(result.labels) - {-1}) == [group.label for group in result.groups] == list(range(result.k))
     assert result.k <= len(set(texts))
-    assert any("too few" in note for note in result.notes) == (k == 50 or (k == 1 and not result.groups))
+    assert any("too few" in note for note in result.notes) == (k == "all" and len(set(texts)) < len(texts))
     json.dumps(result.to_dict(soft=True), allow_nan=False)
     result.write("out.csv", soft=True)
     assert [int(row["group"]) for row in read_csv("out.csv")] == result.labels
@@ -116,7 +117,9 @@ def test_awkward_texts_are_clustered_written_and_drawn(texts, k, method, plain):
     [
         ([], {}, "no texts"),
         (["a", None], {}, "string"),
-        (TEXTS, {"k": 0}, "at least 1"),
+        (["", " "], {}, "read none"),
+        (TEXTS, {"k": 0}, "from 1 to 120"),
+        (TEXTS, {"k": 121}, "from 1 to 120"),
         (TEXTS, {"method": "dbscan"}, "ward, kmeans"),
         (TEXTS, {"labels": ["a"]}, "1 labels for 120 texts"),
         (TEXTS, {"encoder": "tfdif"}, "tfidf"),
