@@ -12,6 +12,7 @@ from faqcluster.records import UNSAID, Message, Progress, Reply, Tags, Unsaid, n
 from faqcluster.settings import load_settings
 from faqcluster.store import runs
 from faqcluster.store.runs import Run
+from faqcluster.workflows.access import Access
 from faqcluster.workflows.catalog import Catalog
 from faqcluster.workflows.messages import Messages
 from faqcluster.workflows.review import Review
@@ -40,6 +41,7 @@ class FaqBot:
         self.faqs = Catalog(self._workspace)
         self.messages = Messages(self._workspace)
         self.proposals = Review(self._workspace)
+        self.access = Access(self._workspace)
 
     def __enter__(self) -> Self:
         return self

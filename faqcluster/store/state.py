@@ -6,6 +6,9 @@ fits         counts the matchers that were stored
 encoder      {name, identity} of the vectors in use
 calibration  {value, inputs, version}
 hash_key     {check, key}; without the key where a setting supplies it
+address      where the server last listened, for sign-in links
+visited      an admin has signed in
+site         a random name for this database, for what browsers remember
 tracker ID   the last event that was read from a Rasa database
 """
 

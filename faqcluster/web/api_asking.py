@@ -1,0 +1,84 @@
+"""The API for a chatbot: asking, choosing and feedback."""
+
+import asyncio
+import json
+from time import perf_counter
+from typing import Annotated, Literal
+
+from fastapi import APIRouter, Body, Request, Response
+from pydantic import BaseModel, Discriminator, Field, StrictBool, StrictInt, Tag
+
+from faqcluster.records import UNSAID, Message, Reply
+
+router = APIRouter(prefix="/api", tags=["Asking"])
+
+Name = StrictInt | str
+"""Many chat platforms number their users and messages."""
+
+
+def _text(name: Name | None) -> str | None:
+    return None if name is None else str(name)
+
+
+class Question(BaseModel):
+    text: str = Field(examples=["Where is my order?"])
+    sender: Name | None = Field(None, description="Who sent it. Only a keyed hash is stored.")
+    tags: dict[str, str | bool | int | float] | None = Field(None, description="They bring scoped FAQs into play.")
+    id: Name | None = Field(None, description="The caller's own id. With one, a redelivery is stored once.")
+    source: str = Field("live", description="Where `id` is from.")
+
+    def message(self) -> Message:
+        tags = {name: str(value) for name, value in self.tags.items()} if self.tags else {}
+        return Message(self.text, _text(self.sender), tags, _text(self.id), self.source)
+
+
+Questions = Annotated[
+    Annotated[Question, Tag("one")] | Annotated[list[Question], Tag("many")],
+    Discriminator(lambda body: "many" if isinstance(body, list) else "one"),
+]
+
+
+class Feedback(BaseModel):
+    message_id: str
+    helpful: StrictBool | None = None
+    chose: str | None = Field(None, description="In place of `helpful`: a candidate's key, or null for none of them.")
+    sender: Name | None = Field(None, description="With it, feedback counts only on that sender's own message.")
+
+
+class Choice(BaseModel):
+    message_id: str
+    position: StrictInt | None = Field(description="Of the candidate, counted from 0; null for none of them.")
+    sender: Name | None = None
+
+
+class Done(BaseModel):
+    ok: Literal[True] = True
+
+
+@router.post("/ask", response_model=Reply | list[Reply])
+async def ask(request: Request, body: Annotated[Questions, Body()]) -> Response:
+    """Route and store a message, or a list of them."""
+    started, state = perf_counter(), request.app.state
+    if isinstance(body, list):
+        replies = await asyncio.to_thread(state.bot.ask_many, [question.message() for question in body])
+        content = [reply.to_dict() for reply in replies]
+    else:
+        replies = [await asyncio.wrap_future(state.bot.submit(body.message()))]
+        content = replies[0].to_dict()
+    state.metrics.observe(replies, perf_counter() - started)
+    return Response(json.dumps(content), media_type="application/json")
+
+
+@router.post("/feedback")
+def feedback(request: Request, body: Feedback) -> Done:
+    """Record whether a reply helped, or which candidate was chosen. No FAQ changes."""
+    has_chosen = body.chose is not None or ("chose" in body.model_fields_set and body.helpful is None)
+    chose = body.chose if has_chosen else UNSAID
+    request.app.state.bot.feedback(body.message_id, body.helpful, chose=chose, sender=_text(body.sender))
+    return Done()
+
+
+@router.post("/choose")
+def choose(request: Request, body: Choice) -> Reply:
+    """Answer a click on a clarification's candidate. It counts only if it was offered to this sender."""
+    return request.app.state.bot.choose(body.message_id, body.position, sender=_text(body.sender))

@@ -1,0 +1,81 @@
+"""The nightly job in a process of its own, at a low priority, so that replies keep their speed."""
+
+import logging
+import os
+import subprocess
+import sys
+import threading
+from contextlib import suppress
+from datetime import datetime, time, timedelta
+
+from pydantic import SecretStr
+
+from faqcluster.settings import PREFIX, Settings
+
+log = logging.getLogger("faqcluster")
+
+_LOOK_EVERY = 20.0
+"""Seconds. The clock is read again and again, since it changes with the seasons and while a machine sleeps."""
+
+
+class Nightly:
+    def __init__(self, settings: Settings, at: time | None = None) -> None:
+        self._settings = settings
+        self.at = at
+        self._lock = threading.Lock()
+        self._process: subprocess.Popen[bytes] | None = None
+        self._stopping = threading.Event()
+
+    @property
+    def running(self) -> bool:
+        return self._process is not None and self._process.poll() is None
+
+    def run_now(self) -> None:
+        """Start a run, unless this server has one going."""
+        with self._lock:
+            if self.running or self._stopping.is_set():
+                return
+            command = [sys.executable, "-P", "-m", "faqcluster", "recluster"]
+            environment = {**os.environ, **_as_variables(self._settings)}  # a command line is there for all to see
+            self._process = subprocess.Popen(command, env=environment, stdin=subprocess.DEVNULL)
+            if sys.platform != "win32":
+                with suppress(OSError):
+                    os.setpriority(os.PRIO_PROCESS, self._process.pid, 19)
+
+    def start(self) -> None:
+        if self.at:
+            threading.Thread(target=self._keep_time, args=[self.at], name="faqcluster nightly", daemon=True).start()
+
+    def stop(self) -> None:
+        """A run is safe to kill."""
+        with self._lock:
+            self._stopping.set()
+            if self._process:
+                self._process.terminate()
+                self._process.wait()
+
+    def _keep_time(self, at: time) -> None:
+        due = next_time(at, datetime.now())
+        while not self._stopping.wait(min(_LOOK_EVERY, (due - datetime.now()).total_seconds())):
+            if datetime.now() >= due:
+                due = next_time(at, datetime.now())
+                try:
+                    self.run_now()
+                except OSError as error:
+                    log.error("Cannot start the nightly run. %s", error)
+
+
+def next_time(at: time, now: datetime) -> datetime:
+    today = datetime.combine(now, at)
+    return today if today > now else today + timedelta(days=1)
+
+
+def _as_variables(settings: Settings) -> dict[str, str]:
+    variables = {}
+    for name, value in settings:
+        if isinstance(value, list):
+            value = ("\n" if name == "redact" else ",").join(value)
+        elif isinstance(value, SecretStr):
+            value = value.get_secret_value()
+        variables[PREFIX + name.upper()] = "" if value is None else str(value)
+    return variables
