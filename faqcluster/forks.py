@@ -2,15 +2,24 @@
 
 import os
 from collections.abc import Callable
+from functools import partial
 from weakref import WeakMethod
+
+_Hooks = list[WeakMethod[Callable[[], None]]]
+_hooks: dict[str, _Hooks] = {"before": [], "after_in_parent": [], "after_in_child": []}
 
 
 def on_fork(**hooks: Callable[[], None]) -> None:
-    """`os.register_at_fork` for bound methods, without keeping their objects alive."""
+    """`os.register_at_fork` for bound methods, for as long as their objects live."""
+    for moment, method in hooks.items():
+        _hooks[moment].append(WeakMethod(method, _hooks[moment].remove))
 
-    def weakly(method: Callable[[], None]) -> Callable[[], None]:
-        reference = WeakMethod(method)
-        return lambda: (reference() or (lambda: None))()
 
-    if hasattr(os, "register_at_fork"):
-        os.register_at_fork(**{moment: weakly(method) for moment, method in hooks.items()})
+def _call(hooks: _Hooks) -> None:
+    for reference in hooks.copy():
+        if method := reference():
+            method()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(**{moment: partial(_call, hooks) for moment, hooks in _hooks.items()})

@@ -1,30 +1,50 @@
 """Connections, transactions and locks, alike on SQLite and PostgreSQL."""
 
+import re
+import sqlite3
+import threading
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from time import monotonic, sleep
 from typing import Any
 
 import sqlalchemy as sa
 from sqlalchemy import Connection
 
-from faqcluster.errors import Conflict, InvalidInput, Unavailable, require
+from faqcluster.errors import Conflict, FaqClusterError, InvalidInput, Unavailable, require
 from faqcluster.forks import on_fork
 
 PATIENT = 300.0
 """Seconds to wait for a lock, where no customer waits for a reply."""
+_FORK_PATIENCE = 5.0
+_MISTYPED_URL = re.compile(r"^postgres(ql)?[:+]|\bpassword=")
+_SQLITE_FIXES = {
+    sqlite3.SQLITE_FULL: "Free some disk space.",
+    sqlite3.SQLITE_IOERR: "Check that the disk works, and has room.",
+    sqlite3.SQLITE_CORRUPT: "Restore a backup.",
+    sqlite3.SQLITE_CANTOPEN: "Check that the file is there, and that this user may write to it and its folder.",
+    sqlite3.SQLITE_READONLY: "Let this user write to the file and its folder.",
+}
 
 
 def database_url(location: str) -> sa.URL:
-    """Read a path or an SQLAlchemy URL."""
+    """Read a path or an SQLAlchemy URL. Errors show the result, so no password may end up in another part of it."""
+    malformed = InvalidInput(
+        "The database URL is malformed. Write it as postgresql://user:password@host/name, with %40 for any other @."
+    )
     if "://" not in location:
+        if _MISTYPED_URL.search(location):
+            raise malformed
         return sa.URL.create("sqlite", database=str(Path(location).expanduser().absolute()))
     try:
         url = sa.make_url(location)
     except (sa.exc.ArgumentError, ValueError):
-        raise InvalidInput("The database URL is malformed. Write it as postgresql://user:password@host/name") from None
+        raise malformed from None
     if url.get_backend_name() in ("postgres", "postgresql"):
+        if location.count("@") > 1 + (url.username or "").count("@"):
+            raise malformed
         require("psycopg", "postgres")
         return url.set(drivername="postgresql+psycopg")
     if url.get_backend_name() != "sqlite":
@@ -35,23 +55,30 @@ def database_url(location: str) -> sa.URL:
 class Database:
     """Hands out transactions. A failure of the database itself becomes `Unavailable`."""
 
-    def __init__(self, location: str, patience: float = PATIENT) -> None:
-        self.url = database_url(location)
+    def __init__(self, location: str, patience: float = PATIENT, *, mode: str = "rw") -> None:
         self.patience = patience
+        self.url = database_url(location)
         self.file = Path(str(self.url.database)) if self.url.drivername == "sqlite" else None
         if self.file and self.file.name == ":memory:":
             raise InvalidInput("An in-memory database cannot be shared between threads. Give the path of a file.")
         options: dict[str, Any] = {"hide_parameters": True, "max_overflow": -1}
         if self.file:
+            # Without "c" in the mode, a file that is taken away does not come back empty and readable by all.
+            uri = self.url.set(database=self.file.as_uri(), query={"mode": mode, "uri": "true"})
             # The driver's own BEGIN comes too late to wait for a lock, so transactions are begun here.
-            arguments = {"timeout": patience, "isolation_level": None}
-            self.engine = sa.create_engine(self.url, connect_args=arguments, paramstyle="named", **options)
+            arguments: dict[str, Any] = {"timeout": patience, "isolation_level": None}
+            self.engine = sa.create_engine(uri, connect_args=arguments, paramstyle="named", **options)
             sa.event.listen(self.engine, "connect", _set_up_sqlite)
         else:
-            arguments = {"connect_timeout": int(min(patience, 10)), "tcp_user_timeout": int(patience * 1000)}
+            arguments = {
+                "client_encoding": "utf8",
+                "connect_timeout": int(min(patience, 10)),
+                "tcp_user_timeout": int(patience * 1000),
+            }
             self.engine = sa.create_engine(self.url, connect_args=arguments, pool_pre_ping=True, **options)
-        # SQLite's record of its file locks is wrong in a child, so no idle connection may cross a fork.
-        on_fork(before=self.close, after_in_child=self._disown_connections)
+        self._no_fork = threading.Event()
+        self._no_fork.set()
+        on_fork(before=self._before_fork, after_in_parent=self._after_fork, after_in_child=self._start_afresh)
 
     def __str__(self) -> str:
         return str(self.file or self.url.set(drivername="postgresql", query={}))
@@ -59,25 +86,60 @@ class Database:
     def close(self) -> None:
         self.engine.dispose()
 
-    def _disown_connections(self) -> None:
+    def onlooker(self) -> "Database":
+        """For a first look at a file that may not be ours. It leaves the file and its folder as they are."""
+        # The last writer to leave folds a log into the file, while a reader who finds no log leaves one behind.
+        has_log = self.file and Path(f"{self.file.resolve()}-wal").exists()
+        return Database(str(self.file), self.patience, mode="ro") if has_log else self
+
+    def _before_fork(self) -> None:
+        """SQLite's record of its file locks is wrong in a child, so no connection to a file may cross a fork."""
+        if self.file:
+            self._no_fork.clear()
+            deadline = monotonic() + _FORK_PATIENCE
+            while self.engine.pool.checkedout() and monotonic() < deadline:  # type: ignore[attr-defined]
+                sleep(0.001)
+            self.close()
+
+    def _after_fork(self) -> None:
+        self._no_fork.set()
+
+    def _start_afresh(self) -> None:
         self.engine.dispose(close=False)
+        self._no_fork = threading.Event()
+        self._no_fork.set()
 
     @contextmanager
     def connection(self) -> Iterator[Connection]:
         """A connection, committed at the end."""
+        if not self._no_fork.is_set():
+            self._no_fork.wait()
         try:
             with self.engine.connect() as connection:
                 yield connection
                 connection.commit()
         except sa.exc.DBAPIError as error:
-            cause = str(error.orig).partition("\n")[0]  # later lines can quote a row
-            raise Unavailable(f"Cannot use the database {self}: {cause}") from None
+            raise self._explained(error.orig) from None
+
+    def _explained(self, error: BaseException | None) -> FaqClusterError:
+        code = getattr(error, "sqlite_errorcode", 0) & 0xFF
+        if code == sqlite3.SQLITE_NOTADB:
+            return not_a_database(self)
+        if code == sqlite3.SQLITE_BUSY or getattr(error, "sqlstate", None) == "55P03":
+            return Unavailable(f"Other work has kept the database {self} busy for {self.patience:g} s. Try again.")
+        cause = str(error).partition("\n")[0]  # later lines can quote a row
+        fix = _SQLITE_FIXES.get(code, "") if self.file else "Check the server, and the URL."
+        return Unavailable(f"Cannot use the database {self}: {cause}. {fix}".strip())
 
     @contextmanager
     def reading(self) -> Iterator[Connection]:
         """One consistent view, which blocks no writer."""
         with self.connection() as connection:
-            connection.exec_driver_sql("BEGIN" if self.file else "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ")
+            connection.exec_driver_sql(
+                "BEGIN"
+                if self.file
+                else f"SET TRANSACTION ISOLATION LEVEL REPEATABLE READ; SET LOCAL lock_timeout = '{self.patience}s'"
+            )
             yield connection
 
     @contextmanager
@@ -114,7 +176,19 @@ class Database:
             try:
                 yield
             finally:
-                connection.exec_driver_sql(f"SELECT pg_advisory_unlock({_lock_id(job)})")
+                try:
+                    connection.exec_driver_sql(f"SELECT pg_advisory_unlock({_lock_id(job)})")
+                except sa.exc.DBAPIError:  # the lock ended with its connection
+                    connection.rollback()
+
+    def give_way(self) -> None:
+        """Pause between the transactions of a long job. Those who wait for SQLite's lock only poll for it."""
+        if self.file:
+            sleep(0.03)
+
+
+def not_a_database(db: Database) -> InvalidInput:
+    return InvalidInput(f"{db} is not an SQLite database, and was left as it is. Choose another file with --db.")
 
 
 def _lock_id(name: str) -> int:
@@ -123,4 +197,6 @@ def _lock_id(name: str) -> int:
 
 def _set_up_sqlite(connection: Any, record: Any) -> None:
     # With WAL, NORMAL keeps every commit of a killed process, and the file whole after a power cut.
-    connection.executescript("PRAGMA synchronous=NORMAL; PRAGMA foreign_keys=ON; PRAGMA journal_size_limit=67108864")
+    connection.executescript(
+        "PRAGMA synchronous=NORMAL; PRAGMA foreign_keys=ON; PRAGMA secure_delete=ON; PRAGMA journal_size_limit=67108864"
+    )

@@ -1,70 +1,106 @@
 """Creating the tables, and refusing databases that this release must not touch."""
 
 import threading
-from contextlib import suppress
+from contextlib import closing, suppress
 from importlib.resources import files
+from time import monotonic, sleep
 
 import sqlalchemy as sa
+from sqlalchemy import Connection
 
 from faqcluster.errors import Conflict, InvalidInput, NotFound
-from faqcluster.store.database import Database
+from faqcluster.store.database import Database, not_a_database
 from faqcluster.store.tables import REVISION, VERSION_TABLE
 
+_KNOWN = [f"{number:04}" for number in range(1, int(REVISION) + 1)]
 _NEIGHBOURS = {"events", "alembic_version"}
 """Tables that mark an SQLite file as Rasa's or an application's, with which sharing is expected."""
+_SMALLEST_FILE = 512
 _alembic = threading.Lock()  # Alembic keeps its context in globals
 
 
 def open_schema(db: Database, *, create: bool) -> None:
     """Make sure that the database has this release's tables."""
-    revision, tables = _inspect(db)
-    if revision == REVISION:
+    found = revision(db)
+    if found == REVISION:
         return
-    if revision:
-        raise Conflict(f"The database {db} is from an older release. Back it up, then run: faqcluster db upgrade")
-    if db.file and tables and not tables & _NEIGHBOURS:
-        raise InvalidInput(
-            f"{db} is another program's database, and was left as it is. Choose another file with --db, "
-            "or add faqcluster's tables to this one with: faqcluster db upgrade"
+    if found:
+        raise Conflict(
+            f"The database {db} is from an older release. Run: faqcluster db backup FILE, then faqcluster db upgrade"
         )
     if not create:
-        raise NotFound(
-            f"There is no faqcluster database at {db}. Name yours with --db or FAQCLUSTER_DB, "
-            "or start one with: faqcluster faqs import FILE"
-        )
+        raise missing(db)
     upgrade(db)
 
 
-def upgrade(db: Database) -> bool:
+def missing(db: Database) -> NotFound:
+    return NotFound(
+        f"There is no faqcluster database at {db}. Name yours with --db or FAQCLUSTER_DB, "
+        "or start one with: faqcluster faqs import FILE"
+    )
+
+
+def revision(db: Database, *, share: bool = False) -> str | None:
+    """That of our tables, if they are there. Refuses a newer release's, and without `share` another program's file."""
+    if db.file and not db.file.exists():
+        return None
+    if db.file and (not db.file.is_file() or 0 < db.file.stat().st_size < _SMALLEST_FILE):
+        raise not_a_database(db)  # SQLite would take a file of one byte for an empty database
+    with closing(db.onlooker()) as onlooker, onlooker.reading() as connection:
+        tables = set(sa.inspect(connection).get_table_names())
+        query = f"SELECT version_num FROM {VERSION_TABLE}"
+        found = connection.exec_driver_sql(query).scalar() if VERSION_TABLE in tables else None
+    if found and found not in _KNOWN:
+        raise Conflict(f"The database {db} is from a newer release, and was left as it is. Upgrade faqcluster.")
+    if db.file and tables and not (found or share or tables & _NEIGHBOURS):
+        raise InvalidInput(
+            f"{db} is another program's database, and was left as it is. Choose another file with --db, "
+            "or add faqcluster's tables to this one with: faqcluster db upgrade --share"
+        )
+    return found
+
+
+def upgrade(db: Database, *, share: bool = False) -> bool:
     """Create or migrate the tables in one transaction. Returns whether there was anything to do."""
-    if _inspect(db)[0] == REVISION:
-        return False
+    outdated = revision(db, share=share) != REVISION
+    prepare(db)
+    if outdated:
+        with db.writing() as connection:
+            migrate(connection)
+    return outdated
+
+
+def prepare(db: Database) -> None:
+    """What cannot be done inside a transaction. Any number of processes may do it at once."""
+    if not db.file:
+        with db.reading() as connection:
+            encoding = connection.exec_driver_sql("SHOW server_encoding").scalar()
+        if encoding not in ("UTF8", "SQL_ASCII"):
+            raise InvalidInput(f"{db} is in {encoding}, which cannot hold every message. Use a database in UTF8.")
+        return
+    db.file.parent.mkdir(parents=True, exist_ok=True)
+    with suppress(FileExistsError):
+        db.file.touch(mode=0o600, exist_ok=False)
+    if not db.file.stat().st_size:
+        with suppress(PermissionError):  # an empty file that was made for us, perhaps by another user
+            db.file.chmod(0o600)
+    deadline = monotonic() + db.patience
+    with db.connection() as connection:
+        while True:  # SQLite does not wait for the lock that this switch needs
+            try:
+                connection.exec_driver_sql("PRAGMA journal_mode=WAL").close()
+                return
+            except sa.exc.OperationalError as error:
+                if "locked" not in str(error.orig) or monotonic() > deadline:
+                    raise
+                sleep(0.02)
+
+
+def migrate(connection: Connection) -> None:
     from alembic import command
     from alembic.config import Config
 
-    if db.file:
-        db.file.parent.mkdir(parents=True, exist_ok=True)
-    with _alembic, db.alone("upgrade", wait=True):
-        if db.file:
-            with suppress(FileExistsError):
-                db.file.touch(mode=0o600, exist_ok=False)
-            with db.connection() as connection:
-                connection.exec_driver_sql("PRAGMA journal_mode=WAL")
-        with db.writing() as connection:
-            config = Config(attributes={"connection": connection})
-            config.set_main_option("script_location", str(files("faqcluster.migrations")).replace("%", "%%"))
-            command.upgrade(config, "head")
-    return True
-
-
-def _inspect(db: Database) -> tuple[str | None, set[str]]:
-    """The revision of our tables, if they are there, and the names of all tables."""
-    if db.file and not db.file.exists():
-        return None, set()
-    with db.reading() as connection:
-        tables = set(sa.inspect(connection).get_table_names())
-        query = f"SELECT version_num FROM {VERSION_TABLE}"
-        revision = connection.exec_driver_sql(query).scalar() if VERSION_TABLE in tables else None
-    if revision and revision > REVISION:
-        raise Conflict(f"The database {db} is from a newer release, and was left as it is. Upgrade faqcluster.")
-    return revision, tables
+    config = Config(attributes={"connection": connection})
+    config.set_main_option("script_location", str(files("faqcluster.migrations")).replace("%", "%%"))
+    with _alembic:
+        command.upgrade(config, "head")

@@ -10,7 +10,7 @@ from typing import Any
 
 from faqcluster import limits
 from faqcluster.arrays import Vectors
-from faqcluster.errors import InvalidInput, NotFound, TooLarge, Unavailable
+from faqcluster.errors import InvalidInput, NotFound, TooLarge
 from faqcluster.forks import on_fork
 from faqcluster.records import UNSAID, Candidate, Message, Reply, Tags, Unsaid
 from faqcluster.store import messages
@@ -158,14 +158,15 @@ class Answering:
             raise InvalidInput("Give either helpful (true or false), or chose (a key, or none for 'none of these').")
         row = self._find(id, sender)
         if isinstance(chose, Unsaid):
-            return self._record(id, "helpful" if helpful else "unhelpful", None)
-        if chose is None:
-            return self._record(id, "none", OOS_ID)
-        served = self._router.current().faqs
-        offered = {served[faq_id].key: faq_id for faq_id in map(int, row["candidates"].split()) if faq_id in served}
-        if chose not in offered:
-            raise InvalidInput(f"'{chose}' was not among the candidates for this message.")
-        return self._record(id, "chose", offered[chose])
+            self._outbox.send_feedback(id, "helpful" if helpful else "unhelpful", None)
+        elif chose is None:
+            self._outbox.send_feedback(id, "none", OOS_ID)
+        else:
+            served = self._router.current().faqs
+            offered = {served[each].key: each for each in map(int, row["candidates"].split()) if each in served}
+            if chose not in offered:
+                raise InvalidInput(f"'{chose}' was not among the candidates for this message.")
+            self._outbox.send_feedback(id, "chose", offered[chose])
 
     def choose(self, id: str, position: int | None, sender: str | None) -> Reply:
         row = self._find(id, sender)
@@ -175,9 +176,8 @@ class Answering:
             raise NotFound("That choice was not offered to this sender.")
         chosen_id, stored = OOS_ID if position is None else offered[position], False
         try:
-            self._record(id, "none" if position is None else "chose", chosen_id)
-            stored = not self._outbox.find(id)
-        except (Unavailable, NotFound) as error:
+            stored = self._outbox.send_feedback(id, "none" if position is None else "chose", chosen_id)
+        except NotFound as error:
             log.warning("The choice made on message %s is not recorded. %s", id, error)
         if faq := self._router.current().faqs.get(chosen_id):
             return Reply(
@@ -194,14 +194,6 @@ class Answering:
         if not row or (sender is not None and row["sender"] != self._intake.sender(sender)):
             raise NotFound("There is no such message. Use the message_id of a reply that was stored.")
         return row
-
-    def _record(self, id: str, feedback: str, chosen_id: int | None) -> None:
-        if self._outbox.amend(id, feedback, chosen_id):
-            return
-        with self._workspace.quick_db.writing(catalog=False, messages=True) as connection:
-            if not (row := messages.find(connection, id)):
-                raise NotFound("That message has been deleted.")
-            messages.set_feedback(connection, row, feedback, row["chosen_id"] if chosen_id is None else chosen_id)
 
     def health(self) -> Health:
         self._router.current()

@@ -7,7 +7,12 @@ from concurrent.futures import Future
 from queue import Empty, SimpleQueue
 from typing import Generic, TypeVar
 
+from faqcluster.errors import FaqClusterError
+
 log = logging.getLogger("faqcluster")
+
+_THREAD = "faqcluster chore"
+_RETRY_EVERY = 0.5
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -27,8 +32,9 @@ class Chore:
         with self._lock:
             self._wanted |= again or not self._thread
             if not self._thread:
-                self._thread = threading.Thread(target=self._work, name="faqcluster chore")
-                self._thread.start()
+                thread = threading.Thread(target=self._work, name=_THREAD, daemon=False)
+                thread.start()
+                self._thread = thread
 
     def wait(self) -> None:
         with self._lock:
@@ -46,7 +52,22 @@ class Chore:
             try:
                 self._job()
             except Exception as error:
-                log.warning("Background work failed. %s", error)
+                log.warning("Background work failed. %s", cause(error))
+
+
+def cause(error: BaseException) -> str:
+    """For logs and records. Only our own errors are known to quote no message."""
+    return str(error) if isinstance(error, FaqClusterError) else type(error).__name__
+
+
+def pause_before_retry(closing: threading.Event) -> bool:
+    """Wait a moment in a chore. False once the bot is closing, or the process waits only for chores to end.
+
+    `atexit` cannot tell the latter: it runs after the chores, and never in a worker of `multiprocessing`.
+    """
+    return not closing.wait(_RETRY_EVERY) and any(
+        thread.name != _THREAD and not thread.daemon and thread.is_alive() for thread in threading.enumerate()
+    )
 
 
 class Batcher(Generic[T, R]):

@@ -64,9 +64,10 @@ class Intake:
     def arrival(self, message: Message, *, id_is_global: bool = False) -> Arrival:
         """With `id_is_global`, the message is the same one whatever source it comes from."""
         query, sender = self.query(message.text, message.tags), self.sender(message.sender)
+        key = self.key  # read at the first message, even one that needs none: at the next, the database may be down
         if repeatable := message.id not in (None, ""):
             identity = f"{'' if id_is_global else message.source}\0{message.id}\0{sender}\0{message.text.strip()}"
-            id = digest(identity, 12, self.key).hex()
+            id = digest(identity, 12, key).hex()
         else:
             id = secrets.token_hex(12)
         sent_at = message.sent_at.timestamp() if message.sent_at else None

@@ -1,24 +1,26 @@
-"""Storing routed messages, and holding them while the database is down, locked or full."""
+"""Storing routed messages and their feedback, and holding them while the database is down, locked or full."""
 
-import atexit
 import logging
 import threading
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import islice
 
 from faqcluster import limits
-from faqcluster.errors import Unavailable
+from faqcluster.errors import NotFound, Unavailable
 from faqcluster.forks import on_fork
 from faqcluster.store import messages, vectors
 from faqcluster.store.database import Database
 from faqcluster.store.messages import MessageRow
+from faqcluster.workflows.background import Chore, cause, pause_before_retry
 
 log = logging.getLogger("faqcluster")
 
-_RETRY_EVERY = 0.5
 _BATCH = 500
+
+Verdict = tuple[str, int | None]
+"""A kind of feedback, and the id of the FAQ that was chosen."""
 
 
 @dataclass(slots=True)
@@ -39,6 +41,16 @@ def deliver(db: Database, parcels: Sequence[Parcel], *, surely_new: bool = False
         return messages.add(connection, [parcel.row for parcel in parcels], surely_new=surely_new)
 
 
+def _give_feedback(db: Database, verdicts: Mapping[str, Verdict]) -> int:
+    """Returns how many of the messages are still there to take it."""
+    with db.writing(catalog=False, messages=True) as connection:
+        rows = [row for id in verdicts if (row := messages.find(connection, id))]
+        for row in rows:
+            feedback, chosen_id = verdicts[row["id"]]
+            messages.set_feedback(connection, row, feedback, row["chosen_id"] if chosen_id is None else chosen_id)
+    return len(rows)
+
+
 class Outbox:
     def __init__(self, db: Database) -> None:
         self._db = db
@@ -48,71 +60,100 @@ class Outbox:
     def _start_afresh(self) -> None:
         self._lock = threading.Lock()
         self._held: dict[str, Parcel] = {}
+        self._verdicts: dict[str, Verdict] = {}
+        self._down = False
+        """Nothing is tried until a retry gets through, so that only the first reply of an outage waits."""
         self._closing = threading.Event()
+        self._retrying = Chore(self._retry)
         self.dropped = 0
 
     def __len__(self) -> int:
-        return len(self._held)
+        return len(self._held) + len(self._verdicts)
 
     def send(self, parcels: Sequence[Parcel], *, surely_new: bool) -> bool:
-        """Whether they are committed. While any are held, new ones join them, so that only the first reply waits."""
-        if not self._held:
+        """Whether they are committed. If not, they are held."""
+        if not self._down:
             try:
                 deliver(self._db, parcels, surely_new=surely_new)
                 return True
             except Unavailable as error:
-                log.warning("Holding messages in memory until the database is back. %s", error)
+                self._went_down(error)
         with self._lock:
-            if not self._held:
-                atexit.register(self.close)
-                threading.Thread(target=self._retry, name="faqcluster outbox", daemon=True).start()
             for parcel in parcels:
-                self._hold(parcel)
+                if self._has_room("message", parcel.row["id"], self._held):
+                    self._held.setdefault(parcel.row["id"], parcel)
+        self._retrying.start(again=True)
+        return False
+
+    def send_feedback(self, id: str, feedback: str, chosen_id: int | None) -> bool:
+        """Whether it is committed. If not, it is held, and follows its message."""
+        if not (self._down or id in self._held or id in self._verdicts):
+            try:
+                if not _give_feedback(self._db, {id: (feedback, chosen_id)}):
+                    raise NotFound("That message has been deleted.")
+                return True
+            except Unavailable as error:
+                self._went_down(error)
+        with self._lock:
+            if self._has_room("the feedback on message", id, self._verdicts):
+                earlier_choice = self._verdicts.get(id, (None, None))[1]
+                self._verdicts[id] = feedback, earlier_choice if chosen_id is None else chosen_id
+        self._retrying.start(again=True)
         return False
 
     def find(self, id: str) -> MessageRow | None:
         parcel = self._held.get(id)
         return parcel.row if parcel else None
 
-    def amend(self, id: str, feedback: str, chosen_id: int | None) -> bool:
-        """Put feedback on a held message, if this is one."""
-        with self._lock:
-            if parcel := self._held.get(id):
-                parcel.row.update({"feedback": feedback, "chosen_id": chosen_id})
-            return bool(parcel)
-
     def close(self) -> None:
+        """Try once more to store what is held."""
         self._closing.set()
-        if not self._flush():
-            with self._lock:
-                log.error("Dropped %d messages: the bot is closing, and the database is not back.", len(self._held))
-                self.dropped += len(self._held)
-                self._held.clear()
-        atexit.unregister(self.close)
+        self._retrying.wait()
 
-    def _hold(self, parcel: Parcel) -> None:
-        if len(self._held) < limits.BUFFERED_MESSAGES:
-            self._held.setdefault(parcel.row["id"], parcel)
-        else:
-            self.dropped += 1
-            log.error("Dropped message %s: the database is not back, and the buffer is full.", parcel.row["id"])
+    def _went_down(self, error: Unavailable) -> None:
+        self._down = True
+        log.warning("Holding messages in memory until the database is back. %s", error)
+
+    def _has_room(self, what: str, id: str, buffer: Mapping[str, object]) -> bool:
+        if len(buffer) < limits.BUFFERED_MESSAGES or id in buffer:
+            return True
+        self.dropped += 1
+        log.error("Dropped %s %s: the database is not back, and the buffer is full.", what, id)
+        return False
 
     def _retry(self) -> None:
-        while not self._closing.wait(_RETRY_EVERY):
-            if self._flush():
-                log.warning("The database is back, and the messages that were held are stored.")
-                return
-
-    def _flush(self) -> bool:
-        while True:
-            with self._lock:
-                batch = list(islice(self._held.values(), _BATCH))
-            if not batch:
-                return True
+        while len(self):
+            there_is_time = pause_before_retry(self._closing)
             try:
-                deliver(self._db, batch)
-            except Unavailable:
-                return False
+                self._flush()
+                log.warning("The database is back, and the messages that were held are stored.")
+            except Exception as error:
+                self._down = True
+                if not there_is_time:
+                    self._give_up(error)
+        self._down = False
+
+    def _flush(self) -> None:
+        while len(self):
             with self._lock:
-                for parcel in batch:
-                    self._held.pop(parcel.row["id"], None)
+                parcels = list(islice(self._held.values(), _BATCH))
+                verdicts = {} if parcels else dict(islice(self._verdicts.items(), _BATCH))
+            if parcels:
+                deliver(self._db, parcels)
+            else:
+                _give_feedback(self._db, verdicts)
+            self._down = False
+            with self._lock:
+                for parcel in parcels:
+                    del self._held[parcel.row["id"]]
+                for id, verdict in verdicts.items():
+                    if self._verdicts[id] == verdict:
+                        del self._verdicts[id]
+
+    def _give_up(self, error: Exception) -> None:
+        with self._lock:
+            counts = len(self._held), len(self._verdicts)
+            log.error("Dropped %d messages and the feedback on %d: the bot is closing. %s", *counts, cause(error))
+            self.dropped += len(self)
+            self._held.clear()
+            self._verdicts.clear()

@@ -7,7 +7,7 @@ import logging
 import threading
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from time import monotonic
 from typing import Any
 
@@ -15,7 +15,7 @@ import numpy as np
 
 from faqcluster import limits
 from faqcluster.arrays import Vectors
-from faqcluster.errors import FaqClusterError
+from faqcluster.errors import FaqClusterError, Unavailable
 from faqcluster.forks import on_fork
 from faqcluster.matching import Calibration, Matcher, Routes, Scores, Wordings
 from faqcluster.records import Candidate, Reply, Tags
@@ -24,7 +24,7 @@ from faqcluster.store import faqs, state, vectors
 from faqcluster.store.database import Database
 from faqcluster.store.faqs import FaqRow, Wording
 from faqcluster.text.normalising import normalise
-from faqcluster.workflows.background import Chore
+from faqcluster.workflows.background import Chore, pause_before_retry
 from faqcluster.workflows.embedding import Embedder
 from faqcluster.workflows.intake import Query, comparable
 
@@ -33,8 +33,10 @@ log = logging.getLogger("faqcluster")
 _LOOK_EVERY = 0.5
 """Seconds. A change has to reach every process within two."""
 _SMALL = 2_000
-"""Up to this many wordings, a matcher is fitted or loaded while the caller waits."""
+"""Up to this many wordings, a matcher is fitted, loaded or patched while the caller waits."""
 _BATCH = 2_000
+_LOAD_AGAIN_AFTER = 30
+"""Seconds, when a new encoder or matcher could not be loaded."""
 
 
 @dataclass(frozen=True)
@@ -97,16 +99,22 @@ def served_wordings(db: Database, embedder: Embedder) -> Wordings:
     return matcher_wordings(embedder, rows, served)
 
 
-def fit_and_store(db: Database, embedder: Embedder, kind: str) -> Fit:
+def fit_matcher(db: Database, embedder: Embedder, kind: str) -> Fit:
     with db.reading() as connection:
-        version = state.read(connection)["wordings"]
-        rows, served = faqs.served_wordings(connection), faqs.load_served(connection)
+        facts, rows, served = state.read(connection), faqs.served_wordings(connection), faqs.load_served(connection)
     matcher = Matcher.fit(matcher_wordings(embedder, rows, served), plain=kind == "centroid")
-    data = matcher.dumps()
+    return Fit(embedder, matcher, facts["wordings"], facts["fits"])
+
+
+def _shared(db: Database, fit: Fit, kind: str) -> Fit:
+    """Store it for the other processes, unless it is outdated: it may hold words that were erased meanwhile."""
+    data = fit.matcher.dumps()
     with db.writing() as connection:
-        if state.read(connection)["wordings"] == version:  # an older one may hold words that were erased meanwhile
-            vectors.save_matcher(connection, embedder.id, kind, version, data)
-        return Fit(embedder, matcher, version, state.read(connection)["fits"])
+        facts = state.read(connection)
+        if (facts["wordings"], facts["encoder"]["identity"]) != (fit.version, fit.embedder.encoder.identity):
+            return fit
+        vectors.save_matcher(connection, fit.embedder.id, kind, fit.version, data)
+        return replace(fit, stamp=state.read(connection)["fits"])
 
 
 class Router:
@@ -116,15 +124,16 @@ class Router:
         self._routing: Routing | None = None
         self._seen: Any = None
         self._small = True
-        self.cut_off = False
-        """The database did not answer when it was last asked for changes."""
+        self._load_after = 0.0
         self._start_afresh()
         on_fork(after_in_child=self._start_afresh)
 
     def _start_afresh(self) -> None:
-        self._lock = threading.Lock()
-        self._refitting, self._loading = Chore(self.refit), Chore(self._load)
-        self._reconnecting = Chore(self._reconnect)
+        self._lock, self._closing = threading.Lock(), threading.Event()
+        self._refitting, self._loading = Chore(self.refit), Chore(self._load_or_back_off)
+        self._patching, self._reconnecting = Chore(self._patch), Chore(self._reconnect)
+        self.cut_off = False
+        """The database did not answer when it was last asked for changes."""
         self._due = 0.0
 
     def current(self) -> Routing:
@@ -132,13 +141,17 @@ class Router:
         with self._lock:
             if self._routing is None:
                 self._routing = self._look()
-            elif (now := monotonic()) >= self._due:
+            elif (now := monotonic()) >= self._due and not self.cut_off:
                 self._due = now + _LOOK_EVERY
                 self._keep_up()
             return self._routing
 
     def expire(self) -> None:
         self._due = 0.0
+
+    def adopt(self, fit: Fit) -> None:
+        self._fit = fit
+        self.expire()
 
     def embedder(self) -> Embedder:
         """The database's present encoder."""
@@ -154,8 +167,8 @@ class Router:
         with self._db.reading() as connection:
             facts, stored = state.read(connection), vectors.matcher_version(connection, embedder.id, kind)
         if stored != facts["wordings"]:
-            self._fit = fit_and_store(self._db, embedder, kind)
-        elif self._fit and (self._fit.version, self._fit.embedder) != (stored, embedder):
+            self._fit = _shared(self._db, fit_matcher(self._db, embedder, kind), kind)
+        elif self._fit and (self._fit.stamp, self._fit.embedder) != (facts["fits"], embedder):
             self._load()
         self.expire()
 
@@ -170,24 +183,26 @@ class Router:
 
     def close(self) -> None:
         """Wait for a refit, which other processes count on."""
-        for chore in (self._refitting, self._loading, self._reconnecting):
+        self._closing.set()
+        for chore in (self._refitting, self._loading, self._patching, self._reconnecting):
             chore.wait()
 
     def _keep_up(self) -> None:
-        if self.cut_off:
-            self._reconnecting.start()
-        else:
-            try:
-                self._routing = self._look()
-            except FaqClusterError as error:
-                self.cut_off = True
-                log.warning("Answering from memory. %s", error)
+        try:
+            self._routing = self._look()
+        except FaqClusterError as error:
+            self.cut_off = True
+            log.warning("Answering from memory. %s", error)
+            self._reconnecting.start(again=True)
 
     def _reconnect(self) -> None:
-        with suppress(FaqClusterError), self._quick_db.reading() as connection:
-            state.read(connection)
-            self.cut_off = False
-            self.expire()
+        """Without waiting for messages, or the first after a quiet spell would get an old answer."""
+        while self.cut_off and pause_before_retry(self._closing):
+            with suppress(FaqClusterError):
+                with self._quick_db.reading() as connection:
+                    state.read(connection)
+                self.expire()
+                self.cut_off = False
 
     def _look(self) -> Routing:
         fit = self._fit or self._load()
@@ -195,7 +210,8 @@ class Router:
             facts = state.read(connection)
         switched = facts["encoder"]["identity"] != fit.embedder.encoder.identity
         if switched or (facts["fits"] != fit.stamp and not self._small):
-            self._loading.start()
+            if monotonic() >= self._load_after:
+                self._loading.start()
         elif facts["fits"] != fit.stamp:
             fit = self._load()
         if self._routing and self._seen == (fit, facts["catalog"], facts.get("calibration")):
@@ -210,9 +226,19 @@ class Router:
         if stored:
             with suppress(ValueError):  # from another release: fitted again below
                 fit = Fit(embedder, Matcher.loads(stored[1]), stored[0], stamp)
-        self._fit = fit = fit or fit_and_store(self._db, embedder, kind)
-        self.expire()
+        if not fit:
+            fit = fit_matcher(self._db, embedder, kind)
+            with suppress(Unavailable):  # a reply may be waiting, and does not need it stored
+                fit = _shared(self._quick_db, fit, kind)
+        self.adopt(fit)
         return fit
+
+    def _load_or_back_off(self) -> None:
+        try:
+            self._load()
+        except Exception:
+            self._load_after = monotonic() + _LOAD_AGAIN_AFTER
+            raise
 
     def _assemble(self, fit: Fit) -> Routing:
         with self._quick_db.reading() as connection:
@@ -220,8 +246,36 @@ class Router:
             changed = faqs.changed_since(connection, fit.version)
             rows = faqs.served_wordings(connection, fit.version) if changed else []
             self._small = faqs.counts(connection)[1] <= _SMALL
+        known, by_id = facts.get("calibration"), {faq.id: faq for faq in served}
+        if self._routing and len(rows) > _SMALL:
+            self._seen = fit, facts["catalog"], known
+            self._patching.start(again=True)
+            return _without_new_wordings(self._routing, by_id)
+        if facts["encoder"]["identity"] == fit.embedder.encoder.identity:
+            calibration = known and Calibration.from_dict(known["value"])
+        else:  # the stored one is for the new encoder, which is still being loaded
+            calibration = self._routing and self._routing.calibration
         matcher = fit.matcher.patched(changed, matcher_wordings(fit.embedder, rows, served)) if changed else fit.matcher
-        calibration = facts.get("calibration")
-        self._seen = fit, facts["catalog"], calibration
-        calibration = calibration and Calibration.from_dict(calibration["value"])
-        return Routing(fit.embedder, matcher, {faq.id: faq for faq in served}, calibration, self._settings.max_wrong)
+        self._seen = fit, facts["catalog"], known
+        return Routing(fit.embedder, matcher, by_id, calibration, self._settings.max_wrong)
+
+    def _patch(self) -> None:
+        """Take in more new wordings than a reply can wait for."""
+        try:
+            fit = self._fit or self._load()
+            with self._db.reading() as connection:
+                version, changed = state.read(connection)["wordings"], faqs.changed_since(connection, fit.version)
+                rows, served = faqs.served_wordings(connection, fit.version), faqs.load_served(connection)
+            if changed:
+                matcher = fit.matcher.patched(changed, matcher_wordings(fit.embedder, rows, served))
+                if self._fit is fit:
+                    self.adopt(replace(fit, matcher=matcher, version=version))
+        finally:
+            self._seen = None
+
+
+def _without_new_wordings(routing: Routing, served: dict[int, FaqRow]) -> Routing:
+    """The quick part of a large change: answers are new, and what was removed or given another scope is out."""
+    gone = [id for id, faq in routing.faqs.items() if id not in served or served[id].tags != faq.tags]
+    none = Wordings([], routing.embedder.encode([]), np.zeros(0, np.int64), {})
+    return replace(routing, matcher=routing.matcher.patched(gone, none) if gone else routing.matcher, faqs=served)
