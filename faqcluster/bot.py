@@ -23,7 +23,9 @@ if TYPE_CHECKING:
 
     from faqcluster.workflows.answering import Answering, Explanation, Health
     from faqcluster.workflows.calibrating import Rate
+    from faqcluster.workflows.doctor import Check
     from faqcluster.workflows.evaluation import Evaluation, Quality
+    from faqcluster.workflows.reencoding import Reencoded
 
 
 class FaqBot:
@@ -136,6 +138,45 @@ class FaqBot:
         """Newest first."""
         with self._workspace.db.reading() as connection:
             return runs.latest(connection, limit)
+
+    def reencode(self, encoder: str | None = None, *, progress: Progress = no_progress) -> Reencoded:
+        """Change to this encoder, or to the setting's, while all processes keep answering. It resumes if repeated."""
+        from faqcluster.workflows.reencoding import reencode
+
+        return reencode(self._workspace, encoder, progress)
+
+    def backup(self, path: str | Path, *, progress: Progress = no_progress) -> None:
+        """Write one consistent moment of the database to an SQLite file."""
+        from faqcluster.workflows.maintenance import backup
+
+        backup(self.settings.db, Path(path), progress)
+
+    def copy_to(self, db: str | os.PathLike[str], *, progress: Progress = no_progress) -> dict[str, int]:
+        """Copy everything to an empty database, all or nothing. Returns the number of rows in each table."""
+        from faqcluster.workflows.maintenance import copy
+
+        return copy(self._workspace.db, str(db), progress)
+
+    @staticmethod
+    def upgrade(db: str | os.PathLike[str] | None = None, *, share: bool = False) -> bool:
+        """Create or migrate the tables; with `share`, even in another program's file. False if they were up to date."""
+        from faqcluster.workflows.maintenance import upgrade
+
+        return upgrade(load_settings(db=None if db is None else str(db)).db, share)
+
+    @staticmethod
+    def doctor(db: str | os.PathLike[str] | None = None, **settings: Any) -> list[Check]:
+        """Check what `FaqBot(db, **settings)` would depend on, even where that would not open."""
+        from faqcluster.workflows.doctor import examine
+
+        return examine({"db": None if db is None else str(db), **settings})
+
+    @staticmethod
+    def download_model(encoder: str | None = None) -> str:
+        """Fetch and prepare this encoder, or the setting's, and return its identity. It needs no database."""
+        from faqcluster.encoders import DEFAULT, load_encoder
+
+        return load_encoder(encoder or load_settings().encoder or DEFAULT).identity
 
     def evaluate(self, path: str | Path | None = None, **reading: Any) -> Evaluation:
         """Score routing on labelled messages or, with no file, by cross-validating the wordings."""

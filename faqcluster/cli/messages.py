@@ -1,5 +1,6 @@
 """`messages ...`"""
 
+import re
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -24,6 +25,8 @@ from faqcluster.errors import InvalidInput
 app = typer.Typer(name="messages", help="Import, list and erase what users sent.", no_args_is_help=True)
 
 _SHOWN = 50
+_AGE = re.compile(r"(\d+(?:\.\d+)?) *(h|hours?|d|days?|w|weeks?|y|years?)?")
+_DAYS = {"h": 1 / 24, "d": 1, "w": 7, "y": 365}
 
 
 @app.command("import")
@@ -43,7 +46,7 @@ def import_(
     reading = {"columns": pairs(column), "format": format, "day_first": day_first, "timezone": timezone}
     with open_bot(context, create=True) as bot, progress_bar() as progress:
         report = bot.messages.import_files(files, source=source, progress=progress, **reading)
-    known, outcomes = report.read - report.added, report.outcomes
+    known, outcomes = report.read - report.added - report.deleted, report.outcomes
     result(
         report,
         json,
@@ -52,6 +55,8 @@ def import_(
         + f" Handled by the host bot: {outcomes['handled']:,}."
         * bool(outcomes["handled"]),
     )
+    if report.deleted:
+        note(f"Left out {count(report.deleted, 'message')} that had been erased or purged.")
     note(*report.notes, "Next: faqcluster recluster")
 
 
@@ -98,3 +103,31 @@ def correct(
     with open_bot(context) as bot:
         bot.messages.correct(id, faq)
     say(f"It is now a wording of {faq}." if faq else "It is now a counter-example.")
+
+
+@app.command()
+def forget(
+    context: typer.Context,
+    sender: Annotated[list[str], typer.Option(metavar="ID", help="As the bot or the log gave it; may be repeated.")],
+    json: Json = False,
+) -> None:
+    """Erase a sender's messages, and all that was derived from them alone. This cannot be undone."""
+    with open_bot(context) as bot:
+        done = bot.messages.forget(*sender)
+    result(done, json, f"Erased {count(done.messages, 'message')} and {count(done.wordings, 'wording')}.")
+    for key in done.questions:
+        note(f"The FAQ '{key}' keeps its public question, in this sender's words. To erase it, reword it and repeat.")
+
+
+@app.command()
+def purge(
+    context: typer.Context,
+    older_than: Annotated[str, typer.Option(metavar="AGE", help="Days, or with a unit: 12h, 90d, 6w, 2y.")],
+    json: Json = False,
+) -> None:
+    """Delete old messages. FAQs, daily totals, labels and dismissals stay. This cannot be undone."""
+    if not (age := _AGE.fullmatch(older_than.strip().lower())):
+        raise InvalidInput(f"'{older_than}' is not an age. Give a number of days, or one such as 12h, 90d, 6w or 2y.")
+    with open_bot(context) as bot, progress_bar() as progress:
+        purged = bot.messages.purge(float(age[1]) * _DAYS[(age[2] or "d")[0]], progress=progress)
+    result({"messages": purged}, json, f"Deleted {count(purged, 'message')}.")

@@ -121,23 +121,24 @@ def wordings_by_faq(connection: Connection, ids: Sequence[int] | None = None) ->
 
 
 def add_wordings(connection: Connection, new: Sequence[Wording]) -> None:
-    """An FAQ that has a wording already keeps it as it is."""
-    rows = [{column.name: getattr(wording, column.name) for column in _WORDING_COLUMNS} for wording in new]
+    """An FAQ that has a wording already keeps it as it is. A message that was erased meanwhile is left out."""
+    borrowed = [wording.text_id for wording in new if wording.origin == "message"]
+    erased = {id for id in borrowed if not connection.scalar(sa.select(sa.exists().where(messages.c.text_id == id)))}
+    credit_authors(connection, borrowed)
+    kept = (wording for wording in new if wording.origin != "message" or wording.text_id not in erased)
+    rows = [{column.name: getattr(wording, column.name) for column in _WORDING_COLUMNS} for wording in kept]
     insert(connection, wordings, rows, on_conflict="DO NOTHING")
-    for wording in new:
-        if wording.origin == "message":
-            _credit_authors(connection, wording)
 
 
-def _credit_authors(connection: Connection, wording: Wording) -> None:
-    one_for_each_sender = (
-        sa.select(wordings.c.id, sa.func.min(messages.c.id), messages.c.sender)
-        .join(messages, messages.c.text_id == wordings.c.text_id)
-        .where(wordings.c.faq_id == wording.faq_id, wordings.c.text_id == wording.text_id)
-        .where(wordings.c.origin == "message", wordings.c.decision_id == wording.decision_id)
-        .group_by(wordings.c.id, messages.c.sender)
-    )
-    connection.execute(sa.insert(authors).from_select(list(authors.c), one_for_each_sender))
+def credit_authors(connection: Connection, text_ids: Iterable[int]) -> None:
+    """Note who has said these texts, unless the owner wrote them first."""
+    c = messages.c
+    has_authors = sa.exists().where(authors.c.text_id == c.text_id)
+    is_owners = sa.exists().where(wordings.c.text_id == c.text_id, wordings.c.origin != "message")
+    query = sa.select(c.text_id, sa.func.min(c.id).label("message_id"), c.sender).where(has_authors | ~is_owners)
+    for chunk in chunks(text_ids):
+        one_for_each_sender = connection.execute(query.where(c.text_id.in_(chunk)).group_by(c.text_id, c.sender))
+        insert(connection, authors, [row._asdict() for row in one_for_each_sender], on_conflict="DO NOTHING")
 
 
 def remove_wordings(connection: Connection, faq_id: int, text_ids: Iterable[int]) -> None:

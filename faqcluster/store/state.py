@@ -4,6 +4,7 @@ catalog      counts every change to the FAQs
 wordings     the catalog's count at the last change that the matcher has to learn
 fits         counts the matchers that were stored
 encoder      {name, identity} of the vectors in use
+reencoding   the same of the encoder that `reencode` is changing to
 calibration  {value, inputs, version}
 hash_key     {check, key}; without the key where a setting supplies it
 address      where the server last listened, for sign-in links
@@ -30,6 +31,10 @@ def read(connection: Connection) -> dict[str, Any]:
 def write(connection: Connection, **values: Any) -> None:
     rows = [{"name": name, "value": json.dumps(value)} for name, value in values.items()]
     insert(connection, state, rows, on_conflict="(name) DO UPDATE SET value = excluded.value")
+
+
+def remove(connection: Connection, name: str) -> None:
+    connection.execute(sa.delete(state).filter_by(name=name))
 
 
 def advance(connection: Connection, counter: str) -> int:

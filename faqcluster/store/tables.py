@@ -76,10 +76,11 @@ wordings = _table(
     Index(None, "text_id"),
 )
 
-# Whose words a wording is. It outlives purged messages, so that erasing a sender still reaches the wording.
+# Who said a text that became a wording. It outlives the messages and the wording, so that erasing a sender still
+# reaches the text wherever it has gone.
 authors = _table(
     "authors",
-    _required("wording_id", ForeignKey(wordings.c.id, ondelete="CASCADE"), primary_key=True),
+    Column("text_id", BigInteger, primary_key=True),
     Column("message_id", Text, primary_key=True),
     Column("sender", BigInteger),
     Index(None, "sender"),
@@ -112,6 +113,9 @@ messages = _table(
     _partial_index("messages_by_faq", "faq_id", "sent_at", where="faq_id IS NOT NULL"),
     _partial_index("messages_by_feedback", "feedback", "sent_at", where="feedback IS NOT NULL"),
 )
+
+# A part of the id of each message that was erased or purged, so that importing its log again does not bring it back.
+deleted = _table("deleted", Column("mark", BigInteger, primary_key=True, autoincrement=False), sqlite_with_rowid=False)
 
 # Counted as messages come in: figures never scan the messages, and survive a purge.
 totals = _table(

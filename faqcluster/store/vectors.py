@@ -7,7 +7,9 @@ from sqlalchemy import Connection
 
 from faqcluster.store import state
 from faqcluster.store.statements import chunks, insert
-from faqcluster.store.tables import matchers, vectors
+from faqcluster.store.tables import labels, matchers, messages, vectors, wordings
+
+TEXT_TABLES = (wordings, labels, messages)
 
 
 def load(connection: Connection, encoder_id: int, text_ids: Iterable[int]) -> Iterator[tuple[int, bytes]]:
@@ -25,6 +27,26 @@ def save(connection: Connection, encoder_id: int, by_text_id: Mapping[int, bytes
 
 def exist(connection: Connection) -> bool:
     return connection.scalar(sa.select(vectors.c.text_id).limit(1)) is not None
+
+
+def texts_without(connection: Connection, encoder_id: int, table: sa.Table, after: int, limit: int) -> dict[int, str]:
+    """The next texts of one of `TEXT_TABLES` that this encoder has no vector for, by their ids."""
+    has_vector = sa.exists().where(vectors.c.text_id == table.c.text_id, vectors.c.encoder_id == encoder_id)
+    query = sa.select(table.c.text_id, table.c.text).where(table.c.text_id > after, ~has_vector)
+    return dict(connection.execute(query.order_by(table.c.text_id).limit(limit)).all())
+
+
+def delete_others(connection: Connection, encoder_id: int, after: int, limit: int) -> int | None:
+    """Delete other encoders' vectors among the next `limit`. Returns the text id to go on after, if there are more."""
+    id = vectors.c.text_id
+    last: int | None = connection.scalar(sa.select(id).where(id > after).order_by(id).offset(limit).limit(1))
+    others = sa.delete(vectors).where(id > after, vectors.c.encoder_id != encoder_id)
+    connection.execute(others if last is None else others.where(id <= last))
+    return last
+
+
+def delete_matchers(connection: Connection) -> None:
+    connection.execute(sa.delete(matchers))
 
 
 def matcher_version(connection: Connection, encoder_id: int, kind: str) -> int | None:

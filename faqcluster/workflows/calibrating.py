@@ -2,11 +2,12 @@
 
 import json
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
 from faqcluster.arrays import Ints, Mask
-from faqcluster.matching import Scores
+from faqcluster.matching import Calibration, Scores
 from faqcluster.store import faqs, labels, state
 from faqcluster.text.fingerprints import fingerprint
 from faqcluster.text.normalising import normalise
@@ -68,17 +69,24 @@ def adapt(workspace: Workspace, routing: Routing, traffic: Scores, text_ids: Int
 
 def recalibrate(workspace: Workspace, routing: Routing, traffic: Scores, text_ids: Ints) -> Routing:
     """Calibrate on this traffic and on all labels. The same inputs again change nothing."""
+    derived = derive(workspace, routing, traffic, text_ids)
+    with workspace.db.writing() as connection:
+        if state.read(connection)["encoder"]["identity"] == routing.embedder.encoder.identity:
+            state.write(connection, calibration=derived)
+    workspace.router.expire()
+    return replace(routing, calibration=Calibration.from_dict(derived["value"]))
+
+
+def derive(workspace: Workspace, routing: Routing, traffic: Scores, text_ids: Ints) -> dict[str, Any]:
+    """The calibration as it is stored."""
     with workspace.db.reading() as connection:
         facts, known = state.read(connection), labels.latest(connection, _LABELS)
     inputs = fingerprint(repr((facts["wordings"], routing.embedder.id, text_ids.tolist(), known)))
     if facts.get("calibration", {}).get("inputs") == inputs:
-        return routing
+        return facts["calibration"]
     calibration = routing.matcher.calibrate(traffic, *_judged(routing, known), routing.calibration)
     versions = {"version": facts["catalog"], "labels_version": int(np.median([k.version for k in known] or [0]))}
-    with workspace.db.writing() as connection:
-        state.write(connection, calibration={"value": calibration.to_dict(), "inputs": inputs, **versions})
-    workspace.router.expire()
-    return replace(routing, calibration=calibration)
+    return {"value": calibration.to_dict(), "inputs": inputs, **versions}
 
 
 def _judged(routing: Routing, known: list[labels.Label]) -> tuple[Scores, Mask]:

@@ -9,16 +9,17 @@ import numpy as np
 from faqcluster.arrays import Vectors
 from faqcluster.clustering.pool import Pool, open_pool
 from faqcluster.clustering.topics import Topic, Traffic, find_topics
-from faqcluster.errors import FaqClusterError
 from faqcluster.records import Progress
 from faqcluster.store import messages, proposals, runs
 from faqcluster.store.proposals import EXAMPLES, ProposalRow
 from faqcluster.store.runs import Run
 from faqcluster.text.normalising import normalise
+from faqcluster.workflows.background import cause
 from faqcluster.workflows.backlog import Backlog, Summary
 from faqcluster.workflows.calibrating import adapt
 from faqcluster.workflows.continuity import Earlier, carry_over
 from faqcluster.workflows.intake import comparable
+from faqcluster.workflows.privacy import delete_old
 from faqcluster.workflows.routing import Routing, served_wordings
 from faqcluster.workflows.workspace import Workspace
 
@@ -35,9 +36,8 @@ def recluster(workspace: Workspace, granularity: int, ray: str | None, progress:
             with open_pool(ray) as pool:
                 return _Night(workspace, run, pool, ray is not None, progress).work(granularity)
         except (Exception, KeyboardInterrupt) as error:
-            with db.writing() as connection:  # only our own errors are known to quote no message
-                cause = str(error) if isinstance(error, FaqClusterError) else type(error).__name__
-                runs.finish(connection, run.id, error=cause)
+            with db.writing() as connection:
+                runs.finish(connection, run.id, error=cause(error))
             raise
 
 
@@ -50,6 +50,9 @@ class _Night:
         self._notes: list[str] = []
 
     def work(self, granularity: int) -> Run:
+        days = self._workspace.settings.retention_days
+        if days and (purged := delete_old(self._db, days, self._progress)):
+            self._notes.append(f"Messages older than {days} days were deleted: {purged:,}.")
         self._progress("Reading messages", 0, None)
         with self._db.reading() as connection:
             backlog = Backlog(messages.questions(connection, self._since, self._until))

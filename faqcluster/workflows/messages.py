@@ -4,12 +4,13 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field
+from datetime import timedelta
 from pathlib import Path
 from typing import Any
 
 from faqcluster.errors import NotFound
 from faqcluster.records import Message, Progress, no_progress
-from faqcluster.store import decisions, faqs, messages, state
+from faqcluster.store import decisions, erasure, faqs, messages, state
 from faqcluster.store.database import database_url
 from faqcluster.store.faqs import Wording
 from faqcluster.store.messages import Filter, StoredMessage
@@ -18,6 +19,7 @@ from faqcluster.store.tables import OOS_ID
 from faqcluster.store.tally import Tally
 from faqcluster.text.fingerprints import fingerprint
 from faqcluster.text.normalising import storable
+from faqcluster.workflows import privacy
 from faqcluster.workflows.editing import announce, encode_ahead
 from faqcluster.workflows.intake import Arrival, tags_json
 from faqcluster.workflows.workspace import Workspace, actor
@@ -31,7 +33,8 @@ StoredMessages = list[StoredMessage]
 class LogReport:
     read: int = 0
     added: int = 0
-    """The others were stored already."""
+    """The others were stored already, or have been deleted since."""
+    deleted: int = 0
     outcomes: Counter[str] = field(default_factory=Counter)
     """Of the added ones: answer, clarify, handoff, or handled by the host bot."""
     notes: list[str] = field(default_factory=list)
@@ -77,6 +80,14 @@ class Messages:
             faqs.add_wordings(connection, [Wording(faq_id, row["text"], row["text_id"], "message", None, decision)])
             announce(connection, [faq_id, *earlier])
         self._workspace.catalog_changed(wordings=True)
+
+    def forget(self, *senders: str) -> privacy.Forgotten:
+        """Erase these senders' messages, and all that was derived from them and from nobody else."""
+        return privacy.forget(self._workspace, senders)
+
+    def purge(self, older_than: timedelta | float, *, progress: Progress = no_progress) -> int:
+        """Delete messages by their own time, and return how many. A number is in days."""
+        return privacy.purge(self._db, older_than, progress)
 
     def import_files(
         self,
@@ -132,7 +143,9 @@ class Messages:
         from faqcluster.workflows.outbox import deliver
 
         with self._db.reading() as connection:
-            known = messages.known_ids(connection, (arrival.id for arrival in batch))
+            deleted = erasure.deleted_ids(connection, (arrival.id for arrival in batch))
+            known = deleted | messages.known_ids(connection, (arrival.id for arrival in batch))
+        report.deleted += len(deleted)
         if new := [*{arrival.id: arrival for arrival in batch if arrival.id not in known}.values()]:
             routing = self._workspace.router.current()
             vectors = routing.embedder.vectors([arrival.query.form for arrival in new])

@@ -155,6 +155,7 @@ class Review:
             faq = target or create_faq(connection, **fields)
             decision = decisions.record(connection, "extend" if target else "approve", actor(by), faq.id, id)
             new = [] if target else admin_wordings(faq.id, [faq.question])
+            faqs.credit_authors(connection, [question.text_id for question in new])
             new += [Wording(faq.id, member.text, member.text_id, "message", None, decision) for member in picked]
             faqs.add_wordings(connection, new)
             proposals.update(connection, id, status="approved")

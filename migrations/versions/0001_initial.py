@@ -9,6 +9,14 @@ down_revision = None
 
 def upgrade() -> None:
     op.create_table(
+        "faqcluster_authors",
+        sa.Column("text_id", sa.BigInteger(), nullable=False),
+        sa.Column("message_id", sa.Text(), nullable=False),
+        sa.Column("sender", sa.BigInteger(), nullable=True),
+        sa.PrimaryKeyConstraint("text_id", "message_id"),
+    )
+    op.create_index("faqcluster_authors_by_sender", "faqcluster_authors", ["sender"])
+    op.create_table(
         "faqcluster_credentials",
         sa.Column("id", sa.Integer(), nullable=False),
         sa.Column("kind", sa.Text(), nullable=False),
@@ -34,6 +42,12 @@ def upgrade() -> None:
     )
     op.create_index("faqcluster_decisions_by_faq_id", "faqcluster_decisions", ["faq_id"])
     op.create_index("faqcluster_decisions_by_proposal_id", "faqcluster_decisions", ["proposal_id"])
+    op.create_table(
+        "faqcluster_deleted",
+        sa.Column("mark", sa.BigInteger(), autoincrement=False, nullable=False),
+        sa.PrimaryKeyConstraint("mark"),
+        sqlite_with_rowid=False,
+    )
     op.create_table(
         "faqcluster_faqs",
         sa.Column("id", sa.Integer(), nullable=False),
@@ -207,15 +221,6 @@ def upgrade() -> None:
     )
     op.create_index("faqcluster_wordings_by_faq_id_text_id", "faqcluster_wordings", ["faq_id", "text_id"], unique=True)
     op.create_index("faqcluster_wordings_by_text_id", "faqcluster_wordings", ["text_id"])
-    op.create_table(
-        "faqcluster_authors",
-        sa.Column("wording_id", sa.Integer(), nullable=False),
-        sa.Column("message_id", sa.Text(), nullable=False),
-        sa.Column("sender", sa.BigInteger(), nullable=True),
-        sa.ForeignKeyConstraint(["wording_id"], ["faqcluster_wordings.id"], ondelete="CASCADE"),
-        sa.PrimaryKeyConstraint("wording_id", "message_id"),
-    )
-    op.create_index("faqcluster_authors_by_sender", "faqcluster_authors", ["sender"])
     op.execute(
         "INSERT INTO faqcluster_faqs (id, key, question, tags, draft, struck, version, created_at) "
         "VALUES (0, 'oos', 'Counter-examples', '{}', false, '[]', 0, 0)"

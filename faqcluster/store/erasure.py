@@ -1,0 +1,154 @@
+"""Deleting messages, and finding what was derived from them."""
+
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from datetime import datetime
+from typing import Any
+
+import sqlalchemy as sa
+from sqlalchemy import Connection
+
+from faqcluster.store.proposals import EXAMPLES
+from faqcluster.store.statements import chunks, insert
+from faqcluster.store.tables import (
+    authors,
+    decisions,
+    deleted,
+    labels,
+    members,
+    messages,
+    proposals,
+    vectors,
+    wordings,
+)
+
+
+def _mark(message_id: str) -> int:
+    return int(message_id[:15], 16)
+
+
+def deleted_ids(connection: Connection, ids: Iterable[str]) -> set[str]:
+    """Those of these messages that were stored once, and erased or purged."""
+    by_mark = {_mark(id): id for id in ids}
+    return {by_mark[mark] for mark in _among(connection, deleted.c.mark, by_mark)}
+
+
+def _among(connection: Connection, column: sa.Column[int], values: Iterable[int], *conditions: Any) -> set[int]:
+    query = sa.select(column).where(*conditions).distinct()
+    return {value for chunk in chunks(values) for value in connection.scalars(query.where(column.in_(chunk)))}
+
+
+def _delete_messages(connection: Connection, *conditions: Any) -> int:
+    ids = connection.scalars(sa.delete(messages).where(*conditions).returning(messages.c.id)).all()
+    insert(connection, deleted, [{"mark": _mark(id)} for id in ids], on_conflict="DO NOTHING")
+    return len(ids)
+
+
+def texts_of(connection: Connection, senders: Collection[int]) -> set[int]:
+    """The ids of all texts that these senders are known to have said."""
+    parts = (sa.select(table.c.text_id).where(table.c.sender.in_(senders)) for table in (messages, labels, authors))
+    return set(connection.scalars(sa.union(*parts)))
+
+
+def delete_messages_of(connection: Connection, senders: Collection[int]) -> int:
+    connection.execute(sa.delete(labels).where(labels.c.sender.in_(senders)))
+    return _delete_messages(connection, messages.c.sender.in_(senders))
+
+
+def said_by_others(connection: Connection, text_ids: Collection[int], senders: Collection[int]) -> set[int]:
+    return {
+        text_id
+        for table in (messages, authors)
+        for text_id in _among(
+            connection, table.c.text_id, text_ids, table.c.sender.is_(None) | table.c.sender.not_in(senders)
+        )
+    } | _among(connection, labels.c.text_id, text_ids, labels.c.sender.not_in(senders))
+
+
+def borrowed_wordings(connection: Connection, text_ids: Collection[int]) -> list[tuple[int, int]]:
+    """FAQ id and text id of the wordings that came from messages. A proposal's title becomes an admin's wording."""
+    has_authors = sa.exists().where(authors.c.text_id == wordings.c.text_id)
+    borrowed = (wordings.c.origin == "message") | ((wordings.c.origin == "admin") & has_authors)
+    query = sa.select(wordings.c.faq_id, wordings.c.text_id).where(borrowed)
+    return [row for chunk in chunks(text_ids) for row in connection.execute(query.where(wordings.c.text_id.in_(chunk)))]
+
+
+def in_wordings(connection: Connection, text_ids: Collection[int]) -> set[int]:
+    return _among(connection, wordings.c.text_id, text_ids)
+
+
+def delete_authors(connection: Connection, senders: Collection[int], except_of: Collection[int]) -> None:
+    connection.execute(sa.delete(authors).where(authors.c.sender.in_(senders), authors.c.text_id.not_in(except_of)))
+
+
+def delete_labels(connection: Connection, text_ids: Collection[int]) -> None:
+    for chunk in chunks(text_ids):
+        connection.execute(sa.delete(labels).where(labels.c.text_id.in_(chunk)))
+
+
+def history(connection: Connection) -> list[tuple[int, dict[str, Any]]]:
+    """Id and detail of the decisions on FAQs."""
+    query = sa.select(decisions.c.id, decisions.c.detail).where(decisions.c.faq_id.is_not(None))
+    return list(connection.execute(query))
+
+
+def rewrite_history(connection: Connection, id: int, detail: dict[str, Any]) -> None:
+    connection.execute(sa.update(decisions).filter_by(id=id).values(detail=detail))
+
+
+def numbers_before(connection: Connection, cutoff: datetime) -> range:
+    """The span of message numbers that holds all that were sent before then."""
+    number = messages.c.number + 0  # so that the index of times is used, and the table is not scanned
+    query = sa.select(sa.func.min(number), sa.func.max(number)).where(messages.c.sent_at < cutoff)
+    first, last = connection.execute(query).one()
+    return range(0) if first is None else range(first, last + 1)
+
+
+def delete_old_messages(connection: Connection, cutoff: datetime, numbers: range) -> int:
+    """All but one message for each example of a dismissed proposal, by which a run knows that topic again."""
+    alike = messages.alias()
+    dismissed = sa.select(proposals.c.id).where(proposals.c.status == "dismissed")
+    examples = sa.select(members.c.text_id).where(members.c.proposal_id.in_(dismissed), members.c.rank < EXAMPLES)
+    has_later = sa.exists().where(alike.c.text_id == messages.c.text_id, alike.c.number > messages.c.number)
+    in_span = messages.c.number.between(numbers.start, numbers.stop - 1)
+    return _delete_messages(
+        connection, in_span, messages.c.sent_at < cutoff, messages.c.text_id.not_in(examples) | has_later
+    )
+
+
+_HAS_NO_MESSAGE = ~sa.exists().where(messages.c.text_id == members.c.text_id)
+
+
+def proposals_with(connection: Connection, text_ids: Collection[int]) -> set[int]:
+    query = sa.select(members.c.proposal_id).distinct()
+    return {id for chunk in chunks(text_ids) for id in connection.scalars(query.where(members.c.text_id.in_(chunk)))}
+
+
+def proposals_with_lost_members(connection: Connection) -> Sequence[int]:
+    return connection.scalars(sa.select(members.c.proposal_id).where(_HAS_NO_MESSAGE).distinct()).all()
+
+
+def delete_lost_members(connection: Connection, proposal_id: int) -> None:
+    connection.execute(sa.delete(members).where(members.c.proposal_id == proposal_id, _HAS_NO_MESSAGE))
+
+
+def rewrite_proposal(connection: Connection, id: int, **values: Any) -> None:
+    """`updated_at` stays: a run would take a newer one for an admin's change, and leave the proposal alone."""
+    connection.execute(sa.update(proposals).filter_by(id=id), values)
+
+
+_UNNEEDED = sa.and_(
+    ~sa.exists().where(messages.c.text_id == vectors.c.text_id),
+    ~sa.exists().where(wordings.c.text_id == vectors.c.text_id),
+    vectors.c.text_id.not_in(sa.select(labels.c.text_id)),
+)
+
+
+def unneeded_vectors(connection: Connection) -> Iterator[int]:
+    """The ids of texts that have a vector, of any encoder, and are stored nowhere."""
+    return iter(connection.scalars(sa.select(vectors.c.text_id).where(_UNNEEDED).execution_options(yield_per=10_000)))
+
+
+def delete_vectors(connection: Connection, text_ids: Iterable[int]) -> None:
+    """Only those that are still unneeded."""
+    for chunk in chunks(text_ids):
+        connection.execute(sa.delete(vectors).where(vectors.c.text_id.in_(chunk), _UNNEEDED))

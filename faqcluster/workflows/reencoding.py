@@ -1,0 +1,105 @@
+"""Changing a database's encoder while its bots go on answering."""
+
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime, timedelta
+from typing import Any
+
+from faqcluster.encoders import DEFAULT
+from faqcluster.records import Progress
+from faqcluster.store import faqs, messages, state, vectors
+from faqcluster.store.database import Database
+from faqcluster.text.fingerprints import text_id
+from faqcluster.text.normalising import normalise
+from faqcluster.workflows.backlog import Backlog
+from faqcluster.workflows.calibrating import derive
+from faqcluster.workflows.embedding import Embedder
+from faqcluster.workflows.routing import Fit, Routing, fit_matcher
+from faqcluster.workflows.workspace import Workspace
+
+_PAGE = 1_000
+_BLANK = text_id("")
+
+
+@dataclass(slots=True)
+class Reencoded:
+    encoder: str
+    identity: str
+    texts: int
+    """How many were encoded now. Those from an earlier attempt are not encoded again."""
+    switched: bool
+    """False if the database had this encoder already."""
+
+
+def reencode(workspace: Workspace, name: str | None, progress: Progress) -> Reencoded:
+    """Until the one transaction that switches, this only adds vectors that nothing uses."""
+    db = workspace.db
+    with db.alone("run"):
+        with db.reading() as connection:
+            facts = state.read(connection)
+        known = facts.get("reencoding") or facts.get("encoder") or {"name": DEFAULT}
+        embedder = Embedder(db, name or workspace.settings.encoder or known["name"])
+        with db.writing() as connection:
+            state.write(connection, reencoding=embedder.description())
+
+        texts = _encode_stored_texts(db, embedder, progress)
+        if switched := facts.get("encoder", {}).get("identity") != embedder.encoder.identity:
+            progress("Fitting the matcher", 0, None)
+            _switch(workspace, fit_matcher(db, embedder, workspace.settings.matcher))
+            texts += _encode_stored_texts(db, embedder, progress)  # those that came in meanwhile
+        progress("Deleting the old vectors", 0, None)
+        _delete_other_vectors(db, embedder)
+        with db.writing() as connection:
+            state.write(connection, encoder=embedder.description())  # its file may have moved
+            state.remove(connection, "reencoding")
+    return Reencoded(embedder.name, embedder.encoder.identity, texts, switched)
+
+
+def _encode_stored_texts(db: Database, embedder: Embedder, progress: Progress) -> int:
+    done = 0
+    for table in vectors.TEXT_TABLES:
+        after = -1
+        while True:
+            with db.reading() as connection:
+                page = vectors.texts_without(connection, embedder.id, table, after, _PAGE)
+            if not page:
+                break
+            forms = [normalise(text) for id, text in page.items() if id != _BLANK]  # oversized texts have that id too
+            embedder.vectors(forms, save=True)
+            after, done = max(page), done + len(forms)
+            progress("Encoding", done, None)
+    return done
+
+
+def _switch(workspace: Workspace, fit: Fit) -> None:
+    data, calibration = fit.matcher.dumps(), _calibration(workspace, fit)
+    with workspace.db.writing() as connection:
+        vectors.delete_matchers(connection)
+        vectors.save_matcher(connection, fit.embedder.id, workspace.settings.matcher, fit.version, data)
+        state.remove(connection, "calibration")
+        state.write(connection, encoder=fit.embedder.description(), **calibration)
+        stamp = state.read(connection)["fits"]
+    workspace.router.adopt(replace(fit, stamp=stamp))
+    workspace.router.refit()  # in case an admin changed the wordings meanwhile
+
+
+def _calibration(workspace: Workspace, fit: Fit) -> dict[str, Any]:
+    """What was learnt about the old encoder's scores says nothing of the new one's, so it is learnt again."""
+    settings, now = workspace.settings, datetime.now(UTC)
+    with workspace.db.reading() as connection:
+        if "calibration" not in state.read(connection):
+            return {}
+        served = {faq.id: faq for faq in faqs.load_served(connection)}
+        recent = messages.questions(connection, now - timedelta(settings.window_days), now)
+        backlog = Backlog([] if settings.pin_calibration else recent)
+    routing, sample = Routing(fit.embedder, fit.matcher, served, None, settings.max_wrong), backlog.fair_sample()
+    forms, tags = [backlog.forms[row] for row in sample], [backlog.tags[row] for row in sample]
+    traffic = routing.score(forms, fit.embedder.vectors(forms), tags)
+    return {"calibration": derive(workspace, routing, traffic, backlog.text_ids[sample])}
+
+
+def _delete_other_vectors(db: Database, embedder: Embedder) -> None:
+    after: int | None = -1
+    while after is not None:
+        with db.writing(catalog=False, messages=True) as connection:
+            after = vectors.delete_others(connection, embedder.id, after, 2 * _PAGE)
+        db.give_way()
