@@ -14,6 +14,7 @@ from faqcluster.store import runs
 from faqcluster.store.runs import Run
 from faqcluster.workflows.access import Access
 from faqcluster.workflows.catalog import Catalog
+from faqcluster.workflows.insights import Insights
 from faqcluster.workflows.messages import Messages
 from faqcluster.workflows.review import Review
 from faqcluster.workflows.workspace import Workspace
@@ -44,6 +45,7 @@ class FaqBot:
         self.messages = Messages(self._workspace)
         self.proposals = Review(self._workspace)
         self.access = Access(self._workspace)
+        self.insights = Insights(self._workspace)
 
     def __enter__(self) -> Self:
         return self

@@ -5,7 +5,19 @@ from typing import Annotated
 
 import typer
 
-from faqcluster.cli import asking, demo, faqs, messages, nightly, operations, proposals, quality, serving, workbench
+from faqcluster.cli import (
+    asking,
+    demo,
+    faqs,
+    messages,
+    nightly,
+    operations,
+    proposals,
+    quality,
+    serving,
+    stats,
+    workbench,
+)
 from faqcluster.cli.common import note
 from faqcluster.errors import FaqClusterError
 
@@ -17,7 +29,7 @@ app = typer.Typer(
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
 )
-for module in (demo, asking, faqs, messages, nightly, proposals, quality, serving, operations, workbench):
+for module in (demo, asking, faqs, messages, nightly, proposals, quality, serving, stats, operations, workbench):
     app.add_typer(module.app)
 
 

@@ -120,6 +120,11 @@ def wordings_by_faq(connection: Connection, ids: Sequence[int] | None = None) ->
     return found
 
 
+def wording_texts(connection: Connection) -> Iterable[tuple[int, str]]:
+    """FAQ id and text of every wording."""
+    return connection.execute(sa.select(wordings.c.faq_id, wordings.c.text))
+
+
 def add_wordings(connection: Connection, new: Sequence[Wording]) -> None:
     """An FAQ that has a wording already keeps it as it is. A message that was erased meanwhile is left out."""
     borrowed = [wording.text_id for wording in new if wording.origin == "message"]

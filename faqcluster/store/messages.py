@@ -4,7 +4,7 @@ import json
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from datetime import date, datetime, timedelta
+from datetime import datetime
 from typing import Any, NamedTuple, TypedDict
 
 import sqlalchemy as sa
@@ -16,7 +16,6 @@ from faqcluster.store.tables import OOS_ID, faqs, messages, totals
 COMPLAINTS = ("unhelpful", "none", "chose")
 """Feedback that shows a gap. Having to choose is one: the FAQ lacks that wording."""
 _DAY = 86_400
-_EPOCH = date(1970, 1, 1)
 
 
 class MessageRow(TypedDict):
@@ -119,19 +118,6 @@ def _count(connection: Connection, tally: Mapping[tuple[int, str, int], int]) ->
     rows = [{"day": day, "kind": kind, "faq_id": faq, "count": count} for (day, kind, faq), count in tally.items()]
     add_up = f"(day, kind, faq_id) DO UPDATE SET count = {totals.name}.count + excluded.count"
     insert(connection, totals, rows, on_conflict=add_up)
-
-
-def totals_by_faq(connection: Connection, since: date = _EPOCH) -> Counter[tuple[int, str]]:
-    """Counts by FAQ id and kind: an outcome, or a kind of feedback."""
-    query = sa.select(totals.c.faq_id, totals.c.kind, sa.func.sum(totals.c["count"]))
-    query = query.where(totals.c.day >= (since - _EPOCH).days).group_by(totals.c.faq_id, totals.c.kind)
-    return Counter({(faq_id, kind): int(count) for faq_id, kind, count in connection.execute(query)})
-
-
-def totals_by_day(connection: Connection, since: date = _EPOCH) -> Counter[tuple[date, str]]:
-    query = sa.select(totals.c.day, totals.c.kind, sa.func.sum(totals.c["count"]))
-    query = query.where(totals.c.day >= (since - _EPOCH).days).group_by(totals.c.day, totals.c.kind)
-    return Counter({(_EPOCH + timedelta(day), kind): int(count) for day, kind, count in connection.execute(query)})
 
 
 def stream(connection: Connection, where: Filter, limit: int | None = None, offset: int = 0) -> Iterator[StoredMessage]:

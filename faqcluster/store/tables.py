@@ -124,6 +124,7 @@ totals = _table(
     Column("kind", Text, primary_key=True),  # an outcome, a kind of feedback, or handled
     Column("faq_id", Integer, primary_key=True),
     _required("count", BigInteger),
+    Index(None, "faq_id", "day"),
     sqlite_with_rowid=False,
 )
 

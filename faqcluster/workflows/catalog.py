@@ -1,6 +1,6 @@
 """The FAQ list: reading it, and an admin's changes to it."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -9,7 +9,7 @@ from sqlalchemy import Connection
 
 from faqcluster.errors import Conflict, InvalidInput
 from faqcluster.records import FaqList, FaqRecord, Progress, Tags, no_progress
-from faqcluster.store import decisions, faqs, messages
+from faqcluster.store import decisions, faqs, totals
 from faqcluster.store.decisions import Decision
 from faqcluster.store.faqs import FaqRow, Wording
 from faqcluster.store.tables import OOS_ID
@@ -46,24 +46,21 @@ class Catalog:
     def __init__(self, workspace: Workspace) -> None:
         self._workspace, self._db = workspace, workspace.db
 
-    def list(self, *, search: str | None = None, removed: bool = False) -> Faqs:
+    def list(
+        self, *, search: str | None = None, removed: bool = False, limit: int | None = None, offset: int = 0
+    ) -> Faqs:
         """With `removed`, the removed FAQs in place of the present ones."""
+        wanted = (search or "").strip().lower()
         with self._db.reading() as connection:
             rows = [row for row in faqs.load_all(connection) if row.removed != "undo" and bool(row.removed) == removed]
-            found = _described(connection, rows, faqs.wordings_by_faq(connection))
-        if not search:
-            return found
-        wanted = search.strip().lower()
-        return [
-            faq
-            for faq in found
-            if wanted in "\n".join([faq.key, faq.question, faq.answer or "", *faq.wordings]).lower()
-        ]
+            if wanted:
+                worded = {id for id, text in faqs.wording_texts(connection) if wanted in text.lower()}
+                rows = [r for r in rows if r.id in worded or wanted in f"{r.key}\n{r.answer or ''}".lower()]
+            return _described(connection, rows[offset:][:limit])
 
     def show(self, key: str, *, removed: bool = False) -> Faq:
         with self._db.reading() as connection:
-            row = faqs.get(connection, key, removed=removed)
-            return _described(connection, [row], faqs.wordings_by_faq(connection, [row.id]))[0]
+            return _described(connection, [faqs.get(connection, key, removed=removed)])[0]
 
     def history(self, key: str, *, removed: bool = False) -> History:
         with self._db.reading() as connection:
@@ -214,17 +211,18 @@ class Catalog:
         return write_faqs(FaqList(records, [wording.text for wording in wordings[OOS_ID]]), Path(path), format)
 
 
-def _described(connection: Connection, rows: Sequence[FaqRow], wordings: Mapping[int, Sequence[Wording]]) -> Faqs:
-    totals = messages.totals_by_faq(connection)
+def _described(connection: Connection, rows: Sequence[FaqRow]) -> Faqs:
+    ids = [row.id for row in rows] if len(rows) <= 1_000 else None  # for more, reading all is quicker
+    wordings, counts = faqs.wordings_by_faq(connection, ids), totals.by_faq(connection, ids)
     return [
         Faq(
             *(row.key, row.question, row.answer, row.tags),
             wordings=[wording.text for wording in wordings[row.id]],
             draft=row.draft,
             removed=bool(row.removed),
-            answered=totals[row.id, "answer"],
-            helpful=totals[row.id, "helpful"],
-            unhelpful=totals[row.id, "unhelpful"],
+            answered=counts[row.id, "answer"],
+            helpful=counts[row.id, "helpful"],
+            unhelpful=counts[row.id, "unhelpful"],
         )
         for row in rows
     ]

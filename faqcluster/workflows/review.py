@@ -254,9 +254,14 @@ def _columns(row: ProposalRow) -> tuple[Any, ...]:
 def _trend(row: ProposalRow) -> str:
     if row.last_week == row.size:
         return "new"
-    change = row.last_week - row.week_before
-    beyond_chance = change**2 > 2 * (row.last_week + row.week_before)
-    return "steady" if not beyond_chance else "rising" if change > 0 else "falling"
+    if is_rising(row.last_week, row.week_before):
+        return "rising"
+    return "falling" if is_rising(row.week_before, row.last_week) else "steady"
+
+
+def is_rising(count: int, before: int) -> bool:
+    """Whether a count has grown by more than chance would explain."""
+    return count > before and (count - before) ** 2 > 2 * (count + before)
 
 
 def _title(proposal: ProposalRow, members: Sequence[Member]) -> str:

@@ -187,6 +187,7 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("day", "kind", "faq_id"),
         sqlite_with_rowid=False,
     )
+    op.create_index("faqcluster_totals_by_faq_id_day", "faqcluster_totals", ["faq_id", "day"])
     op.create_table(
         "faqcluster_vectors",
         sa.Column("text_id", sa.BigInteger(), nullable=False),

@@ -1,0 +1,90 @@
+"""Queries for pages. Each reads a bounded number of rows along an index, however many messages there are."""
+
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass
+from datetime import datetime
+from typing import NamedTuple
+
+import sqlalchemy as sa
+from sqlalchemy import Connection
+
+from faqcluster.store.tables import decisions, faqs, messages, proposals
+
+
+class Place(NamedTuple):
+    """Where a message stands among the others."""
+
+    sent_at: float
+    number: int
+
+
+class Glimpse(NamedTuple):
+    sent_at: float
+    number: int
+    id: str
+    text: str
+    outcome: str
+    handled: bool
+    faq_id: int | None
+    confidence: float
+    candidates: str
+    reason: str
+    feedback: str | None
+    chosen_id: int | None
+
+
+@dataclass(slots=True)
+class Decided:
+    """A proposal with the decision that stands."""
+
+    proposal: int
+    title: str
+    size: int
+    kind: str
+    """approve, extend or dismiss."""
+    actor: str
+    made_at: datetime
+    faq_id: int | None
+    faq: str | None
+    """The FAQ's key, unless it has been removed since."""
+    question: str | None
+
+
+def newest(
+    connection: Connection,
+    limit: int,
+    *,
+    after: Place | None = None,
+    since: datetime | None = None,
+    before: datetime | None = None,
+    **equal: object,
+) -> Iterator[Glimpse]:
+    """Newest first, going on from `after`. `equal` may name one of faq_id, feedback and outcome: each has an index."""
+    c = messages.c
+    sent_at = sa.type_coerce(c.sent_at, sa.Double)
+    query = sa.select(sent_at, *(c[name] for name in Glimpse._fields[1:])).filter_by(**equal)
+    if after:
+        query = query.where(sent_at <= after.sent_at, (sent_at < after.sent_at) | (c.number < after.number))
+    if since:
+        query = query.where(c.sent_at >= since)
+    if before and not after:  # of two upper bounds, the database might start at the wrong one
+        query = query.where(c.sent_at < before)
+    query = query.order_by(c.sent_at.desc(), c.number.desc()).limit(limit)
+    with connection.execute(query.execution_options(yield_per=200)) as rows:
+        yield from map(Glimpse._make, rows)
+
+
+def names(connection: Connection, faq_ids: Collection[int]) -> dict[int, tuple[str, str]]:
+    """Key and question of those FAQs that are not removed."""
+    query = sa.select(faqs.c.id, faqs.c.key, faqs.c.question).where(faqs.c.id.in_(faq_ids), faqs.c.removed.is_(None))
+    return {id: (key, question) for id, key, question in connection.execute(query) if id}
+
+
+def decided(connection: Connection, kinds: Collection[str], limit: int, offset: int = 0) -> list[Decided]:
+    """Newest first."""
+    d = decisions.c
+    query = sa.select(d.proposal_id, proposals.c.title, proposals.c.size, d.kind, d.actor, d.made_at, d.faq_id)
+    query = query.add_columns(faqs.c.key, faqs.c.question).join(proposals, proposals.c.id == d.proposal_id)
+    query = query.outerjoin(faqs, (faqs.c.id == d.faq_id) & faqs.c.removed.is_(None))
+    query = query.where(d.kind.in_(kinds), d.undone_at.is_(None)).order_by(d.id.desc())
+    return [Decided(*row) for row in connection.execute(query.limit(limit).offset(offset))]
