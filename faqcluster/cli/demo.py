@@ -1,8 +1,6 @@
 """`demo`: the whole loop on the bundled example."""
 
 import csv
-import signal
-import sys
 from collections import Counter
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -30,15 +28,18 @@ _SHOWN = 6
 
 
 @dataclass(slots=True)
+class Asked:
+    text: str
+    before: Reply
+    after: Reply
+
+
+@dataclass(slots=True)
 class Approved:
     proposal: int
     faq: str
-    question: str
-    before: Reply
-    after: Reply
-    messages: int
-    answered_before: int
-    answered_after: int
+    asked: list[Asked]
+    """The proposal's title, and a wording that is in no stored message."""
 
 
 @app.command()
@@ -53,7 +54,6 @@ def demo(
 
     if serve and json:
         raise InvalidInput("Give --serve or --json, not both.")
-    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))  # so that the scratch folder is removed
     with TemporaryDirectory(prefix="faqcluster-") as folder, FaqBot(Path(folder, "demo.db"), public_url="") as bot:
         note("Loading an imaginary web shop. Its FAQs and messages are model-written.")
         with as_file(files("faqcluster.example") / "faqs.csv") as faqs:
@@ -63,8 +63,8 @@ def demo(
         if serve:
             from faqcluster.cli.serving import serve_bot
 
-            note("What you change here is gone when you stop the server with Ctrl+C.")
-            serve_bot(bot, host, port, open_browser=sys.stdout.isatty())
+            note("What you change here is gone when the server stops.")
+            serve_bot(bot, host, port, open_browser=True)
         elif json:
             proposals = bot.proposals.list()
             found = {"faqs": len(bot.faqs.list()), "messages": outcomes.total(), "outcomes": outcomes}
@@ -97,12 +97,10 @@ def _approve_one(bot: "FaqBot", proposals: list["Proposal"]) -> Approved | None:
     if not (first := next(fits, None)):
         return None
     proposal, row = first
-    texts = [proposal.title, *(message["text"] for message in bot.proposals.show(proposal.id).messages)]
+    texts = [proposal.title, row["later_question"]]
     before = bot.ask_many(texts, store=False)
     faq = bot.proposals.approve(proposal.id, row["answer"], key=row["key"], by="demo").faq
-    after = bot.ask_many(texts, store=False)
-    answered = [sum(reply.outcome == "answer" for reply in replies[1:]) for replies in (before, after)]
-    return Approved(proposal.id, faq, proposal.title, before[0], after[0], len(texts) - 1, *answered)
+    return Approved(proposal.id, faq, list(map(Asked, texts, before, bot.ask_many(texts, store=False))))
 
 
 def _tell(bot: "FaqBot", outcomes: Counter[str]) -> None:
@@ -123,15 +121,15 @@ def _tell(bot: "FaqBot", outcomes: Counter[str]) -> None:
     show_table(proposals[:_SHOWN])
 
     if approved := _approve_one(bot, proposals):
-        say(f'4. An admin approves proposal {approved.proposal} with an answer. Asked "{approved.question}", the bot')
-        say("\nused to reply:")
-        show_reply(approved.before)
-        say("\nand now replies:")
-        show_reply(approved.after)
-        say(
-            f"\nOf that proposal's {count(approved.messages, 'message')}, it answered {approved.answered_before} "
-            f"and would now answer {approved.answered_after}, with no training and no restart."
-        )
+        same, unseen = approved.asked
+        say(f"4. An admin writes an answer and approves proposal {approved.proposal}. There is no training or restart.")
+        for lead, text, reply in [
+            ("Before", same.text, same.before),
+            ("Now", same.text, same.after),
+            ("And in words that it has never seen", unseen.text, unseen.after),
+        ]:
+            say(f'\n{lead}: "{text}"')
+            show_reply(reply)
     else:
         say("4. With these settings, no proposal is about a topic that the example has an answer for.")
     note("", "Next: faqcluster demo --serve, or with your own FAQs: faqcluster faqs import FILE")
