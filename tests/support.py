@@ -21,7 +21,7 @@ def need_extra(module, extra):
 
 
 def read_csv(path):
-    with Path(path).open(encoding="utf-8", newline="") as file:
+    with Path(path).open(encoding="utf-8-sig", newline="") as file:
         return list(csv.DictReader(file))
 
 

@@ -141,7 +141,7 @@ def stream(connection: Connection, where: Filter, limit: int | None = None, offs
     query = query.order_by(c.number) if limit is None else query.order_by(c.sent_at.desc(), c.number.desc())
     for row in connection.execute(query.limit(limit).offset(offset).execution_options(yield_per=5_000)):
         sender = None if row[7] is None else f"{row[7]:016x}"
-        yield StoredMessage(*row[:7], sender, json.loads(row[8]), *row[9:])  # type: ignore[call-arg]
+        yield StoredMessage(*row[:7], sender, json.loads(row[8]), *row[9:])
 
 
 def questions(

@@ -25,12 +25,14 @@ def start(connection: Connection) -> Run:
     """For the holder of the run lock, who thereby knows that any unfinished run is dead."""
     unfinished = sa.update(runs).where(runs.c.ended_at.is_(None), runs.c.error.is_(None))
     connection.execute(unfinished.values(error="It was stopped before it finished."))
-    return Run(*connection.execute(sa.insert(runs).values(started_at=datetime.now(UTC)).returning(runs)).one())
+    return Run(
+        **connection.execute(sa.insert(runs).values(started_at=datetime.now(UTC)).returning(runs)).one()._asdict()
+    )
 
 
 def finish(connection: Connection, id: int, **values: Any) -> Run:
     statement = sa.update(runs).filter_by(id=id).values(ended_at=datetime.now(UTC), **values)
-    return Run(*connection.execute(statement.returning(runs)).one())
+    return Run(**connection.execute(statement.returning(runs)).one()._asdict())
 
 
 def latest(connection: Connection, limit: int) -> list[Run]:

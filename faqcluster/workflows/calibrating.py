@@ -46,8 +46,8 @@ def wrong_rate(workspace: Workspace, routing: Routing) -> Rate:
     found = routing.matcher.wrong_rate(routing.calibration, routing.max_wrong)
     with workspace.db.reading() as connection:
         known = state.read(connection).get("calibration")
-        version = known and known["labels_version" if found.measured else "version"]
-        changed = len(faqs.changed_since(connection, version)) if known else 0
+        since = "labels_version" if found.measured else "version"
+        changed = len(faqs.changed_since(connection, known[since])) if known else 0
     share = min(1.0, changed / max(1, len(routing.faqs)))
     budget = routing.max_wrong
     return Rate(

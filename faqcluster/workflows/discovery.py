@@ -125,12 +125,15 @@ class _Night:
             present = proposals.ranked(connection, "open", "lapsed")
             # What an admin decided, merged or split during the run stays as the admin left it.
             untouched = {row.id: row for row in present if row.updated_at < self._run.started_at}
-            for (topic, old), summary in sorted(
-                zip(kept, summaries, strict=True), key=lambda p: -p[1].columns["score"]
-            ):
-                if old is None or untouched.pop(old.id, None):
-                    columns = {"kind": topic.kind, "faq_id": topic.faq, "since": self._since, "until": self._until}
-                    proposals.save(connection, old and old.id, summary.text_counts, **summary.columns, **columns)
+            best_first = sorted(zip(kept, summaries, strict=True), key=lambda pair: -pair[1].columns["score"])
+            for (topic, old), summary in best_first:
+                if old and old.id not in untouched:
+                    continue
+                columns = {"kind": topic.kind, "faq_id": topic.faq, "since": self._since, "until": self._until}
+                id = proposals.save(
+                    connection, old.id if old else None, summary.text_counts, **summary.columns, **columns
+                )
+                untouched.pop(id, None)
             proposals.lapse(connection, [row.id for row in untouched.values() if row.status == "open"], self._since)
             counts = {"messages": backlog.messages, "proposals": proposals.count(connection, "open")}
             return runs.finish(connection, self._run.id, **counts, notes=self._notes)

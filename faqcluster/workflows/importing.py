@@ -1,7 +1,7 @@
 """Bringing the FAQs of files into the catalog, without undoing an admin's work."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Container, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -110,11 +110,10 @@ class _Import:
         claimed: set[int] = set()
         for rule in rules:
             for position, record in enumerate(records):
-                if not matches[position] and (
-                    faq := next((f for f in rule(record) if f and f.id not in claimed), None)
-                ):
-                    matches[position] = faq
-                    claimed.add(faq.id)
+                unclaimed = (faq for faq in rule(record) if faq and faq.id not in claimed)
+                if not matches[position] and (match := next(unclaimed, None)):
+                    matches[position] = match
+                    claimed.add(match.id)
         return matches
 
     def _sources(self, records: Sequence[FaqRecord], matches: Sequence[FaqRow | None]) -> set[str]:
@@ -155,10 +154,9 @@ class _Import:
         self._report.wordings += added
         if not (changes or added or gone):
             return self._report.unchanged.append(faq.key)
-        detail = {"before": {name: getattr(faq, name) for name in changes}, "after": changes, "source": record.source}
-        decisions.record(
-            self._connection, "import", self._by, faq.id, **detail, added_wordings=added, removed_wordings=gone
-        )
+        detail: dict[str, Any] = {"before": {name: getattr(faq, name) for name in changes}, "after": changes}
+        detail |= {"source": record.source, "added_wordings": added, "removed_wordings": gone}
+        decisions.record(self._connection, "import", self._by, faq.id, **detail)
         return self._report.changed.append(changes.get("key", faq.key))
 
     def _conflict(self, faq: FaqRow, what: str) -> None:
@@ -168,7 +166,7 @@ class _Import:
         )
 
     def _set_wordings(
-        self, faq_id: int, record: FaqRecord, struck: Iterable[int], sources: Iterable[str], question: str = ""
+        self, faq_id: int, record: FaqRecord, struck: Iterable[int], sources: Container[str | None], question: str = ""
     ) -> tuple[int, int]:
         """Add the record's wordings, and remove those that `sources` brought and no longer have."""
         present, approved = self._wordings[faq_id], set(record.approved)

@@ -24,7 +24,8 @@ def test_the_loop_for_programs(cli, shop):
     listed = cli("messages", "list", "--json").json
     assert [message["text"] for message in listed] == GIFT_CARDS + JOBS
     assert listed[0].keys() >= {"id", "text", "outcome", "faq"}
-    assert cli("recluster", "--json").json.items() >= {"messages": 16, "proposals": 2}.items()
+    run = cli("recluster", "--json").json
+    assert (run["messages"], run["proposals"]) == (16, 2)
     gifts, jobs = cli("proposals", "list", "--json").json
     assert gifts.keys() >= {"id", "kind", "title", "keywords", "size", "senders", "faq"}
     shown = cli("proposals", "show", gifts["id"], jobs["id"], "--json").json
