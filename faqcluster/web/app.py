@@ -1,17 +1,32 @@
 """The parts of the server, put together."""
 
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 from datetime import time
+from functools import partial
 from importlib.metadata import version
+from pathlib import Path
+from typing import Any
 from urllib.parse import urlsplit
 
 from fastapi import FastAPI
+from fastapi.responses import FileResponse
+from fastapi.staticfiles import StaticFiles
 from pydantic import BaseModel, Field
 
+from faqcluster import plots
 from faqcluster.bot import FaqBot
 from faqcluster.errors import InvalidInput
-from faqcluster.web import api_asking, monitoring
+from faqcluster.web import (
+    api_admin,
+    api_asking,
+    monitoring,
+    page_faqs,
+    page_inbox,
+    page_messages,
+    page_overview,
+    signing_in,
+)
 from faqcluster.web.failures import EXPECTED, failure
 from faqcluster.web.guard import Guard
 from faqcluster.web.nightly import Nightly
@@ -44,12 +59,23 @@ def create_app(bot: FaqBot, recluster_at: time | None = None) -> FastAPI:
     )
     app.state.bot, app.state.nightly, app.state.metrics = bot, nightly, monitoring.Metrics(bot)
     app.state.prefix, app.state.site = prefix, bot.access.site()
-    for module in (api_asking, monitoring):
+    app.state.throttle = signing_in.Throttle()
+    for module in (api_asking, api_admin, monitoring, signing_in, page_inbox, page_faqs, page_messages, page_overview):
         app.include_router(module.router)
+    app.add_route("/static/plots.css", lambda request: FileResponse(plots.STYLESHEET))
+    app.mount("/static", StaticFiles(directory=Path(__file__).with_name("static")))
+    app.openapi = partial(_with_keys, app.openapi)  # type: ignore[method-assign]
     for kind in EXPECTED:
         app.add_exception_handler(kind, failure)
     app.add_middleware(Guard, access=bot.access, prefix=prefix)
     return app
+
+
+def _with_keys(describe: Callable[[], dict[str, Any]]) -> dict[str, Any]:
+    """The guard checks keys, so FastAPI knows nothing of them."""
+    description = describe()
+    description["components"]["securitySchemes"] = {"key": {"type": "http", "scheme": "bearer"}}
+    return {**description, "security": [{"key": []}]}
 
 
 def _prefix(public_url: str | None) -> str:

@@ -9,9 +9,11 @@ from starlette.requests import Request
 from starlette.responses import Response
 
 from faqcluster.errors import Conflict, FaqClusterError, NotFound, TooLarge, Unavailable
+from faqcluster.web.rendering import for_admins, render
 
 EXPECTED = (FaqClusterError, HTTPException, RequestValidationError)
 _STATUSES = {TooLarge: 413, NotFound: 404, Conflict: 409, Unavailable: 503}
+_WORTH_KEEPING = ("question", "answer", "more")
 
 
 async def failure(request: Request, error: Exception) -> Response:
@@ -22,7 +24,18 @@ async def failure(request: Request, error: Exception) -> Response:
         status, cause = 422, _invalid(error.errors()[0])
     else:
         status, cause = _STATUSES.get(type(error), 422), str(error)
+    if is_from_script(request):
+        cause = for_admins(cause)
+    elif "text/html" in request.headers.get("accept", "") and not request.scope["path"].startswith("/api/"):
+        form = getattr(request.state, "form", {})
+        typed = [form[name] for name in _WORTH_KEEPING if form.get(name)]
+        return render(request, "error", status, headers, status=status, cause=for_admins(cause), typed=typed)
     return Response(json.dumps({"error": cause}), status, headers, "application/json")
+
+
+def is_from_script(request: Request) -> bool:
+    """The pages' script sends forms itself, so that an error leaves what was typed where it is."""
+    return "x-script" in request.headers
 
 
 def _invalid(problem: dict[str, Any]) -> str:

@@ -20,6 +20,9 @@ from faqcluster.workflows.access import Access
 log = logging.getLogger("faqcluster")
 
 SESSION_COOKIE = "faqcluster_session"
+DATABASE_DOWN = "The database cannot be reached just now. Try again in a moment."
+"""For strangers, who are not told where it is."""
+
 _OPEN = {"/healthz", "/login"}
 _FOR_ASKERS = {"/api/ask", "/api/feedback", "/api/choose"}
 _FOR_FILES = "/files"
@@ -96,12 +99,12 @@ class Guard:
             else:
                 holder = None
         except Unavailable:
-            raise HTTPException(503, "The database cannot be reached just now. Try again in a moment.") from None
+            raise HTTPException(503, DATABASE_DOWN) from None
         if not holder:
             fix = (
                 "This needs a valid key, sent as 'Authorization: Bearer KEY'. Make one with: faqcluster keys create"
                 if is_api or scheme.lower() == "bearer"
-                else "You are not signed in. Open a new sign-in link, made with: faqcluster login NAME"
+                else "You are not signed in. Open a new sign-in link."
             )
             raise HTTPException(401, fix, {"WWW-Authenticate": "Bearer"})
         if holder.role != "admin" and path not in _FOR_ASKERS:

@@ -1,0 +1,185 @@
+// What all pages share. They work without it; it keeps typed text safe and saves page loads.
+
+const DRAFT_DAYS = 7;
+const site = document.querySelector("main").dataset.site;
+
+/** Fetch from the server. A failure is thrown with the server's own words. */
+export async function request(address, options = {}) {
+  const response = await fetch(address, { ...options, headers: { "X-Script": "1", ...options.headers } }).catch(() => {
+    throw new Error("The server cannot be reached. Nothing that you typed is lost; try again in a moment.");
+  });
+  if (response.ok) return response;
+  const said = await response.json().catch(() => ({}));
+  throw new Error(said.error ?? `The server answered with error ${response.status}. Try again in a moment.`);
+}
+
+export async function parsed(response) {
+  const page = new DOMParser().parseFromString(await response.text(), "text/html");
+  showLocalTimes(page);
+  return page;
+}
+
+/** Give an element the content of its namesake in another page, and return that one. */
+export function fill(id, page) {
+  const fresh = page.getElementById(id);
+  document.getElementById(id).replaceChildren(...fresh.childNodes);
+  return fresh;
+}
+
+export function banner(text, look) {
+  const properties = { className: `banner said ${look}`, role: look === "bad" ? "alert" : "status", textContent: text };
+  return Object.assign(document.createElement("p"), properties);
+}
+
+function showLocalTimes(page) {
+  for (const time of page.querySelectorAll("time")) {
+    time.textContent = new Date(time.dateTime).toLocaleString(undefined, { dateStyle: "medium", timeStyle: "short" });
+  }
+}
+
+// Forms are sent from here, so that after any failure the page is still there with all that was typed.
+
+document.addEventListener("submit", async (event) => {
+  const form = event.target;
+  if (form.method !== "post" || "plain" in form.dataset) return;
+  event.preventDefault();
+  if (form.ariaBusy) return;
+  form.ariaBusy = "true";
+  const holder = form.closest(".correction") ?? form;
+  holder.querySelector(".said")?.remove();
+  try {
+    const response = await request(event.submitter?.getAttribute("formaction") ?? form.getAttribute("action"), {
+      method: "POST",
+      body: new FormData(form, event.submitter),
+      headers: "stay" in form.dataset ? { "X-Stay": "1" } : {},
+    });
+    if (form.dataset.into) {
+      fill(form.dataset.into, await parsed(response));
+    } else if ("stay" in form.dataset) {
+      holder.append(banner((await response.json()).notice, "good"));
+    } else {
+      if (form.id !== "decision") localStorage.removeItem(draftName(form)); // a decision's comes back with undo
+      return location.assign((await response.json()).location);
+    }
+  } catch (error) {
+    const said = banner(error.message, "bad");
+    (holder.querySelector(".actions") ?? holder).append(said);
+    said.scrollIntoView({ block: "nearest" });
+  }
+  form.ariaBusy = null;
+});
+
+addEventListener("pageshow", () => document.querySelectorAll("form").forEach((form) => (form.ariaBusy = null)));
+
+// A draft is what differs from the form as it was served. It outlasts a reload, a nightly run and a sign-in.
+
+const draftName = (form) => `faqcluster draft ${site} ${form.dataset.draft}`;
+const isTick = (field) => field.type === "checkbox" || field.type === "radio";
+const fieldName = (field) => (isTick(field) ? `${field.name} ${field.value}` : field.name);
+const fieldsOf = (form) => form.querySelectorAll("textarea, input:not([type=hidden])");
+
+function saveDraft(form) {
+  const changes = {};
+  for (const field of fieldsOf(form)) {
+    const [now, served] = isTick(field) ? [field.checked, field.defaultChecked] : [field.value, field.defaultValue];
+    if (now !== served) changes[fieldName(field)] = now;
+  }
+  localStorage.setItem(draftName(form), JSON.stringify({ at: Date.now(), changes }));
+}
+
+function restoreDraft(form) {
+  const changes = JSON.parse(localStorage.getItem(draftName(form)))?.changes ?? {};
+  const changed = [...fieldsOf(form)].filter((field) => fieldName(field) in changes);
+  for (const field of changed) {
+    field[isTick(field) ? "checked" : "value"] = changes[fieldName(field)];
+    field.closest("details")?.setAttribute("open", "");
+  }
+  if (changed.length && form.id !== "decision") offerToDiscard(form);
+}
+
+function offerToDiscard(form) {
+  const said = banner("These are your unsaved changes from earlier.", "warn");
+  const discard = Object.assign(document.createElement("button"), { type: "reset", className: "small" });
+  discard.textContent = "Discard them";
+  said.append(discard);
+  form.prepend(said);
+  form.addEventListener("reset", () => (said.remove(), localStorage.removeItem(draftName(form))));
+}
+
+function forgetOldDrafts() {
+  for (const [name, draft] of Object.entries(localStorage)) {
+    if (name.startsWith("faqcluster draft ") && Date.now() - JSON.parse(draft).at > DRAFT_DAYS * 86_400_000) {
+      localStorage.removeItem(name);
+    }
+  }
+}
+
+// Slow parts come after the page. One that still asks to be loaded is loaded again.
+
+async function load(part) {
+  try {
+    for (let { dataset } = part; dataset.load; ) {
+      await new Promise((resolve) => setTimeout(resolve, dataset.wait ?? 0));
+      ({ dataset } = fill(part.id, await parsed(await request(dataset.load))));
+    }
+  } catch (error) {
+    part.replaceChildren(banner(error.message, "bad"));
+  }
+}
+
+/** The server searches a stretch of messages at a time. Go on until there is a screenful, or none are left. */
+async function searchOn(found) {
+  for (let older; found.children.length < 10 && (older = document.querySelector("#older [rel=next]")); ) {
+    older.textContent = "Searching older messages…";
+    const page = await parsed(await request(older.href));
+    found.append(...page.getElementById("found").children);
+    if (found.children.length) page.querySelector("#older .empty")?.remove();
+    fill("older", page);
+  }
+}
+
+let lastTyped;
+async function suggestFaqs({ target }) {
+  if (target.list?.id !== "faq-choices" || target.value === lastTyped) return;
+  const typed = (lastTyped = target.value);
+  const response = await request(`${target.list.dataset.source}?${new URLSearchParams({ typed })}`).catch(() => null);
+  const choices = (await response?.json()) ?? [];
+  if (typed === lastTyped) target.list.replaceChildren(...choices.map(([key, question]) => new Option(question, key)));
+}
+
+// A key does what a click on the element with that data-key does. Of a list of choices, it takes the first open one.
+
+export const KEYS_OFF = "faqcluster keys off";
+
+document.addEventListener("keydown", (event) => {
+  if (event.key === "Enter" && (event.ctrlKey || event.metaKey)) {
+    event.preventDefault();
+    return (event.target.form ?? document.querySelector("#decision, #spot-check"))?.requestSubmit();
+  }
+  if (event.target.matches("textarea, select, input:not([type=checkbox], [type=radio])")) {
+    return event.key === "Escape" && event.target.blur();
+  }
+  if (event.ctrlKey || event.metaKey || event.altKey || event.repeat || localStorage.getItem(KEYS_OFF)) return;
+  const target = [...document.querySelectorAll("[data-key]")].find(
+    (each) => each.dataset.key === event.key.toLowerCase() && !each.closest("[role=radiogroup]:has(:checked)"),
+  );
+  if (!target) return;
+  event.preventDefault();
+  target.focus();
+  target.click();
+});
+
+document.addEventListener("pointerover", ({ target }) => {
+  const text = target.closest("#map circle, #map path")?.textContent;
+  if (text) document.getElementById("pointed").textContent = text;
+});
+
+document.addEventListener("focusin", suggestFaqs);
+document.addEventListener("input", suggestFaqs);
+document.addEventListener("input", ({ target }) => target.form?.dataset.draft && saveDraft(target.form));
+showLocalTimes(document);
+document.querySelector("[data-at-once]")?.submit();
+document.querySelectorAll("[data-load]").forEach(load);
+document.querySelectorAll("#found").forEach(searchOn);
+forgetOldDrafts();
+document.querySelectorAll("[data-draft]").forEach(restoreDraft);
