@@ -1,6 +1,7 @@
 """Matching messages to FAQs. Arrays in, arrays out: no database, no files, no settings."""
 
-from faqcluster.matching.calibration import Calibration, WrongRate
+from faqcluster.matching.budget import WrongRate
+from faqcluster.matching.calibration import Calibration
 from faqcluster.matching.matcher import Matcher, Neighbour
 from faqcluster.matching.measures import Measures, cross_validate, measure
 from faqcluster.matching.overlaps import Overlaps, find_overlaps

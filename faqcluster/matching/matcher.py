@@ -1,42 +1,42 @@
 """The matcher: fitted to wordings, it scores messages and decides their outcomes."""
 
 from collections.abc import Callable, Collection, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
+from functools import cached_property, lru_cache
 from itertools import islice
 
 import numpy as np
 
 from faqcluster.arrays import Floats, Mask, Vectors
-from faqcluster.matching import calibration as calibrating
-from faqcluster.matching.calibration import Calibration, WrongRate
+from faqcluster.matching import budget, outcomes
+from faqcluster.matching.budget import WrongRate
+from faqcluster.matching.calibration import Calibration, calibrate, chances
 from faqcluster.matching.centroids import Metric
-from faqcluster.matching.confidence import TEMPERATURE, Confidence
+from faqcluster.matching.confidence import Confidence
 from faqcluster.matching.folds import folds
 from faqcluster.matching.index import Index
 from faqcluster.matching.packing import pack, unpack
-from faqcluster.matching.ranking import Finding, Ranker, Ranking
+from faqcluster.matching.ranking import Ranker
 from faqcluster.matching.rescoring import Neighbourhood
+from faqcluster.matching.scores import Finding, Routes, Scores
+from faqcluster.matching.spelling import Spelling
 from faqcluster.matching.subspaces import Subspaces
 from faqcluster.matching.vectors import Compact
-from faqcluster.matching.scores import Routes, Scores
-from faqcluster.matching.spelling import Spelling
-from faqcluster.matching.wordings import COUNTER_EXAMPLE, NO_FAQ, Wordings
+from faqcluster.matching.wordings import NO_FAQ, Wordings
 from faqcluster.records import Tags
 from faqcluster.text.passages import passages
 
 Encode = Callable[[Sequence[str]], Vectors]
 
-_SIGNATURE = b"faqcluster matcher 2\n"
-
-_REASONS = {
-    Finding.SHARED_WORDING: "several FAQs have this wording",
-    Finding.OPPOSITE: "it may mean the opposite of the nearest FAQ",
-    Finding.OTHER_CODE: "the nearest FAQ is about another code or number",
-    Finding.COUNTER_EXAMPLE: "like a message that must not be answered",
-    Finding.NO_FAQS: "no FAQs to match",
-    Finding.UNREADABLE: "the model cannot read this text",
-    Finding.BLANK: "empty message",
-}
+_SIGNATURE = b"faqcluster matcher 3\n"
+_FOLDS = 6
+_WORDINGS_IN_ALL_FOLDS = 5000
+"""Larger lists get fewer folds, down to one: it holds out plenty."""
+_TRIALS_A_FOLD = 4000
+_WHOLE_TEXT_SUFFICES = 0.8
+_PASSAGE_DISCOUNT = 0.04
+"""For each doubling of the passages: the best of many scores well by chance."""
+_UNCALIBRATED = Calibration()
 
 
 @dataclass(frozen=True)
@@ -48,31 +48,27 @@ class Neighbour:
 
 @dataclass(frozen=True)
 class Matcher:
+    """Immutable, and safe to share between threads. Texts come normalised."""
+
     index: Index
     confidence: Confidence
-    spread: list[float]
-    _ranker: Ranker = field(init=False, repr=False)
-
-    def __post_init__(self) -> None:
-        object.__setattr__(self, "_ranker", Ranker(self.index))
+    spread: Sequence[float]
+    """Held-out wordings by level of confidence. They stand in for traffic until there is some."""
 
     @classmethod
     def fit(cls, wordings: Wordings, *, plain: bool = False) -> "Matcher":
+        """`plain` ranks by the cosine to each FAQ's mean alone."""
         if not len(wordings):
             wordings = replace(wordings, vectors=np.zeros((0, 1), np.float32))
-        evidence, answerable, right = [np.zeros((0, 7))], [np.zeros(0, bool)], [np.zeros(0, bool)]
-        for held, missing in islice(folds(wordings, 6, True), max(1, 5000 // max(1, len(wordings)))):
-            trial = wordings.take(np.flatnonzero(held))
-            ranker = Ranker(Index.fit(wordings.take(np.flatnonzero(~held)), plain))
-            ranking = ranker.rank(trial.texts, trial.vectors, [trial.tags.get(faq, {}) for faq in trial.faqs.tolist()])
-            usable = ranking.findings == Finding.NOTHING
-            evidence.append(ranking.evidence[usable])
-            answerable.append(~missing[held][usable])
-            right.append((ranking.faqs[:, 0] == trial.faqs)[usable])
-        confidence = Confidence.fit(np.concatenate(evidence), np.concatenate(answerable), np.concatenate(right), plain)
-        return cls(Index.fit(wordings, plain), confidence, [0.0] * 100)
+        held_out, answerable, right = _held_out(wordings, plain)
+        _, sizes = np.unique(wordings.faqs[wordings.faqs > 0], return_counts=True)
+        confidence = Confidence.fit(held_out.evidence, answerable, right, sizes.mean() if len(sizes) else 1, plain)
+        weight = np.exp(-_UNCALIBRATED.odds) * answerable.sum() / max(1, (~answerable).sum())
+        spread = budget.counted(chances(confidence, _UNCALIBRATED, held_out)[0], np.where(answerable, 1, weight))
+        return cls(Index.fit(wordings, plain), confidence, spread)
 
     def patched(self, changed: Collection[int], wordings: Wordings) -> "Matcher":
+        """A quick stand-in for a refit: without the `changed` ids, and with `wordings`, all that those now have."""
         if not self.index.texts:
             return self.fit(wordings, plain=not self.index.metric)
         return replace(self, index=self.index.patched(changed, wordings))
@@ -82,56 +78,97 @@ class Matcher:
 
     @classmethod
     def loads(cls, data: bytes) -> "Matcher":
+        """Raises ValueError for another version's format."""
         return unpack(data, _SIGNATURE, [cls, Index, Metric, Spelling, Compact, Neighbourhood, Subspaces, Confidence])
 
     def score(self, texts: Sequence[str], vectors: Vectors, tags: Sequence[Tags], encode: Encode | None) -> Scores:
-        scores = self._scores(self._ranker.rank(texts, vectors, tags))
-        for row, text in enumerate(texts):
-            if encode and scores.findings[row] in (Finding.NOTHING, Finding.OPPOSITE) and (pieces := passages(text)):
-                parts = self._scores(self._ranker.rank(pieces, encode(pieces), [tags[row]] * len(pieces)))
-                best = Calibration().confidences(parts)[:, 0].argmax()
-                if parts.log_odds[best].min() > scores.log_odds[row].min() + 2:
-                    for name in Scores.__slots__:
-                        getattr(scores, name)[row] = getattr(parts, name)[best]
+        """With `encode`, a long text that matches nothing well as a whole is also tried passage by passage."""
+        scores = self._ranker.rank(texts, vectors, tags)
+        if encode:
+            enough = _WHOLE_TEXT_SUFFICES * self.confidence.typical
+            for row, (top, finding) in enumerate(
+                zip(scores.evidence[:, 0].tolist(), scores.findings.tolist(), strict=True)
+            ):
+                if (
+                    top < enough
+                    and finding != Finding.EXACT
+                    and (found := self._passage(texts[row], tags[row], encode))
+                ):
+                    if found[1].evidence[0, 0] > top:
+                        scores.put([row], found[1])
         return scores
 
-    def _scores(self, ranking: Ranking) -> Scores:
-        log_odds: Floats = self.confidence.log_odds(ranking.evidence)
-        log_odds[ranking.findings == Finding.EXACT] = 8
-        log_odds[ranking.findings == Finding.SHARED_WORDING] = 8, 0
-        log_odds[ranking.findings >= Finding.COUNTER_EXAMPLE] = -8
-        weights = np.exp((ranking.evidence[:, 1:3] - ranking.evidence[:, 1:2]) / TEMPERATURE)
-        runners_up = weights / (weights.sum(1, keepdims=True) + weights[:, 1:]) * (ranking.faqs[:, 1:] != NO_FAQ)
-        return Scores(ranking.faqs, log_odds, runners_up, ranking.findings)
-
     def decide(self, scores: Scores, calibration: Calibration | None, max_wrong: float) -> Routes:
-        calibration = calibration or Calibration(spread=tuple(self.spread))
-        confidences = calibration.confidences(scores)
-        cut = calibrating.threshold(calibration, max_wrong)
-        outcomes, reasons = [], []
-        for chances, finding in zip(confidences.tolist(), scores.findings.tolist(), strict=True):
-            if finding == Finding.EXACT or (chances[0] >= cut and finding < Finding.EXACT):
-                outcome, reason = "answer", "confident match"
-            elif sum(chances) >= 0.4:
-                outcome, reason = "clarify", "not sure enough"
-            else:
-                outcome, reason = "handoff", "no FAQ is close enough"
-            outcomes.append(outcome)
-            reasons.append(_REASONS.get(finding, reason))
-        return Routes(outcomes, scores.faqs, confidences, reasons)
+        calibration = calibration or _UNCALIBRATED
+        least, _ = _spend(calibration, self._spread, max_wrong)
+        rights, others = chances(self.confidence, calibration, scores)
+        return outcomes.decide(scores, rights, others, least, self.confidence.off_topic_below(calibration.likeness))
 
     def explain(self, text: str, vector: Vectors, tags: Tags, encode: Encode) -> list[Neighbour]:
+        """The candidates, each with its wording that is nearest to the text, or to the passage that matched."""
         index, vectors = self.index, vector.reshape(1, -1)
+        scores = self.score([text], vectors, [tags], encode)
+        if scores.findings[0] == Finding.PASSAGE and (found := self._passage(text, tags, encode)):
+            vectors = found[0]
         neighbours = []
-        for faq in self.score([text], vectors, [tags], encode).faqs[0].tolist():
-            if faq > COUNTER_EXAMPLE:
-                rows = index.rows_of(np.flatnonzero(index.faqs == faq))
-                cosines = index.vectors.products(index.centred(vectors), rows)[0]
-                neighbours.append(Neighbour(faq, index.texts[rows[cosines.argmax()]], min(1.0, float(cosines.max()))))
+        for faq in scores.faqs[scores.faqs != NO_FAQ].tolist():
+            rows = index.rows_of(np.flatnonzero(index.faqs == faq))
+            cosines = index.vectors.take(rows).products(index.centred(vectors))[0]
+            neighbours.append(Neighbour(faq, index.texts[rows[cosines.argmax()]], min(1.0, float(cosines.max()))))
         return neighbours
 
     def calibrate(self, traffic: Scores, labelled: Scores, right: Mask, previous: Calibration | None) -> Calibration:
-        return calibrating.calibrate(traffic, labelled, right, previous or Calibration())
+        """`traffic` has one row for each distinct text and sender; `labelled` has all the labels there are."""
+        return calibrate(self.confidence, traffic, labelled, right, previous or _UNCALIBRATED)
 
     def wrong_rate(self, calibration: Calibration | None, max_wrong: float) -> WrongRate:
-        return calibrating.wrong_rate(calibration or Calibration(), max_wrong)
+        return _spend(calibration or _UNCALIBRATED, self._spread, max_wrong)[1]
+
+    @cached_property
+    def _ranker(self) -> Ranker:
+        return Ranker(self.index)
+
+    @cached_property
+    def _spread(self) -> budget.Counts:
+        return tuple(self.spread)
+
+    def _passage(self, text: str, tags: Tags, encode: Encode) -> tuple[Vectors, Scores] | None:
+        """The vector and the scores of the passage that matches best."""
+        pieces = passages(text)
+        if not pieces:
+            return None
+        vectors = encode(pieces)
+        parts = self._ranker.rank(pieces, vectors, [tags] * len(pieces))
+        # The rest of the text may change what a passage means, so even an exact wording is only a good match.
+        usable = np.isin(parts.findings, [Finding.NOTHING, Finding.EXACT, Finding.OPPOSITE, Finding.OTHER_CODE])
+        if not usable.any():
+            return None
+        best = int((parts.evidence[:, 0] * usable + usable).argmax())
+        finding = parts.findings[best] if parts.findings[best] > Finding.EXACT else Finding.PASSAGE
+        evidence: Floats = parts.evidence[[best]] * (1 - _PASSAGE_DISCOUNT * (2 + np.log2(len(pieces))))
+        return vectors[[best]], Scores(parts.faqs[[best]], evidence, np.array([finding]))
+
+
+@lru_cache(maxsize=32)
+def _spend(calibration: Calibration, held_out: budget.Counts, max_wrong: float) -> tuple[float, WrongRate]:
+    stand_ins = np.array(held_out) * min(1.0, budget.STAND_INS / max(1.0, sum(held_out)))
+    spread = np.array(calibration.spread) + stand_ins
+    return budget.spend(max_wrong, spread, calibration.exact, calibration.labelled, calibration.wrong)
+
+
+def _held_out(wordings: Wordings, plain: bool) -> tuple[Scores, Mask, Mask]:
+    """Scores of wordings under matchers that lack them; whether their FAQ was kept; and whether it came first.
+
+    Whole FAQs are held out too, to stand for unanswerable messages.
+    """
+    parts, answerable, right = [], [np.zeros(0, bool)], [np.zeros(0, bool)]
+    count = max(1, _WORDINGS_IN_ALL_FOLDS // max(1, len(wordings)))
+    for held, missing in islice(folds(wordings, _FOLDS, whole_faqs=True), count):
+        rows = np.flatnonzero(held)[:: 1 + held.sum() // _TRIALS_A_FOLD]
+        trial, ranker = wordings.take(rows), Ranker(Index.fit(wordings.take(np.flatnonzero(~held)), plain))
+        scores = ranker.rank(trial.texts, trial.vectors, trial.tags_by_row())
+        ordinary = scores.findings == Finding.NOTHING
+        parts.append(scores.take(ordinary))
+        answerable.append(~missing[rows][ordinary])
+        right.append((scores.faqs[:, 0] == trial.faqs)[ordinary])
+    return Scores.joined(parts), np.concatenate(answerable), np.concatenate(right)

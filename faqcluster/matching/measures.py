@@ -71,8 +71,9 @@ def cross_validate(wordings: Wordings, max_wrong: float, plain: bool = False) ->
     for held, _ in folds(wordings, _FOLDS, whole_faqs=False):
         trial = wordings.take(np.flatnonzero(held))
         matcher = Matcher.fit(wordings.take(np.flatnonzero(~held)), plain=plain)
-        tags = [trial.tags.get(faq, {}) for faq in trial.faqs.tolist()]
-        parts.append(matcher.decide(matcher.score(trial.texts, trial.vectors, tags, None), None, max_wrong))
+        parts.append(
+            matcher.decide(matcher.score(trial.texts, trial.vectors, trial.tags_by_row(), None), None, max_wrong)
+        )
         truth.append(trial.faqs)
     routes = Routes(
         [outcome for part in parts for outcome in part.outcomes],

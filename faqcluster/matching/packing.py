@@ -17,7 +17,7 @@ def pack(thing: object, signature: bytes) -> bytes:
     def describe(part: Any) -> dict[str, Any]:
         nonlocal size
         if not isinstance(part, np.ndarray):
-            return {"$": [type(part).__name__, [getattr(part, each.name) for each in fields(part) if each.init]]}
+            return {"$": [type(part).__name__, [getattr(part, each.name) for each in fields(part)]]}
         start = size
         arrays.append(part.tobytes() + bytes(-part.nbytes % _ALIGNMENT))
         size += len(arrays[-1])

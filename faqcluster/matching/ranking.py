@@ -1,54 +1,31 @@
-"""From messages to their three best FAQs, with the evidence for the first."""
+"""From messages to their three best FAQs."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from enum import IntEnum
-from functools import lru_cache
 
 import numpy as np
 
-from faqcluster.arrays import Floats, Ints, Mask, Vectors
+from faqcluster.arrays import Ints, Mask, Vectors
 from faqcluster.matching import stances
 from faqcluster.matching.index import Index
 from faqcluster.matching.scopes import serving
+from faqcluster.matching.scores import CANDIDATES, Finding, Scores
 from faqcluster.matching.spelling import bare, fingerprints
 from faqcluster.matching.wordings import COUNTER_EXAMPLE, NO_FAQ
 from faqcluster.records import Tags
 
-CANDIDATES = 3
 _SHORTLIST = 4
 _CENTROID_WEIGHT = 0.25
-_SUBSPACE_WEIGHT = 1.0
-_SCALE = 0.5
 _CONTRADICTED = 0.4
 _HIDDEN = -100.0
-_CHUNK = 1024
-_SUBSPACE_CHUNK = 16
+_CHUNK = 512
 _CACHED_VIEWS = 256
 
+Shortlist = list[tuple[float, int]]
+"""Scores with their groups, best first."""
 
-class Finding(IntEnum):
-    """What was noticed about a message, besides its similarity to the FAQs."""
-
-    NOTHING = 0
-    PASSAGE = 1
-    EXACT = 2
-    SHARED_WORDING = 3
-    OPPOSITE = 4
-    OTHER_CODE = 5
-    COUNTER_EXAMPLE = 6
-    NO_FAQS = 7
-    UNREADABLE = 8
-    BLANK = 9
-
-
-@dataclass(frozen=True)
-class Ranking:
-    faqs: Ints
-    """Three for each message, best first, padded with `NO_FAQ`."""
-    evidence: Floats
-    """The three scores; the best counter-example's; the cosines of the first FAQ's centroid and nearest wording."""
-    findings: Ints
+_NOBODY = [(0.0, -1)] * CANDIDATES
 
 
 @dataclass(frozen=True)
@@ -59,88 +36,91 @@ class View:
     competing: Mask
     """In scope, and not replaced by an FAQ with a narrower one."""
     bias: Vectors
+    empty: bool
     inheritances: dict[int, tuple[Mask, Vectors] | None] = field(default_factory=dict)
+    """For each neighbourhood, filled when it is first used."""
 
 
 class Ranker:
     def __init__(self, index: Index) -> None:
-        self.index = index
+        self._index = index
         self._tag_names = {name for scope in index.scopes for name, _ in scope}
         self._overrides = index.overrides()
-        self._counter_examples = index.faqs == COUNTER_EXAMPLE
-        self._faqs = np.append(index.faqs, NO_FAQ)
-        self._view = lru_cache(_CACHED_VIEWS)(self._new_view)
+        self._faqs: list[int] = [*index.faqs.tolist(), NO_FAQ]
+        # Every score grows with the number of wordings, so a large FAQ would take the messages of a small one.
+        self._levelling = (0.88 * np.minimum(np.diff(index.starts), 64) ** -0.25).astype(np.float32)
+        self._views: dict[tuple[tuple[str, str], ...], View] = {}
 
-    def view(self, tags: Tags) -> View:
-        return self._view(self._relevant(tags))
-
-    def rank(self, texts: Sequence[str], vectors: Vectors, tags: Sequence[Tags]) -> Ranking:
-        count = len(texts)
-        if count <= _CHUNK and not self._tag_names:
-            return self._rank(texts, vectors, self._view(()))
-        by_view: dict[tuple[tuple[str, str], ...], list[int]] = {}
+    def rank(self, texts: Sequence[str], vectors: Vectors, tags: Sequence[Tags]) -> Scores:
+        if len(texts) == 1:
+            return self._rank(texts, vectors, self._view(self._relevant(tags[0])))
+        by_view = defaultdict(list)
         for row, each in enumerate(tags):
-            by_view.setdefault(self._relevant(each), []).append(row)
-        whole = _unranked(count)
-        for key, all_rows in by_view.items():
+            by_view[self._relevant(each)].append(row)
+        scores = Scores.unmatched(len(texts))
+        for relevant, all_rows in by_view.items():
             for start in range(0, len(all_rows), _CHUNK):
                 rows = all_rows[start : start + _CHUNK]
-                part = self._rank([texts[row] for row in rows], vectors[rows], self._view(key))
-                whole.faqs[rows], whole.evidence[rows], whole.findings[rows] = part.faqs, part.evidence, part.findings
-        return whole
+                scores.put(rows, self._rank([texts[row] for row in rows], vectors[rows], self._view(relevant)))
+        return scores
 
     def _relevant(self, tags: Tags) -> tuple[tuple[str, str], ...]:
-        return tuple(sorted(pair for pair in tags.items() if pair[0] in self._tag_names))
+        return tuple(sorted(pair for pair in tags.items() if pair[0] in self._tag_names)) if tags else ()
 
-    def _new_view(self, tags: tuple[tuple[str, str], ...]) -> View:
-        in_scope = serving(self.index.scopes, dict(tags))[self.index.scope] & (self.index.faqs != NO_FAQ)
+    def _view(self, tags: tuple[tuple[str, str], ...]) -> View:
+        if view := self._views.get(tags):
+            return view
+        index = self._index
+        in_scope = serving(index.scopes, dict(tags))[index.scope] & (index.faqs != NO_FAQ)
         competing = in_scope.copy()
         competing[self._overrides[in_scope[self._overrides[:, 0]], 1]] = False
-        if (competing <= self._counter_examples).all():
-            competing[:] = False
-        return View(in_scope, competing, np.where(competing, 0, _HIDDEN).astype(np.float32))
+        bias = np.where(competing, 0, _HIDDEN).astype(np.float32)
+        view = View(in_scope, competing, bias, empty=not index.faqs[competing].any())
+        if len(self._views) >= _CACHED_VIEWS:
+            self._views.clear()
+        self._views[tags] = view
+        return view
 
-    def _rank(self, texts: Sequence[str], vectors: Vectors, view: View) -> Ranking:
-        if not len(texts) or not view.competing.any():
-            return _unranked(len(texts))
+    def _rank(self, texts: Sequence[str], vectors: Vectors, view: View) -> Scores:
+        if view.empty:
+            return Scores.unmatched(len(texts))
         bare_texts = [bare(text) for text in texts]
-        shortlists = self._shortlists(bare_texts, vectors, view)
         readable = vectors.any(axis=1).tolist()
         twins = self._twins(bare_texts, view)
         faqs, evidence, findings = [], [], []
-        for row, shortlist in enumerate(shortlists):
-            candidates = [each for each in shortlist if not self._counter_examples[each[1]]]
-            counter_example = next((each for each in shortlist if each not in candidates), _NOBODY)[0]
-            if row in twins:
+        for row, shortlist in enumerate(self._shortlists(bare_texts, vectors, view)):
+            candidates = [each for each in shortlist if self._faqs[each[1]] != COUNTER_EXAMPLE and readable[row]]
+            against = next((score for score, group in shortlist if self._faqs[group] == COUNTER_EXAMPLE), 0.0)
+            if not texts[row]:
+                candidates, finding = [], Finding.BLANK
+            elif row in twins:
                 candidates, finding = self._exactly(twins[row], candidates)
             elif not readable[row]:
-                candidates, finding = [], Finding.UNREADABLE if texts[row] else Finding.BLANK
+                finding = Finding.UNREADABLE
+            elif not candidates or against > candidates[0][0]:
+                finding = Finding.COUNTER_EXAMPLE
             else:
                 candidates, finding = self._checked(texts[row], candidates)
-                if not candidates or counter_example > candidates[0][0]:
-                    finding = Finding.COUNTER_EXAMPLE
-            first, second, third = [*candidates, _NOBODY, _NOBODY, _NOBODY][:CANDIDATES]
-            faqs.append((first[1], second[1], third[1]))
-            evidence.append((first[0], second[0], third[0], counter_example, *first[2:]))
-            findings.append(finding)
-        return Ranking(self._faqs[np.array(faqs)], np.array(evidence), np.array(findings))
+            (top, first), (runner_up, second), (last, third) = (candidates + _NOBODY)[:CANDIDATES]
+            faqs.append((self._faqs[first], self._faqs[second], self._faqs[third]))
+            evidence.append((top, min(top, max(runner_up, against)), runner_up, last))
+            findings.append(finding.value)
+        return Scores(np.array(faqs), np.array(evidence), np.array(findings))
 
-    def _shortlists(self, bare_texts: list[str], vectors: Vectors, view: View) -> list[list["Candidate"]]:
-        """The best groups of each message, best first."""
-        index = self.index
+    def _shortlists(self, bare_texts: list[str], vectors: Vectors, view: View) -> list[Shortlist]:
+        index = self._index
         centred = index.centred(vectors)
         whitened = index.whitened(centred)
         cosines = whitened @ index.centroids.T + view.bias
         if not index.neighbourhoods:
-            places, flat = _best(cosines)
-            best = cosines.take(flat)
-            return _candidates(best, places, best, best, best)
+            groups, places = _best(cosines)
+            return _sorted(cosines.take(places), groups)
         spellings = index.spelling.encode(bare_texts)
-        homes = index.homes[cosines.argmax(1)]
+        homes = index.homes.take(cosines.argmax(1))
         distinct = set(homes.tolist())
         if len(distinct) == 1:
             return self._rescored(distinct.pop(), centred, whitened, spellings, cosines, view)
-        shortlists: dict[int, list[Candidate]] = {}
+        shortlists: dict[int, Shortlist] = {}
         for home in distinct:
             rows = np.flatnonzero(homes == home)
             part = self._rescored(home, centred[rows], whitened[rows], spellings[rows], cosines[rows], view)
@@ -149,25 +129,23 @@ class Ranker:
 
     def _rescored(
         self, home: int, centred: Vectors, whitened: Vectors, spellings: Vectors, cosines: Vectors, view: View
-    ) -> list[list["Candidate"]]:
-        neighbourhood = self.index.neighbourhoods[home]
-        scores, nearest = neighbourhood.score(centred, spellings, self.index.vectors)
+    ) -> list[Shortlist]:
+        neighbourhood = self._index.neighbourhoods[home]
+        scores = neighbourhood.score(centred, spellings, self._index.vectors)
         if home not in view.inheritances:
             hidden = ~view.competing[neighbourhood.groups]
             view.inheritances[home] = (hidden, neighbourhood.inheritance(hidden)) if hidden.any() else None
         if inheritance := view.inheritances[home]:
             scores += scores[:, inheritance[0]] @ inheritance[1]
-        cosines = cosines.take(neighbourhood.groups, axis=1)
-        scores += _CENTROID_WEIGHT * cosines
-        places, flat = _best(scores)
-        groups = neighbourhood.groups.take(places)
-        shares = self.index.subspaces.shares(whitened, groups)
-        scores = _SCALE * (scores.take(flat) + _SUBSPACE_WEIGHT * shares)
-        return _candidates(scores, groups, cosines.take(flat), nearest.take(flat), shares)
+        scores += _CENTROID_WEIGHT * cosines.take(neighbourhood.groups, axis=1)
+        columns, places = _best(scores * self._levelling.take(neighbourhood.groups))
+        groups = neighbourhood.groups.take(columns)
+        scores = scores.take(places) + self._index.subspaces.shares(whitened, groups)
+        return _sorted(scores * self._levelling.take(groups), groups)
 
     def _twins(self, bare_texts: list[str], view: View) -> dict[int, list[int]]:
         """For each message that is itself a wording, the groups that have it."""
-        index = self.index
+        index = self._index
         prints = fingerprints(bare_texts)
         firsts, ends = index.fingerprints.searchsorted(prints), index.fingerprints.searchsorted(prints, "right")
         twins = {}
@@ -179,35 +157,28 @@ class Ranker:
                 twins[message] = sorted(set(groups.tolist()))
         return twins
 
-    def _exactly(self, twins: list[int], candidates: list["Candidate"]) -> tuple[list["Candidate"], Finding]:
-        owners = [(1.0, group, 1.0, 1.0, 1.0) for group in twins if not self._counter_examples[group]]
+    def _exactly(self, twins: list[int], candidates: Shortlist) -> tuple[Shortlist, Finding]:
+        owners = [(1.0, group) for group in twins if self._faqs[group] != COUNTER_EXAMPLE]
         if not owners:
             return candidates, Finding.COUNTER_EXAMPLE
-        if len(owners) > 1:
+        if len(twins) > 1:
             return owners, Finding.SHARED_WORDING
         return owners + [each for each in candidates if each[1] not in twins], Finding.EXACT
 
-    def _checked(self, text: str, candidates: list["Candidate"]) -> tuple[list["Candidate"], Finding]:
+    def _checked(self, text: str, candidates: Shortlist) -> tuple[Shortlist, Finding]:
         """An FAQ that the message contradicts yields to a rival that it agrees with, and is otherwise in doubt."""
         tokens = stances.tokens(text)
-        objections = [self.index.objections[candidate[1]].split() for candidate in candidates]
+        objections = [self._index.objections[group].split() for _, group in candidates]
         found = [stances.contradiction(tokens, each) for each in objections]
         if not any(found):
             return candidates, Finding.NOTHING
         checked = []
-        for (score, *rest), objection in zip(candidates, found, strict=True):
-            if objection and self.index.metric and any(stances.settles(tokens, objection, each) for each in objections):
-                score *= _CONTRADICTED
-            checked.append(((score, *rest), objection or ""))
+        for (score, group), objection in zip(candidates, found, strict=True):
+            yields = objection and any(stances.settles(tokens, objection, each) for each in objections)
+            checked.append((score * _CONTRADICTED if yields and self._index.metric else score, group, objection or ""))
         checked.sort(reverse=True)
-        finding = {"": Finding.NOTHING, "#": Finding.OTHER_CODE}.get(checked[0][1][:1], Finding.OPPOSITE)
-        return [candidate for candidate, _ in checked], finding
-
-
-Candidate = tuple[float, int, float, float, float]
-"""Its score, its group, and the cosines of its centroid and its nearest wording."""
-
-_NOBODY: Candidate = (-1.0, -1, 0.0, 0.0, 0.0)
+        finding = {"": Finding.NOTHING, "#": Finding.OTHER_CODE}.get(checked[0][2][:1], Finding.OPPOSITE)
+        return [(score, group) for score, group, _ in checked], finding
 
 
 def _best(scores: Vectors) -> tuple[Ints, Ints]:
@@ -217,10 +188,7 @@ def _best(scores: Vectors) -> tuple[Ints, Ints]:
     return columns, columns + np.arange(0, scores.size, count)[:, None]
 
 
-def _candidates(*columns: Vectors | Ints) -> list[list[Candidate]]:
-    rows = zip(*(column.tolist() for column in columns), strict=True)
-    return [sorted([each for each in zip(*row, strict=True) if each[0] > _HIDDEN / 20], reverse=True) for row in rows]
-
-
-def _unranked(count: int) -> Ranking:
-    return Ranking(np.full((count, CANDIDATES), NO_FAQ), np.zeros((count, 7)), np.full(count, Finding.NO_FAQS))
+def _sorted(scores: Vectors, groups: Ints) -> list[Shortlist]:
+    """Without the hidden groups, and with no score below zero."""
+    rows = (sorted(zip(*row, strict=True), reverse=True) for row in zip(scores.tolist(), groups.tolist(), strict=True))
+    return [[(max(score, 0.0), group) for score, group in row if score > _HIDDEN / 50] for row in rows]

@@ -50,11 +50,8 @@ class Neighbourhood:
         weights = np.ascontiguousarray(cho_solve(cho_factor(kernel.T, overwrite_a=True), targets))
         return cls(rows, members, starts, weights, Compact.of(_SPELLING_WEIGHT * weights.T @ spellings))
 
-    def score(self, centred: Vectors, spellings: Vectors, vectors: Compact) -> tuple[Vectors, Vectors]:
-        """Each group's score, and the cosine of its nearest wording."""
-        cosines = vectors.products(centred, self.rows)
-        scores = _kernel(cosines) @ self.weights + self.spelling.products(spellings)
-        return scores, np.maximum.reduceat(cosines, self.starts, axis=1)
+    def score(self, centred: Vectors, spellings: Vectors, vectors: Compact) -> Vectors:
+        return _kernel(vectors.take(self.rows).products(centred)) @ self.weights + self.spelling.products(spellings)
 
     def inheritance(self, hidden: Mask) -> Vectors:
         """How the scores of hidden groups pass to the others, as if their wordings had not been fitted.

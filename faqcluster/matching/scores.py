@@ -2,11 +2,30 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from enum import IntEnum
 
 import numpy as np
 
 from faqcluster.arrays import Floats, Ints, Mask
-from faqcluster.matching.ranking import CANDIDATES
+from faqcluster.matching.wordings import NO_FAQ
+
+CANDIDATES = 3
+
+
+class Finding(IntEnum):
+    """What was noticed about a message, besides its similarity to the FAQs."""
+
+    NOTHING = 0
+    PASSAGE = 1
+    """A part of the message matched better than the whole."""
+    EXACT = 2
+    SHARED_WORDING = 3
+    OPPOSITE = 4
+    OTHER_CODE = 5
+    COUNTER_EXAMPLE = 6
+    NO_FAQS = 7
+    UNREADABLE = 8
+    BLANK = 9
 
 
 @dataclass(frozen=True, slots=True)
@@ -15,23 +34,28 @@ class Scores:
 
     faqs: Ints
     """Three candidates, best first, padded with `NO_FAQ`."""
-    log_odds: Floats
-    """That an FAQ answers it, were half of all messages unanswerable; and that the first candidate is that FAQ."""
-    runners_up: Floats
-    """The chances of the second and third candidates, given that another FAQ than the first answers it."""
+    evidence: Floats
+    """The scores of the first candidate, of its best rival, which may be a counter-example, and of the other two."""
     findings: Ints
 
     def __len__(self) -> int:
         return len(self.faqs)
 
     @classmethod
+    def unmatched(cls, count: int) -> "Scores":
+        return cls(np.full((count, CANDIDATES), NO_FAQ), np.zeros((count, 4)), np.full(count, Finding.NO_FAQS))
+
+    @classmethod
     def joined(cls, parts: Sequence["Scores"]) -> "Scores":
-        none = cls(np.zeros((0, CANDIDATES), np.int64), np.zeros((0, 2)), np.zeros((0, 2)), np.zeros(0, np.int64))
-        return cls(*(np.concatenate([getattr(part, name) for part in [none, *parts]]) for name in cls.__slots__))
+        columns = zip(*((each.faqs, each.evidence, each.findings) for each in [cls.unmatched(0), *parts]), strict=True)
+        return cls(*map(np.concatenate, columns))
 
     def take(self, rows: Ints | Mask | Sequence[int] | slice) -> "Scores":
         chosen = rows if isinstance(rows, np.ndarray | slice) else list(rows)
-        return Scores(self.faqs[chosen], self.log_odds[chosen], self.runners_up[chosen], self.findings[chosen])
+        return Scores(self.faqs[chosen], self.evidence[chosen], self.findings[chosen])
+
+    def put(self, rows: list[int], others: "Scores") -> None:
+        self.faqs[rows], self.evidence[rows], self.findings[rows] = others.faqs, others.evidence, others.findings
 
 
 @dataclass(frozen=True, slots=True)

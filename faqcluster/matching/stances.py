@@ -11,7 +11,7 @@ from functools import lru_cache
 
 from faqcluster.text.normalising import words
 
-_STEM_LETTERS = 5
+_STEM_LETTERS = 4
 _SAMPLE = 40
 
 
@@ -29,13 +29,13 @@ _WANTED = (
 _SWITCH_VERBS = _set("turn turning switch switching toggle")
 _DOOR_VERBS = _set("log logging sign signing opt opting check checking clock zoom")
 _PARTICLES = {
-    "on": (_SWITCH_VERBS, "+enabl"),
-    "off": (_SWITCH_VERBS, "-enabl"),
-    "up": (_SWITCH_VERBS, "+incre"),
-    "down": (_SWITCH_VERBS, "-incre"),
-    "in": (_DOOR_VERBS, "+login"),
-    "into": (_DOOR_VERBS, "+login"),
-    "out": (_DOOR_VERBS, "-login"),
+    "on": (_SWITCH_VERBS, "+enab"),
+    "off": (_SWITCH_VERBS, "-enab"),
+    "up": (_SWITCH_VERBS, "+incr"),
+    "down": (_SWITCH_VERBS, "-incr"),
+    "in": (_DOOR_VERBS, "+logi"),
+    "into": (_DOOR_VERBS, "+logi"),
+    "out": (_DOOR_VERBS, "-logi"),
 }
 _OPPOSITES = [
     ("enable activate reactivate", "disable deactivate"),
@@ -75,7 +75,7 @@ def tokens(text: str) -> set[str]:
     if has_digits:
         for before, word in zip(["", *found], found, strict=False):
             if _DIGIT.search(word):
-                signed += [f"={word}", f"#{before}" if word.isdigit() else f"#{word[0].isdigit():d}"]
+                signed += [f"={word}", f"#{before}", *["#"] * (not word[0].isdigit())]
     return set(signed)
 
 

@@ -36,5 +36,8 @@ class Compact:
     def rows(self, rows: Ints) -> Vectors:
         return self.values[rows] * self.scales[rows, None]
 
-    def products(self, vectors: Vectors, rows: Ints | slice = slice(None)) -> Vectors:
-        return (vectors @ self.values[rows].astype(np.float32).T) * self.scales[rows]
+    def take(self, rows: Ints) -> "Compact":
+        return Compact(self.values.take(rows, axis=0), self.scales.take(rows))
+
+    def products(self, vectors: Vectors) -> Vectors:
+        return (vectors @ self.values.astype(np.float32).T) * self.scales

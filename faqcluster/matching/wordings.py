@@ -28,3 +28,6 @@ class Wordings:
 
     def take(self, rows: Ints) -> "Wordings":
         return Wordings([self.texts[row] for row in rows.tolist()], self.vectors[rows], self.faqs[rows], self.tags)
+
+    def tags_by_row(self) -> list[Tags]:
+        return [self.tags.get(faq, {}) for faq in self.faqs.tolist()]
