@@ -3,22 +3,22 @@
 import os
 from collections.abc import Callable
 from functools import partial
-from weakref import WeakMethod
+from typing import Any
+from weakref import WeakKeyDictionary
 
-_Hooks = list[WeakMethod[Callable[[], None]]]
-_hooks: dict[str, _Hooks] = {"before": [], "after_in_parent": [], "after_in_child": []}
+_Hooks = WeakKeyDictionary[object, Callable[[Any], None]]
+_hooks = {moment: _Hooks() for moment in ("before", "after_in_parent", "after_in_child")}
 
 
-def on_fork(**hooks: Callable[[], None]) -> None:
+def on_fork(**methods: Any) -> None:
     """`os.register_at_fork` for bound methods, for as long as their objects live."""
-    for moment, method in hooks.items():
-        _hooks[moment].append(WeakMethod(method, _hooks[moment].remove))
+    for moment, method in methods.items():
+        _hooks[moment][method.__self__] = method.__func__
 
 
 def _call(hooks: _Hooks) -> None:
-    for reference in hooks.copy():
-        if method := reference():
-            method()
+    for owner, function in list(hooks.items()):
+        function(owner)
 
 
 if hasattr(os, "register_at_fork"):
