@@ -13,17 +13,14 @@ from faqcluster.clustering.space import Space, sums, unit
 from faqcluster.clustering.tree import cut
 
 # Cosines and weights in the prepared space, set on public data sets together; benchmarks/proposals.py measures them.
-_FINER = 1.35
+_FINER = 1.55
 """The cut errs on the fine side: a topic in two parts can be rejoined, and costs an admin less than a mixture."""
 _STEP = 1.5
 _SAME_TOPIC = 0.88
 _LINK_WEIGHT = 0.9
-_LEAST_FIT = 0.5
-_LEAST_LEAD = 0.05
+_LEAST_FIT = 0.48
+_LEAST_LEAD = 0.03
 _LOYALTY_LEAD = 0.16
-_LEAD_WEIGHT = 1.0
-_LOYALTY_WEIGHT = 1.0
-_DOUBT = 1.5
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,13 +33,15 @@ class Cores:
     """It is also clearly nearer to that than to any other."""
     fit: Floats
     """Its cosine to the rest of its group."""
+    loyalty: Floats
+    """The share of its neighbours that are in its group."""
     centres: Vectors
-    clarity: Floats
-    """For each group, how much it looks like one topic: about 0.5 where that is in doubt, and 1 where it is plain."""
+    shared: sparse.csr_array
+    """For each group, the share of its links that go to each group."""
 
 
 def find_cores(space: Space, linkage: Floats, faqs: Ints, granularity: int, pool: Pool) -> Cores:
-    count = count_like_faqs(space.points, linkage, faqs) * _FINER * _STEP ** np.clip(granularity, -30, 30)
+    count = count_like_faqs(space.points, linkage, faqs) * _FINER * _STEP ** max(-30, min(granularity, 30))
     labels = space.refined(cut(linkage, max(1, round(min(count, len(faqs) / 2)))), pool)
     labels = _rejoined(space, labels, _SAME_TOPIC + 0.07 * granularity, pool)
 
@@ -51,32 +50,31 @@ def find_cores(space: Space, linkage: Floats, faqs: Ints, granularity: int, pool
     fit = np.vecdot(space.points, unit(totals[labels] - space.points)).astype(np.float64)
     nearest, cosines = closest(space.points, centres, 2, pool)
     lead = fit - np.where(nearest[:, 0] == labels, cosines[:, 1], cosines[:, 0]).clip(0)
-    # A point is loyal when its neighbours are in its group. A text that many asked is its own neighbour.
-    links, repeats = space.links, space.weights - 1
+    links, repeats = space.links, space.weights - 1  # a text that many asked is its own neighbour
     kept = np.bincount(links.row, links.data * (labels[links.row] == labels[links.col]), len(labels))
     loyalty = (kept + repeats) / (np.bincount(links.row, links.data, len(labels)) + repeats).clip(1e-9)
 
-    sizes = np.bincount(labels, space.weights)
-    merits = fit + _LEAD_WEIGHT * (lead - 0.2) + _LOYALTY_WEIGHT * (loyalty - 0.8)
-    clarity = np.bincount(labels, merits * space.weights) / sizes - _DOUBT * (sizes.clip(max=50) ** -0.5 - 0.2)
     fitting = fit > _LEAST_FIT
-    return Cores(
-        labels, fitting, fitting & (lead + _LOYALTY_LEAD * (loyalty - 0.8) > _LEAST_LEAD), fit, centres, clarity
-    )
+    inside = fitting & (lead + _LOYALTY_LEAD * (loyalty - 0.8) > _LEAST_LEAD)
+    return Cores(labels, fitting, inside, fit, loyalty, centres, _shared(space.links, labels))
+
+
+def _shared(links: sparse.coo_array, labels: Ints) -> sparse.csr_array:
+    rows, count = labels[links.row], labels.max() + 1
+    shares = links.data / np.bincount(rows, links.data)[rows]
+    return sparse.csr_array((shares, (rows, labels[links.col])), (count, count))
 
 
 def _rejoined(space: Space, labels: Ints, same_topic: float, pool: Pool) -> Ints:
     """Ward splits a busy topic for its size alone. Rejoin groups that point the same way and share neighbours."""
-    links = space.links
     while labels.max() > 0:
         groups = np.arange(labels.max() + 1)
         centres = unit(sums(space.points, labels, space.weights))
         nearest, cosines = closest(centres, centres, 2, pool)
         column = (nearest[:, 0] == groups).astype(int)
         others = nearest[groups, column]
-        between = sparse.csr_array((links.data, (labels[links.row], labels[links.col])), (len(groups),) * 2)
-        volumes = between.sum(axis=1)
-        shared = between[groups, others] / np.minimum(volumes, volumes[others])
+        shares = _shared(space.links, labels)
+        shared = np.maximum(shares[groups, others], shares[others, groups])
         alike = cosines[groups, column] + _LINK_WEIGHT * (shared.clip(max=0.2) - 0.1) > same_topic
         joining = alike & alike[others] & (others[others] == groups)
         if not joining.any():

@@ -11,7 +11,7 @@ from faqcluster.clustering.tree import cut
 
 _MOST_GROUPS = 3000
 _SAMPLE = 3000
-_NEARLY = 0.95
+_NEARLY = 0.98
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,10 +29,12 @@ class Curves:
     """The mean distance of a centre to the nearest other."""
 
     def best(self) -> int:
-        """The fewest groups whose silhouette is nearly the highest. It creeps up as topics split into phrasings."""
-        top = max(self.silhouette, default=0)
-        enough = (k for k, score in zip(self.ks, self.silhouette, strict=True) if score >= _NEARLY * top > 0)
-        return next(enough, 1)
+        """The fewest groups whose silhouette is nearly the highest.
+
+        The silhouette creeps up as topics split into phrasings, so each tenfold number of groups costs it a tenth.
+        """
+        scores = np.array(self.silhouette) * np.array(self.ks, float) ** -0.05
+        return self.ks[(scores >= _NEARLY * scores.max()).argmax()] if scores.max(initial=0) > 0 else 1
 
 
 def curves(points: Vectors, linkage: Floats, also: Sequence[int] = ()) -> Curves:
