@@ -14,12 +14,12 @@ _FLOORS = np.append(sigmoid(np.linspace(7, -3, 101)), 0)
 _WRONG_CHANCES = 1 - np.convolve(np.r_[1, _FLOORS], [0.5, 0.5], "valid")
 NO_COUNTS: Counts = (0.0,) * len(_FLOORS)
 
-_USUAL_SPREAD = np.exp(-0.5 * ((np.arange(len(_FLOORS)) - 66) / 14) ** 2)
+_USUAL_SPREAD = np.exp(-0.5 * ((np.arange(len(_FLOORS)) - 68) / 12) ** 2)
 _PRIOR_MESSAGES = 30
 STAND_INS = 200
 """As how many real messages the held-out wordings count, at most."""
 _PRIOR_LABELS = 30
-_CAUTION = 0.3
+_CAUTION = 0.5
 _LABELS_TO_MEASURE = 20
 _ESTIMATE_DOUBT = 3.0
 """An estimate's interval, as a factor either way: unlabelled traffic can hide near twins of the FAQs."""

@@ -63,7 +63,7 @@ class Calibration:
 
 def chances(model: Confidence, calibration: Calibration, scores: Scores) -> tuple[Floats, Floats]:
     """That the first candidate is right, and that another FAQ is, for messages with no special finding."""
-    answerable, first = sigmoid(model.log_odds(scores.evidence, calibration.likeness) + (calibration.odds, 0)).T
+    answerable, first = sigmoid(np.add(model.log_odds(scores.evidence, calibration.likeness), (calibration.odds, 0))).T
     answerable = answerable * model.on_subject(scores.evidence, calibration.likeness)
     right = answerable * first
     other = answerable * (1 - first)
@@ -77,8 +77,11 @@ def chances(model: Confidence, calibration: Calibration, scores: Scores) -> tupl
 def calibrate(model: Confidence, traffic: Scores, labelled: Scores, right: Mask, previous: Calibration) -> Calibration:
     if len(labelled) > len(traffic):
         traffic = Scores.joined([traffic, labelled])
+    # Equal scores mean one text, which counts once however many senders it has.
+    _, firsts = np.unique(traffic.evidence.round(4), axis=0, return_index=True)
+    traffic = traffic.take(np.union1d(firsts, np.flatnonzero(traffic.findings > Finding.REREAD)))
     calibration = replace(previous, correction=(0.0, 1.0), labelled=NO_COUNTS, wrong=NO_COUNTS, labels=0)
-    ordinary = traffic.take(traffic.findings <= Finding.PASSAGE)
+    ordinary = traffic.take(traffic.findings <= Finding.REREAD)
     calibration, trust = _adapted(model, calibration, traffic, ordinary)
     if len(labelled):
         calibration = _corrected(model, calibration, labelled, right)
@@ -99,7 +102,7 @@ def _adapted(model: Confidence, previous: Calibration, traffic: Scores, ordinary
     answerable = sigmoid(model.log_odds(ordinary.evidence, likeness)[:, 0] + odds)
     answerable *= model.on_subject(ordinary.evidence, likeness)
     trust = float(np.interp(answerable.mean(), _ODD_TRAFFIC, (0, 1)))
-    trust *= min(1.0, len(traffic) / min(max(previous.messages, 1), _SETTLED_MESSAGES))
+    trust *= min(1.0, len(ordinary) / min(max(previous.messages, 2 * _PRIOR_MESSAGES), _SETTLED_MESSAGES))
     settled = previous.messages >= _SETTLED_MESSAGES
 
     def moved(old: float, new: float, step: float) -> float:
@@ -111,7 +114,7 @@ def _adapted(model: Confidence, previous: Calibration, traffic: Scores, ordinary
         unanswerable=float(1 - exact - answerable.sum() / len(traffic)),
         odds=moved(previous.odds, odds, _ODDS_STEP),
         likeness=moved(previous.likeness, likeness, _LIKENESS_STEP),
-        messages=round(previous.messages + trust * (len(traffic) - previous.messages)),
+        messages=round(previous.messages + trust * (len(ordinary) - previous.messages)),
         exact=previous.exact + trust * (exact - previous.exact),
     ), trust
 
@@ -136,7 +139,7 @@ def _estimated(model: Confidence, evidence: Floats) -> tuple[float, float]:
 def _corrected(model: Confidence, calibration: Calibration, labelled: Scores, right: Mask) -> Calibration:
     """Labels are compared at equal confidence, so it does no harm if only the more confident messages have any."""
     log_odds = logit(chances(model, calibration, labelled)[0])
-    ordinary = labelled.findings <= Finding.PASSAGE
+    ordinary = labelled.findings <= Finding.REREAD
     fitted = ordinary & (log_odds > _HOPELESS)
     features = np.c_[np.ones(fitted.sum()), log_odds[fitted]]
     offset, slope = logistic(features, right[fitted], np.array([0.0, 1.0]), _LABEL_FIRMNESS).tolist()

@@ -19,7 +19,8 @@ _STEEPENING = np.array([[1.15], [1]])
 _USUAL_SCORE = 0.55
 _OFF_TOPIC = 0.2
 """Of the typical score. Below it, a message is not even about the FAQs' subject."""
-_HALF_ON_SUBJECT = 0.28
+_HALF_ON_SUBJECT = 0.33
+"""Of the unit."""
 
 
 def sigmoid(log_odds: Floats) -> Floats:
@@ -61,7 +62,7 @@ class Confidence:
     @classmethod
     def fit(cls, evidence: Floats, answerable: Mask, right: Mask, wordings_per_faq: float, plain: bool) -> "Confidence":
         answered, refused = evidence[answerable, 0], evidence[~answerable, 0]
-        # With one wording an FAQ nothing answerable can be held out; how near the other FAQs are is then the only guide.
+        # With one wording an FAQ, nothing answerable is held out, and the nearness of other FAQs is the only guide.
         guess = 0.25 + 0.8 * (refused.sum() + 5 * (0.4 if plain else 0.22)) / (len(refused) + 5)
         typical = float(answered.sum() + 10 * guess) / (len(answered) + 10)
         unit = _USUAL_SCORE * (typical / _USUAL_SCORE) ** 0.6 * (min(wordings_per_faq, 50) / 10) ** -0.06
@@ -84,4 +85,4 @@ class Confidence:
 
     def on_subject(self, evidence: Floats, likeness: float) -> Floats:
         """The chance that a message is about the FAQs' subject at all, which the first model takes for granted."""
-        return sigmoid(evidence[:, 0] * (20 / (self.typical * likeness)) - 20 * _HALF_ON_SUBJECT)
+        return sigmoid(evidence[:, 0] * (20 / (self.unit * likeness)) - 20 * _HALF_ON_SUBJECT)

@@ -13,12 +13,12 @@ import numpy as np
 
 from faqcluster.arrays import Ints, Mask, Vectors
 from faqcluster.matching.centroids import Metric
-from faqcluster.matching.subspaces import Subspaces
-from faqcluster.matching.vectors import Compact, means, unit
 from faqcluster.matching.rescoring import Neighbourhood
 from faqcluster.matching.scopes import Scope, compatible, narrower, scope_of
 from faqcluster.matching.spelling import Spelling, bare, fingerprints
 from faqcluster.matching.stances import objections
+from faqcluster.matching.subspaces import Subspaces
+from faqcluster.matching.vectors import Compact, means, unit
 from faqcluster.matching.wordings import COUNTER_EXAMPLE, NO_FAQ, Wordings
 
 # The size of a neighbourhood, as (wordings, groups). A list that fits the first is not divided.
@@ -64,9 +64,22 @@ class Index:
         spelling = Spelling.fit([] if plain else [list(map(bare, wordings.texts[a:b])) for a, b in pairwise(starts)])
         nothing, no_vectors = np.zeros(0, np.int64), np.zeros((0, dimensions), np.float32)
         empty = cls(
-            metric, spelling, [], Compact.of(no_vectors), nothing, nothing,
-            np.zeros(1, np.int64), nothing, no_vectors, Subspaces.fit(no_vectors, nothing), [], [], nothing, nothing, [],
-        )  # fmt: skip
+            metric=metric,
+            spelling=spelling,
+            texts=[],
+            vectors=Compact.of(no_vectors),
+            fingerprints=nothing,
+            fingerprinted=nothing,
+            starts=np.zeros(1, np.int64),
+            faqs=nothing,
+            centroids=no_vectors,
+            subspaces=Subspaces.fit(no_vectors, nothing),
+            objections=[],
+            scopes=[],
+            scope=nothing,
+            homes=nothing,
+            neighbourhoods=[],
+        )
         return empty._with(wordings, starts)._housed()
 
     def patched(self, changed: Collection[int], wordings: Wordings) -> "Index":

@@ -7,7 +7,7 @@ from itertools import islice
 
 import numpy as np
 
-from faqcluster.arrays import Floats, Mask, Vectors
+from faqcluster.arrays import Mask, Vectors
 from faqcluster.matching import budget, outcomes
 from faqcluster.matching.budget import WrongRate
 from faqcluster.matching.calibration import Calibration, calibrate, chances
@@ -21,6 +21,7 @@ from faqcluster.matching.rescoring import Neighbourhood
 from faqcluster.matching.scores import Finding, Routes, Scores
 from faqcluster.matching.spelling import Spelling
 from faqcluster.matching.subspaces import Subspaces
+from faqcluster.matching.typos import respelt
 from faqcluster.matching.vectors import Compact
 from faqcluster.matching.wordings import NO_FAQ, Wordings
 from faqcluster.records import Tags
@@ -28,12 +29,14 @@ from faqcluster.text.passages import passages
 
 Encode = Callable[[Sequence[str]], Vectors]
 
-_SIGNATURE = b"faqcluster matcher 3\n"
+_SIGNATURE = b"faqcluster matcher 4\n"
 _FOLDS = 6
 _WORDINGS_IN_ALL_FOLDS = 5000
 """Larger lists get fewer folds, down to one: it holds out plenty."""
 _TRIALS_A_FOLD = 4000
 _WHOLE_TEXT_SUFFICES = 0.8
+_MAYBE_MISTYPED = 0.55
+"""Both are shares of the typical score."""
 _PASSAGE_DISCOUNT = 0.04
 """For each doubling of the passages: the best of many scores well by chance."""
 _UNCALIBRATED = Calibration()
@@ -82,20 +85,14 @@ class Matcher:
         return unpack(data, _SIGNATURE, [cls, Index, Metric, Spelling, Compact, Neighbourhood, Subspaces, Confidence])
 
     def score(self, texts: Sequence[str], vectors: Vectors, tags: Sequence[Tags], encode: Encode | None) -> Scores:
-        """With `encode`, a long text that matches nothing well as a whole is also tried passage by passage."""
+        """With `encode`, a text that matches poorly is tried again in passages, or with its typing errors mended."""
         scores = self._ranker.rank(texts, vectors, tags)
-        if encode:
-            enough = _WHOLE_TEXT_SUFFICES * self.confidence.typical
-            for row, (top, finding) in enumerate(
-                zip(scores.evidence[:, 0].tolist(), scores.findings.tolist(), strict=True)
-            ):
-                if (
-                    top < enough
-                    and finding != Finding.EXACT
-                    and (found := self._passage(texts[row], tags[row], encode))
-                ):
-                    if found[1].evidence[0, 0] > top:
-                        scores.put([row], found[1])
+        poor = scores.evidence[:, 0] < _WHOLE_TEXT_SUFFICES * self.confidence.typical
+        for row in poor.nonzero()[0].tolist():
+            if encode and (readings := self._readings(texts[row], scores, row)):
+                _, best = self._best_reading(readings, tags[row], encode)
+                if best.evidence[0, 0] > scores.evidence[row].max():
+                    scores.put([row], best)
         return scores
 
     def decide(self, scores: Scores, calibration: Calibration | None, max_wrong: float) -> Routes:
@@ -105,14 +102,15 @@ class Matcher:
         return outcomes.decide(scores, rights, others, least, self.confidence.off_topic_below(calibration.likeness))
 
     def explain(self, text: str, vector: Vectors, tags: Tags, encode: Encode) -> list[Neighbour]:
-        """The candidates, each with its wording that is nearest to the text, or to the passage that matched."""
+        """The candidates, each with its wording that is nearest to the text, or to the reading that matched."""
         index, vectors = self.index, vector.reshape(1, -1)
         scores = self.score([text], vectors, [tags], encode)
-        if scores.findings[0] == Finding.PASSAGE and (found := self._passage(text, tags, encode)):
-            vectors = found[0]
+        if scores.findings[0] == Finding.REREAD:
+            readings = self._readings(text, self._ranker.rank([text], vectors, [tags]), 0)
+            vectors, _ = self._best_reading(readings, tags, encode)
         neighbours = []
         for faq in scores.faqs[scores.faqs != NO_FAQ].tolist():
-            rows = index.rows_of(np.flatnonzero(index.faqs == faq))
+            rows = np.r_[self._rows[faq]]
             cosines = index.vectors.take(rows).products(index.centred(vectors))[0]
             neighbours.append(Neighbour(faq, index.texts[rows[cosines.argmax()]], min(1.0, float(cosines.max()))))
         return neighbours
@@ -129,24 +127,33 @@ class Matcher:
         return Ranker(self.index)
 
     @cached_property
+    def _rows(self) -> dict[int, slice]:
+        starts = self.index.starts.tolist()
+        return dict(zip(self.index.faqs.tolist(), map(slice, starts, starts[1:]), strict=True))
+
+    @cached_property
     def _spread(self) -> budget.Counts:
         return tuple(self.spread)
 
-    def _passage(self, text: str, tags: Tags, encode: Encode) -> tuple[Vectors, Scores] | None:
-        """The vector and the scores of the passage that matches best."""
-        pieces = passages(text)
-        if not pieces:
-            return None
+    def _readings(self, text: str, scores: Scores, row: int) -> list[str]:
+        faq, finding = int(scores.faqs[row, 0]), int(scores.findings[row])
+        if finding in (Finding.EXACT, Finding.SHARED_WORDING, Finding.NO_FAQS):
+            return []
+        if pieces := passages(text):
+            return pieces
+        hopeless = scores.evidence[row, 0] < _MAYBE_MISTYPED * self.confidence.typical
+        if finding != Finding.NOTHING or not hopeless or not self.index.metric:
+            return []
+        return [mended] if (mended := respelt(text, self.index.texts[self._rows[faq]])) else []
+
+    def _best_reading(self, pieces: list[str], tags: Tags, encode: Encode) -> tuple[Vectors, Scores]:
         vectors = encode(pieces)
         parts = self._ranker.rank(pieces, vectors, [tags] * len(pieces))
+        evidence = parts.evidence * (1 - _PASSAGE_DISCOUNT * (2 + np.log2(len(pieces))))
+        best = evidence[:, 0].argmax(keepdims=True)
         # The rest of the text may change what a passage means, so even an exact wording is only a good match.
-        usable = np.isin(parts.findings, [Finding.NOTHING, Finding.EXACT, Finding.OPPOSITE, Finding.OTHER_CODE])
-        if not usable.any():
-            return None
-        best = int((parts.evidence[:, 0] * usable + usable).argmax())
-        finding = parts.findings[best] if parts.findings[best] > Finding.EXACT else Finding.PASSAGE
-        evidence: Floats = parts.evidence[[best]] * (1 - _PASSAGE_DISCOUNT * (2 + np.log2(len(pieces))))
-        return vectors[[best]], Scores(parts.faqs[[best]], evidence, np.array([finding]))
+        findings = np.where(parts.findings <= Finding.EXACT, Finding.REREAD, parts.findings)
+        return vectors[best], Scores(parts.faqs, evidence, findings).take(best)
 
 
 @lru_cache(maxsize=32)

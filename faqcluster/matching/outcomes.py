@@ -12,7 +12,7 @@ _WORTH_ASKING = 0.3
 """The least chance that one of the candidates is right, for them to be offered."""
 _TEMPERATURE = 0.08
 
-_ANSWERS = {Finding.NOTHING: "confident match", Finding.PASSAGE: "confident match with a part of the message"}
+_ANSWERS = {Finding.NOTHING: "confident match", Finding.REREAD: "confident match with a part or a respelling"}
 _DOUBTS = {
     Finding.OPPOSITE: "it may mean the opposite of the nearest FAQ",
     Finding.OTHER_CODE: "the nearest FAQ is about another code or number",

@@ -6,9 +6,9 @@ import numpy as np
 
 from faqcluster.arrays import Ints, Mask, Vectors
 from faqcluster.matching.centroids import Metric
-from faqcluster.matching.vectors import unit
 from faqcluster.matching.scopes import compatible, narrower, scope_of
 from faqcluster.matching.stances import contradiction, objections, tokens
+from faqcluster.matching.vectors import unit
 from faqcluster.matching.wordings import COUNTER_EXAMPLE, Wordings
 
 _DUPLICATE = 0.85

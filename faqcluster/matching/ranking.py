@@ -18,6 +18,7 @@ from faqcluster.records import Tags
 _SHORTLIST = 4
 _CENTROID_WEIGHT = 0.25
 _CONTRADICTED = 0.4
+_MILDLY_CONTRADICTED = 0.85
 _HIDDEN = -100.0
 _CHUNK = 512
 _CACHED_VIEWS = 256
@@ -174,8 +175,13 @@ class Ranker:
             return candidates, Finding.NOTHING
         checked = []
         for (score, group), objection in zip(candidates, found, strict=True):
-            yields = objection and any(stances.settles(tokens, objection, each) for each in objections)
-            checked.append((score * _CONTRADICTED if yields and self._index.metric else score, group, objection or ""))
+            if objection == stances.NEGATIVE:
+                markdown, objection = _MILDLY_CONTRADICTED, None
+            elif objection and any(stances.settles(tokens, objection, each) for each in objections):
+                markdown = _CONTRADICTED
+            else:
+                markdown = 1
+            checked.append((score * markdown if self._index.metric else score, group, objection or ""))
         checked.sort(reverse=True)
         finding = {"": Finding.NOTHING, "#": Finding.OTHER_CODE}.get(checked[0][2][:1], Finding.OPPOSITE)
         return [(score, group) for score, group, _ in checked], finding

@@ -11,8 +11,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from faqcluster.arrays import Ints, Mask, Vectors
-from faqcluster.matching.vectors import Compact, unit
 from faqcluster.matching.spelling import Spelling
+from faqcluster.matching.vectors import Compact, unit
 
 _SHARPNESS = 2.25
 _SPELLING_WEIGHT = 0.55

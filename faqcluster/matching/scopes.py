@@ -22,7 +22,7 @@ def serving(scopes: Sequence[Scope], tags: Tags) -> Mask:
 
 def compatible(scopes: Sequence[Scope], other: Scope) -> Mask:
     """The scopes that one message can see together with `other`."""
-    tags = {name: value for name, value in other}
+    tags = {pair[0]: pair[1] for pair in other}
     return np.array([all(tags.get(name, value) == value for name, value in scope) for scope in scopes], bool)
 
 

@@ -16,8 +16,8 @@ class Finding(IntEnum):
     """What was noticed about a message, besides its similarity to the FAQs."""
 
     NOTHING = 0
-    PASSAGE = 1
-    """A part of the message matched better than the whole."""
+    REREAD = 1
+    """A passage of the message, or its mended spelling, matched better than the message."""
     EXACT = 2
     SHARED_WORDING = 3
     OPPOSITE = 4

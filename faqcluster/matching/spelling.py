@@ -21,6 +21,7 @@ _BOUNDARY = np.uint64(zlib.crc32(b"\0"))
 _WORD_WEIGHT = 2.6
 _WORDINGS_TO_TRUST_WORDS = 10
 _RARITY = 0.7
+_SHORT_LIST = 60
 
 _SEPARATORS = "".join(set(string.punctuation) - set("#$%&+=@'")) + "¡¿«»“”„…–—、。「」،؟।\x00"
 _PLAIN = str.maketrans(_SEPARATORS, " " * len(_SEPARATORS), "'")
@@ -64,7 +65,7 @@ def _grams(bare_texts: Sequence[str]) -> tuple[Ints, Ints]:
 @dataclass(frozen=True)
 class Spelling:
     weights: NDArray[np.int8]
-    """For each slot, how few FAQs use its n-gram, with a random sign. Zero if none does."""
+    """For each slot, how few FAQs use its n-gram, with a random sign."""
 
     @classmethod
     def fit(cls, groups: Sequence[Sequence[str]]) -> "Spelling":
@@ -75,9 +76,11 @@ class Spelling:
             uses[slots] += counts
             squares[slots] += counts**2
         faqs_using = np.maximum(uses, 1) ** 2 / np.maximum(squares, 1)
-        rarity = np.log1p(len(groups) / faqs_using) ** _RARITY * (uses > 0)
-        # Whole words and their order tell FAQs apart only once there are wordings enough to repeat them.
         wordings = sum(map(len, groups))
+        # Unseen n-grams only add noise, but without them a short list would see nothing of a message but "how do i".
+        unseen = max(0.0, 1 - wordings / _SHORT_LIST)
+        rarity = np.log1p(len(groups) / faqs_using) ** _RARITY * np.where(uses, 1, unseen)
+        # Whole words and their order tell FAQs apart only once there are wordings enough to repeat them.
         rarity[_WORDS:] *= _WORD_WEIGHT * wordings / (wordings + _WORDINGS_TO_TRUST_WORDS * len(groups) + 1)
         rarity[0] = 0
         rarity.reshape(-1, 2, DIMENSIONS)[:, 1] *= -1  # so that n-grams that share a dimension cancel out on average

@@ -11,6 +11,9 @@ from functools import lru_cache
 
 from faqcluster.text.normalising import words
 
+NEGATIVE = "!"
+"""The token of a message with any negation. It is a mild objection: a complaint is seldom a how-to question."""
+
 _STEM_LETTERS = 4
 _SAMPLE = 40
 
@@ -49,7 +52,6 @@ _OPPOSITES = [
     ("upload", "download"),
     ("import", "export"),
     ("deposit", "withdraw"),
-    ("buy", "sell"),
     ("maximum", "minimum"),
     ("before", "after"),
 ]
@@ -100,6 +102,7 @@ def _read_in_context(found: list[str], signed: list[str]) -> None:
                 signed[place] = token
         if word in _NEGATORS or word in _UNABLE:
             negator, passed_over = word, _ADVERBS
+            signed.append(NEGATIVE)
         elif word in _WANTING:
             passed_over = _WANTED  # "don't want a refund" denies the refund, but "isn't my card here" not the card
         elif negator and word not in passed_over:
@@ -119,6 +122,8 @@ def objections(wordings: Sequence[str]) -> list[str]:
     codes = [token for token in counts if token[0] == "="]
     if len(codes) == 1 and codes[0] in defining:  # wordings with several numbers show that any number will do
         pairs += [(kind, codes[0]) for kind in defining if kind[0] == "#"]
+    if NEGATIVE not in counts:
+        pairs.append((NEGATIVE, "no-excuse"))
     return [token for pair in pairs for token in pair]
 
 

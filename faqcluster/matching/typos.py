@@ -1,0 +1,35 @@
+"""Reading a message with typing errors as it was meant. Subword encoders make little of "cancle my ordr"."""
+
+from collections.abc import Sequence
+
+from faqcluster.matching.spelling import bare
+
+_SHORTEST = 3
+_SAMPLE = 20
+_LEAST_KNOWN = 0.75
+
+
+def respelt(text: str, wordings: Sequence[str]) -> str | None:
+    """The text in the spelling of an FAQ's wordings, if that changes it and accounts for nearly all its words."""
+    known = set(bare(" ".join(wordings[:: 1 + len(wordings) // _SAMPLE])).split())
+    words = bare(text).split()
+    spare = (1 - _LEAST_KNOWN) * sum(len(word) >= _SHORTEST for word in words)
+    meant = []
+    for word in words:
+        if len(word) >= _SHORTEST and word not in known:
+            similar = [each for each in known if each[0] == word[0] and _one_slip_apart(word, each)]
+            spare -= not similar
+            if spare < 0:
+                return None
+            word = min(similar, default=word)
+        meant.append(word)
+    return " ".join(meant) if meant != words else None
+
+
+def _one_slip_apart(word: str, other: str) -> bool:
+    """A letter is missing, extra, wrong or out of place. Codes are never slips."""
+    return abs(len(word) - len(other)) < 2 and word.isalpha() and not _shortenings(word).isdisjoint(_shortenings(other))
+
+
+def _shortenings(word: str) -> set[str]:
+    return {word[:place] + word[place + 1 :] for place in range(len(word) + 1)}

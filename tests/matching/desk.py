@@ -1,0 +1,55 @@
+"""A matcher with a real encoder, addressed by keys and raw texts."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from faqcluster.encoders import load_encoder
+from faqcluster.matching import COUNTER_EXAMPLE, NO_FAQ, Matcher, Wordings
+from faqcluster.records import OUT_OF_SCOPE
+from faqcluster.text.normalising import normalise, storable
+from faqcluster.text.redaction import Redactor
+
+
+@dataclass
+class Reply:
+    outcome: str
+    candidates: list[str]
+    confidence: float
+    reason: str
+
+    @property
+    def answer(self):
+        return self.candidates[0] if self.outcome == "answer" else None
+
+    def offers(self, key):
+        return self.answer == key or (self.outcome == "clarify" and key in self.candidates)
+
+
+class Desk:
+    def __init__(self, faqs, scopes=None, encoder="sbert", plain=False):
+        self.encode = load_encoder(encoder).encode
+        self.ids = {OUT_OF_SCOPE: COUNTER_EXAMPLE}
+        self.wordings = self.wordings_of(faqs, scopes)
+        self.matcher = Matcher.fit(self.wordings, plain=plain)
+
+    def wordings_of(self, faqs, scopes=None):
+        ids = [self.ids.setdefault(key, len(self.ids)) for key in faqs for _ in faqs[key]]
+        texts = [normalise(text) for key in faqs for text in faqs[key]]
+        tags = {self.ids[key]: scope for key, scope in (scopes or {}).items()}
+        return Wordings(texts, self.encode(texts), np.array(ids, np.int64), tags)
+
+    def patch(self, faqs):
+        """An FAQ with no wordings is removed."""
+        wordings = self.wordings_of(faqs)
+        self.matcher = self.matcher.patched([self.ids[key] for key in faqs], wordings)
+
+    def score(self, texts, **tags):
+        redact = Redactor()
+        forms = [normalise(redact(storable(text))) for text in texts]
+        return self.matcher.score(forms, self.encode(forms), [tags] * len(forms), self.encode)
+
+    def ask(self, text, **tags):
+        routes, keys = self.matcher.decide(self.score([text], **tags), None, 0.05), list(self.ids)
+        candidates = [keys[faq] for faq in routes.faqs[0] if faq != NO_FAQ]
+        return Reply(routes.outcomes[0], candidates, routes.confidences[0, 0], routes.reasons[0])
