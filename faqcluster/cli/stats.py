@@ -33,7 +33,8 @@ def _show(overview: "Overview") -> None:
         counts = overview.answered, overview.clarified, overview.handed_over
         say("Answered: {:.0%}. Asked back: {:.0%}. Handed over: {:.0%}.".format(*(n / sum(counts) for n in counts)))
         say(f"Feedback: {overview.helpful:,} helpful, {overview.unhelpful:,} not.")
-    say(str(overview.wrong))
+    if overview.faqs:
+        say(str(overview.wrong))
     run = overview.runs.last
     if not run:
         say("There has been no run yet. Start one with: faqcluster recluster")

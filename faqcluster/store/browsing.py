@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from datetime import datetime
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 from sqlalchemy import Connection
@@ -83,7 +83,7 @@ def names(connection: Connection, faq_ids: Collection[int]) -> dict[int, tuple[s
 def decided(connection: Connection, kinds: Collection[str], limit: int, offset: int = 0) -> list[Decided]:
     """Newest first."""
     d = decisions.c
-    query = sa.select(d.proposal_id, proposals.c.title, proposals.c.size, d.kind, d.actor, d.made_at, d.faq_id)
+    query: Any = sa.select(d.proposal_id, proposals.c.title, proposals.c.size, d.kind, d.actor, d.made_at, d.faq_id)
     query = query.add_columns(faqs.c.key, faqs.c.question).join(proposals, proposals.c.id == d.proposal_id)
     query = query.outerjoin(faqs, (faqs.c.id == d.faq_id) & faqs.c.removed.is_(None))
     query = query.where(d.kind.in_(kinds), d.undone_at.is_(None)).order_by(d.id.desc())

@@ -154,13 +154,13 @@ def show_proposal(bot: Bot, id: int) -> ShownProposal:
 @router.post("/proposals/{id}/preview")
 def preview_proposal(bot: Bot, id: int, body: Draft | None = None) -> Preview:
     """What the bot would do with stored messages after this approval."""
-    return bot.proposals.preview(id, **dict(body or Draft()))
+    return bot.proposals.preview(id, **dict(body or {}))
 
 
 @router.post("/proposals/{id}/approve")
 def approve_proposal(bot: Bot, by: By, id: int, body: Approving | None = None) -> Approval:
     """With an answer or a new key, make an FAQ. Otherwise add to the FAQ `key`, or to the one that it extends."""
-    return bot.proposals.approve(id, **dict(body or Approving()), by=by)
+    return bot.proposals.approve(id, **dict(body or {}), by=by)
 
 
 @router.post("/proposals/{id}/dismiss")

@@ -23,7 +23,7 @@ async def failure(request: Request, error: Exception) -> Response:
     elif isinstance(error, RequestValidationError):
         status, cause = 422, _invalid(error.errors()[0])
     else:
-        status, cause = _STATUSES.get(type(error), 422), str(error)
+        status, cause = next((code for kind, code in _STATUSES.items() if isinstance(error, kind)), 422), str(error)
     if is_from_script(request):
         cause = for_admins(cause)
     elif "text/html" in request.headers.get("accept", "") and not request.scope["path"].startswith("/api/"):

@@ -53,7 +53,8 @@ class Guard:
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
-            return await self._app(scope, receive, send)
+            await self._app(scope, receive, send)
+            return
         if self._prefix and scope["path"].startswith(f"{self._prefix}/"):
             scope["path"] = scope["path"].removeprefix(self._prefix)  # the proxy has left the prefix on
         request, path = Request(scope), scope["path"]
@@ -75,17 +76,11 @@ class Guard:
                 most = limits.FILE_BYTES if path == _FOR_FILES else limits.REQUEST_BYTES
             if path.startswith("/api/"):
                 _take_for_json(scope)
-            return await self._app(scope, _limited(request, receive, most), send_with_headers)
-        except HTTPException as refusal:
-            response = await failure(request, refusal)
+            await self._app(scope, _limited(request, receive, most), send_with_headers)
         except Exception as error:
-            # An error's own words can quote a message, so only its kind and place are logged.
-            log.error(
-                "A request failed: %s\n%s", type(error).__name__, "".join(traceback.format_tb(error.__traceback__))
-            )
-            response = await failure(request, HTTPException(500, "The server failed. Its log says where."))
-        if not started:
-            await response(scope, receive, send_with_headers)
+            response = await failure(request, error if isinstance(error, HTTPException) else _logged(error))
+            if not started:
+                await response(scope, receive, send_with_headers)
 
     async def _admit(self, request: Request, path: str) -> Caller:
         scheme, _, secret = request.headers.get("authorization", "").partition(" ")
@@ -110,6 +105,12 @@ class Guard:
         if holder.role != "admin" and path not in _FOR_ASKERS:
             raise HTTPException(403, "This key may only ask and give feedback. Use a key with the role admin.")
         return Caller(holder.name, secret)
+
+
+def _logged(error: Exception) -> HTTPException:
+    """An unexpected error's own words can quote a message, so only its kind and place are logged."""
+    log.error("A request failed: %s\n%s", type(error).__name__, "".join(traceback.format_tb(error.__traceback__)))
+    return HTTPException(500, "The server failed. Its log says where.")
 
 
 def _take_for_json(scope: Scope) -> None:

@@ -40,7 +40,7 @@ class Nightly:
             self._process = subprocess.Popen(command, env=environment, stdin=subprocess.DEVNULL)
             if sys.platform != "win32":
                 with suppress(OSError):
-                    os.setpriority(os.PRIO_PROCESS, self._process.pid, 19)
+                    os.setpriority(os.PRIO_PROCESS, self._process.pid, 10)
 
     def start(self) -> None:
         if self.at:

@@ -1,7 +1,7 @@
 """Stored messages: searching, correcting, and the spot check."""
 
 from datetime import UTC, date, datetime, time
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from fastapi import APIRouter, Response
 from pydantic import BeforeValidator
@@ -26,7 +26,7 @@ def messages(
     last: Day = None,
     after: str = "",
 ) -> Response:
-    equal = {"search": search, "outcome": outcome, "faq": faq.strip(), "feedback": feedback}
+    equal: dict[str, Any] = {"search": search, "outcome": outcome, "faq": faq.strip(), "feedback": feedback}
     since, before = first and datetime.combine(first, time.min, UTC), last and datetime.combine(last, time.max, UTC)
     found = visit.bot.insights.messages(after=after, since=since, before=before, **equal)
     return visit.show("messages", found=found, filters={**equal, "first": first, "last": last}, after=after)

@@ -14,7 +14,7 @@ from starlette.responses import Response
 
 from faqcluster.formats.cells import tags_text
 
-_COMMAND_LINE_HINT = re.compile(r" \(--[\w-]+\)| See: faqcluster .*")
+_COMMAND_LINE_HINT = re.compile(r" \(--[\w-]+\)| See: faqcluster .*| --overwrite .*")
 
 
 def address(request: Request, path: str = "", **query: Any) -> str:
@@ -50,6 +50,7 @@ _templates = Environment(
 )
 _templates.filters.update(
     counted=counted,
+    for_admins=for_admins,
     number="{:,}".format,
     percent=lambda share, digits=0: f"{share:.{digits}%}",
     tags=tags_text,

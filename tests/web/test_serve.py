@@ -1,0 +1,69 @@
+"""`serve` as a process, and its nightly job."""
+
+import re
+import socket
+import subprocess
+import sys
+from datetime import datetime, time, timedelta
+
+import httpx
+import pytest
+
+from faqcluster import FaqBot
+from faqcluster.settings import load_settings
+from faqcluster.web.nightly import _as_variables, next_time
+from tests.web.serving import eventually, serving
+from tests.workflows.traffic import GIFT_CARDS, send
+
+
+def test_from_the_first_link_to_sigterm(cli, file):
+    key = cli("--db", file, "keys", "create", "--role", "ask", "--json").json["key"]
+    command = [sys.executable, "-m", "faqcluster", "--db", file, "serve", "--port", "0"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as process:
+        try:
+            url = re.search(r"http://127\.0\.0\.1:\d+", process.stdout.readline())[0]
+            token = re.fullmatch(rf"Sign in: {url}/login\?token=(\w+)\n", process.stdout.readline())[1]
+            with httpx.Client(base_url=url, timeout=60, trust_env=False) as client:
+                client.get("/login", params={"token": token})
+                assert client.post("/login", data={"token": token}, follow_redirects=True).status_code == 200
+                client.get("/messages?search=private")
+                reply = client.post("/api/ask", json={"text": "private"}, headers={"Authorization": f"Bearer {key}"})
+            assert cli("--db", file, "login", "support", "--json").json["url"].startswith(f"{url}/login?token=")
+        finally:
+            process.terminate()
+        log = "".join(process.communicate(timeout=60))
+    assert process.returncode == 0
+    assert not re.search(f"private|{token}|{key}|Traceback", log)
+    assert not file.with_name(f"{file.name}-wal").exists()  # the database was closed
+    with FaqBot(file) as bot:
+        assert bot.messages.list(1)[0].id == reply.json()["message_id"]
+        assert not bot.access.announce(url)  # so the next start prints no link
+
+
+def test_what_serve_refuses(cli, file, tmp_path):
+    assert str(tmp_path / "faqcluster.db") in cli("serve", code=1).err
+    assert not (tmp_path / "faqcluster.db").exists()
+    assert "HH:MM" in cli("--db", file, "serve", "--recluster-at", "25:00", code=1).err
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        assert "--port" in cli("--db", file, "serve", "--port", taken.getsockname()[1], code=1).err
+
+
+def test_the_nightly_job_runs_at_its_time_on_the_same_database(shop, db):
+    send(shop, GIFT_CARDS)
+    shop.warm_up()
+    with serving(shop, (datetime.now() + timedelta(seconds=5)).time()) as site:
+        [run] = eventually(lambda: [run for run in shop.runs() if run.ended_at])
+        assert (run.error, run.messages) == (None, len(GIFT_CARDS))
+        assert db not in " ".join(site.app.state.nightly._process.args)
+
+
+def test_the_job_gets_the_servers_settings(monkeypatch):
+    given = load_settings(max_wrong=0.02, hash_key="k", redact=[r"a,b\d+", "c"], tag_slots=["x", "y"], window_days=3)
+    for name, value in _as_variables(given).items():
+        monkeypatch.setenv(name, value)
+    assert load_settings() == given
+
+
+@pytest.mark.parametrize(("now", "day"), [("03:29", 1), ("03:30", 2), ("23:59", 2)])
+def test_the_next_run_is_today_or_tomorrow(now, day):
+    assert next_time(time(3, 30), datetime.fromisoformat(f"2030-01-01 {now}")) == datetime(2030, 1, day, 3, 30)
