@@ -157,7 +157,10 @@ class Database:
     @contextmanager
     def alone(self, job: str, *, wait: bool = False) -> Iterator[None]:
         """Be the only process on any machine that does `job`. The lock ends with its process, however that ends."""
-        busy = Conflict(f"Another {job} is in progress on this database. Try again when it has finished.")
+        busy = Conflict(
+            f"Another {job} is in progress on this database, or a re-encoding, erasure or purge. "
+            "Try again when it has finished."
+        )
         if self.file:
             from filelock import FileLock, Timeout
 

@@ -40,8 +40,9 @@ def copy(source: Database, target: Database, progress: Progress) -> dict[str, in
 
 def _set_sequences(reader: Connection, writer: Connection) -> None:
     """New ids start above all that the source has used, for rows that are deleted too."""
-    on_sqlite = reader.dialect.name == "sqlite"
-    used = dict(reader.exec_driver_sql("SELECT name, seq FROM sqlite_sequence").all()) if on_sqlite else {}
+    used = {}
+    if reader.dialect.name == "sqlite":
+        used = {row.name: row.seq for row in reader.exec_driver_sql("SELECT name, seq FROM sqlite_sequence")}
     for table in metadata.sorted_tables:
         if (column := table.autoincrement_column) is not None:
             highest = max(writer.scalar(sa.select(sa.func.max(column))) or 0, used.get(table.name, 0))

@@ -2,13 +2,14 @@
 
 from array import array
 from collections.abc import Collection, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
 from sqlalchemy import Connection
 
-from faqcluster.errors import InvalidInput, TooLarge, Unavailable
+from faqcluster.errors import FaqClusterError, InvalidInput, TooLarge, Unavailable
 from faqcluster.limits import BATCH_MESSAGES
 from faqcluster.records import Progress
 from faqcluster.store import erasure, faqs, messages, proposals, upkeep, vectors
@@ -47,7 +48,8 @@ def forget(workspace: Workspace, senders: Sequence[str]) -> Forgotten:
         try:
             _scrub(db)
         finally:
-            workspace.catalog_changed(wordings=True)
+            with suppress(FaqClusterError):  # without a model here, the next bot that needs the matcher fits it
+                workspace.catalog_changed(wordings=True)
     return forgotten
 
 
