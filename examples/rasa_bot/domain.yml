@@ -13,11 +13,13 @@ slots:
     mappings:
       - type: custom
 
-# All of these are optional.
 responses:
+  utter_contact:
+    - text: Write to help@example.org, and a person will answer.
+  # The rest are optional: the action uses them where they exist.
   utter_faq_clarify:
     - text: Which of these do you mean?
   utter_faq_handoff:
-    - text: I don't know that one, sorry. Our team at help@example.org will.
+    - text: I don't know that one, sorry.
   utter_faq_feedback:
     - text: Did that help?

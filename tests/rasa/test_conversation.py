@@ -14,7 +14,8 @@ from tests.rasa.servers import action_server, environment, eventually, faq_serve
 from tests.support import ROOT, need, need_extra
 
 SHOP = ROOT / "examples" / "shop"
-HANDOFF = "I don't know that one, sorry. Our team at help@example.org will."
+HANDOFF = ["I don't know that one, sorry.", "Write to help@example.org, and a person will answer."]
+"""The action says the first. The second is the bot's own rule, which acts on the slot."""
 AMBIGUOUS = "How do I renew my membership?"
 OWN_RESPONSES = """
 version: "3.1"
@@ -101,7 +102,7 @@ def test_an_faq_without_an_answer_uses_the_bots_own_response(customer):
 
 def test_a_hand_over_is_said_once_and_the_conversation_goes_on(customer):
     for _ in range(2):
-        assert customer.says("Explain the orbit of Neptune's moons") == [HANDOFF]
+        assert customer.says("Explain the orbit of Neptune's moons") == HANDOFF
         assert customer.outcome == "handoff"
     customer.says("How do I reset my password?")
     assert customer.outcome == "answer"
@@ -120,16 +121,16 @@ def test_a_forged_click_is_handed_over(customer, rasa, bot):
     customer.says(AMBIGUOUS)
     stranger = Customer(rasa.http)
     for payload in (customer.buttons["Renewing the gym"], '/faq_choice{"faq":"gym"}'):
-        assert stranger.says(payload) == [HANDOFF]
+        assert stranger.says(payload) == HANDOFF
     assert [(m.text, m.feedback) for m in bot.messages.list(1)] == [(AMBIGUOUS, None)]
 
 
 @pytest.mark.parametrize(
-    ("title", "reply", "feedback"), [("Yes", "Thanks for letting me know.", "helpful"), ("No", HANDOFF, "unhelpful")]
+    ("title", "reply", "feedback"), [("Yes", ["Thanks for letting me know."], "helpful"), ("No", HANDOFF, "unhelpful")]
 )
 def test_feedback_is_recorded(customer, bot, title, reply, feedback):
     customer.says("How do I cancel my order?")
-    assert customer.clicks(title) == [reply]
+    assert customer.clicks(title) == reply
     assert [(m.faq, m.feedback) for m in bot.messages.list(1)] == [("cancel_order", feedback)]
 
 

@@ -5,8 +5,24 @@ rules:
     steps:
       - intent: faq_choice
       - action: action_faq
+    wait_for_user_input: false
 
-  # Without this rule, Rasa falls back to the action again and again.
-  - rule: Listen after the action
+  # Without a rule for what follows the action, Rasa falls back to it again and again.
+  - rule: Listen after an answer
     steps:
       - action: action_faq
+      - slot_was_set:
+          - faq_outcome: answer
+
+  - rule: Listen after a clarification
+    steps:
+      - action: action_faq
+      - slot_was_set:
+          - faq_outcome: clarify
+
+  - rule: Act on a hand-over
+    steps:
+      - action: action_faq
+      - slot_was_set:
+          - faq_outcome: handoff
+      - action: utter_contact
