@@ -15,7 +15,7 @@ _PRIOR_ANSWERABLE = 0.8
 _PRIOR_MESSAGES = 20
 
 # Low scores are first blamed on missing FAQs, which is the safe reading: only a clear shortfall means other wording.
-_SHORTFALL_IGNORED = 0.05
+_SHORTFALL_IGNORED = 0.06
 _SHORTFALL_GAIN = 1.7
 _LEAST_LIKENESS = 0.6
 

@@ -7,7 +7,7 @@ with the FAQs alone.
 from collections import defaultdict
 from collections.abc import Collection
 from dataclasses import dataclass, replace
-from itertools import pairwise, permutations
+from itertools import pairwise
 
 import numpy as np
 
@@ -23,7 +23,7 @@ from faqcluster.matching.wordings import COUNTER_EXAMPLE, NO_FAQ, Wordings
 
 # The size of a neighbourhood, as (wordings, groups). A list that fits the first is not divided.
 _UNDIVIDED = (1600, 320)
-_NEIGHBOURHOOD = (1200, 160)
+_NEIGHBOURHOOD = (1200, 112)
 _CORE = (450, 48)
 _SEARCHED_WORDINGS = 8000
 _REHOMED_NEIGHBOURS = 4
@@ -116,18 +116,19 @@ class Index:
             rows = self.fingerprinted[repeated]
             for row, group in zip(rows.tolist(), self.group_of(rows).tolist(), strict=True):
                 sharing[bare(self.texts[row])].add(group)
-        pairs = [
-            (one, other)
-            for groups in {frozenset(groups) for groups in sharing.values()}
-            for one, other in permutations(groups, 2)
-            if narrower(self.scopes[self.scope[one]], self.scopes[self.scope[other]])
-        ]
+        pairs = []
+        for groups in {frozenset(groups) for groups in sharing.values()}:
+            scopes = {group: self.scopes[self.scope[group]] for group in groups}
+            longest = max(map(len, scopes.values()))
+            for wider in (group for group in groups if len(scopes[group]) < longest):
+                pairs += [(group, wider) for group in groups if narrower(scopes[group], scopes[wider])]
         return np.array(pairs, np.int64).reshape(-1, 2)
 
     def _with(self, wordings: Wordings, starts: Ints) -> "Index":
         """With more groups, which have no home yet."""
         faqs = wordings.faqs[starts[:-1]]
         centred = self.centred(wordings.vectors)
+        centred[np.vecdot(wordings.vectors, wordings.vectors) == 0] = 0  # an unreadable wording is near nothing
         whitened = self.whitened(centred)
         scopes = [scope_of(wordings.tags.get(faq, {})) for faq in faqs.tolist()]
         distinct = {str(scope): scope for scope in self.scopes + scopes}

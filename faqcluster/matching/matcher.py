@@ -34,9 +34,9 @@ _FOLDS = 6
 _WORDINGS_IN_ALL_FOLDS = 5000
 """Larger lists get fewer folds, down to one: it holds out plenty."""
 _TRIALS_A_FOLD = 4000
-_WHOLE_TEXT_SUFFICES = 0.8
-_MAYBE_MISTYPED = 0.55
-"""Both are shares of the typical score."""
+_POOR, _POOR_IF_LONG = 0.55, 1.0
+"""Shares of the typical score. A second reading costs calls of the encoder, so it is kept for those who need it."""
+_LONG_CHARS = 300
 _PASSAGE_DISCOUNT = 0.04
 """For each doubling of the passages: the best of many scores well by chance."""
 _UNCALIBRATED = Calibration()
@@ -87,9 +87,9 @@ class Matcher:
     def score(self, texts: Sequence[str], vectors: Vectors, tags: Sequence[Tags], encode: Encode | None) -> Scores:
         """With `encode`, a text that matches poorly is tried again in passages, or with its typing errors mended."""
         scores = self._ranker.rank(texts, vectors, tags)
-        poor = scores.evidence[:, 0] < _WHOLE_TEXT_SUFFICES * self.confidence.typical
-        for row in poor.nonzero()[0].tolist():
-            if encode and (readings := self._readings(texts[row], scores, row)):
+        for row, (text, top) in enumerate(zip(texts, scores.evidence[:, 0].tolist(), strict=True)):
+            poor = top < (_POOR_IF_LONG if len(text) > _LONG_CHARS else _POOR) * self.confidence.typical
+            if poor and encode and (readings := self._readings(text, scores, row)):
                 _, best = self._best_reading(readings, tags[row], encode)
                 if best.evidence[0, 0] > scores.evidence[row].max():
                     scores.put([row], best)
@@ -141,8 +141,7 @@ class Matcher:
             return []
         if pieces := passages(text):
             return pieces
-        hopeless = scores.evidence[row, 0] < _MAYBE_MISTYPED * self.confidence.typical
-        if finding != Finding.NOTHING or not hopeless or not self.index.metric:
+        if finding != Finding.NOTHING or not self.index.metric:
             return []
         return [mended] if (mended := respelt(text, self.index.texts[self._rows[faq]])) else []
 

@@ -86,7 +86,7 @@ class Ranker:
         if view.empty:
             return Scores.unmatched(len(texts))
         bare_texts = [bare(text) for text in texts]
-        readable = vectors.any(axis=1).tolist()
+        readable = np.vecdot(vectors, vectors).astype(bool).tolist()
         twins = self._twins(bare_texts, view)
         faqs, evidence, findings = [], [], []
         for row, shortlist in enumerate(self._shortlists(bare_texts, vectors, view)):

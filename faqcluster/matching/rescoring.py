@@ -60,4 +60,4 @@ class Neighbourhood:
         hidden group's target is left free.
         """
         coupling = np.add.reduceat(self.weights, self.starts)[hidden]
-        return -np.linalg.solve(coupling[:, hidden], coupling)
+        return np.linalg.solve(coupling[:, hidden], -coupling).astype(np.float32)

@@ -15,7 +15,7 @@ def unit(vectors: Vectors) -> Vectors:
 
 def means(vectors: Vectors, starts: Ints) -> Vectors:
     """The mean of each run of rows. `starts` ends with the number of rows."""
-    return np.add.reduceat(vectors, starts[:-1]) / np.diff(starts)[:, None].astype(np.float32)
+    return np.divide(np.add.reduceat(vectors, starts[:-1]), np.diff(starts)[:, None], dtype=np.float32)
 
 
 @dataclass(frozen=True)
