@@ -36,7 +36,7 @@ processes.set_forkserver_preload(["faqcluster.workflows.answering", "faqcluster.
 
 
 def stocked(db, **settings):
-    bot = FaqBot(db, **{"encoder": "ngrams"} | settings)
+    bot = FaqBot(db, **settings)
     bot.faqs.import_files([CASES / "faqs.csv"])
     return bot
 
@@ -208,7 +208,7 @@ def start_and_ask(stage, db, barrier):
     import alembic.command  # noqa: F401 (the slow part, which would spread the starts out)
 
     barrier.wait(PATIENCE)
-    with FaqBot(db, encoder="ngrams") as bot:
+    with FaqBot(db) as bot:
         stage.say(bot.ask("Hello", sender="the same person").message_id)
 
 

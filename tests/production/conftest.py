@@ -14,8 +14,14 @@ from tests.support import need
 
 @pytest.fixture
 def bot(db):
-    """With the FAQs of `cases/`, and an encoder that needs no model."""
+    """With the FAQs of `cases/`."""
     with actors.stocked(db) as bot:
+        yield bot
+
+
+@pytest.fixture
+def ngram_bot(db):
+    with actors.stocked(db, encoder="ngrams") as bot:
         yield bot
 
 

@@ -88,12 +88,12 @@ def test_reclustering(bot, db, start, kill_soon):
     assert_whole(db)
 
 
-def test_reencoding(bot, db, start, kill_soon):
-    bot.messages.import_files([actors.write_log("log.csv", 600)])
+def test_reencoding(ngram_bot, db, start, kill_soon):
+    ngram_bot.messages.import_files([actors.write_log("log.csv", 600)])
     for _ in range(3):
         kill_soon(start(actors.reencode, db, "sbert"), 1.5)
         assert_whole(db)
         actors.wait_for_the_run_lock(db)
-    bot.reencode("sbert")
+    ngram_bot.reencode("sbert")
     assert sql(db, "SELECT count(*), length(vector) FROM @vectors GROUP BY length(vector)") == [(616, 2 * 384)]
     assert_whole(db)

@@ -21,9 +21,9 @@ def calibration(db):
     return [json.loads(value)["value"] for (value,) in sql(db, "SELECT value FROM @state WHERE name = 'calibration'")]
 
 
-def test_running_processes_answer_throughout_and_then_follow(bot, db, elsewhere, start):
-    bot.ask_many(actors.traffic())
-    bot.recluster()
+def test_running_processes_answer_throughout_and_then_follow(ngram_bot, db, elsewhere, start):
+    ngram_bot.ask_many(actors.traffic())
+    ngram_bot.recluster()
     before, learnt = elsewhere("ask", PARAPHRASE, store=False), calibration(db)
     assert before.candidates[0].faq != "refund"
     worker = start(actors.ask, db, 0.01)
@@ -34,21 +34,23 @@ def test_running_processes_answer_throughout_and_then_follow(bot, db, elsewhere,
     assert encoders(db) == 2 and elsewhere("ask", PARAPHRASE, store=False) == before
     assert "has not finished" in str(FaqBot.doctor(db))
     with pytest.raises(Conflict, match="in progress"):
-        bot.recluster()
-    bot.faqs.add("Do you sell gift cards?", "We do.")
+        ngram_bot.recluster()
+    ngram_bot.faqs.add("Do you sell gift cards?", "We do.")
     job.finish()
 
     until(lambda: elsewhere("ask", PARAPHRASE, store=False).candidates[0].faq == "refund")
-    until(lambda: bot.ask(PARAPHRASE, store=False).candidates[0].faq == "refund")  # though its setting says ngrams
+    until(
+        lambda: ngram_bot.ask(PARAPHRASE, store=False).candidates[0].faq == "refund"
+    )  # though its setting says ngrams
     assert elsewhere("ask", "Do you sell gift cards?").answer == "We do."
     assert {id for id, _ in worker.finish()} <= set(actors.stored_ids(db))
     assert len(calibration(db)) == 1 and calibration(db) != learnt
-    assert bot.recluster().proposals
+    assert ngram_bot.recluster().proposals
     assert "has not finished" not in str(FaqBot.doctor(db))
 
 
-def test_it_resumes_and_leaves_one_vector_for_each_text(bot, db, start):
-    bot.ask_many([*actors.traffic(), "too long " * 2_000])
+def test_it_resumes_and_leaves_one_vector_for_each_text(ngram_bot, db, start):
+    ngram_bot.ask_many([*actors.traffic(), "too long " * 2_000])
     job = start(actors.reencode, db, "sbert", "Encoding")
     job.wait_for()
     job.kill()
@@ -64,7 +66,7 @@ def test_it_resumes_and_leaves_one_vector_for_each_text(bot, db, start):
 
 
 def test_another_encoder_is_refused_with_the_command_that_fixes_it(file, cli, monkeypatch):
-    actors.stocked(file).close()
+    actors.stocked(file, encoder="ngrams").close()
     monkeypatch.setenv("FAQCLUSTER_ENCODER", "sbert")
     assert "faqcluster reencode sbert" in cli("--db", file, "ask", PARAPHRASE, code=1).err
     assert "faqcluster reencode sbert" in cli("--db", file, "doctor", code=1).out
@@ -75,7 +77,7 @@ def test_another_encoder_is_refused_with_the_command_that_fixes_it(file, cli, mo
 
 
 def test_an_unknown_encoder_changes_nothing(file):
-    with actors.stocked(file) as bot:
+    with actors.stocked(file, encoder="ngrams") as bot:
         before = sql(file, "SELECT * FROM @state")
         with pytest.raises(InvalidInput, match="no encoder"):
             bot.reencode("missing.vec")
