@@ -16,9 +16,9 @@ from faqcluster.clustering.tree import cut
 _FINER = 1.55
 """The cut errs on the fine side: a topic in two parts can be rejoined, and costs an admin less than a mixture."""
 _STEP = 1.5
-_SAME_TOPIC = 0.88
+_SAME_TOPIC = 0.92
 _LINK_WEIGHT = 0.9
-_LEAST_FIT = 0.48
+_LEAST_FIT = 0.43
 _LEAST_LEAD = 0.03
 _LOYALTY_LEAD = 0.16
 
@@ -75,7 +75,11 @@ def _rejoined(space: Space, labels: Ints, same_topic: float, pool: Pool) -> Ints
         others = nearest[groups, column]
         shares = _shared(space.links, labels)
         shared = np.maximum(shares[groups, others], shares[others, groups])
-        alike = cosines[groups, column] + _LINK_WEIGHT * (shared.clip(max=0.2) - 0.1) > same_topic
+        # The centre of a few texts is noisy, which lowers its cosine to anything (Spearman's attenuation).
+        sizes = np.bincount(labels)
+        reliability = sizes / (sizes + 0.55)
+        cosine = cosines[groups, column] / np.sqrt(reliability * reliability[others])
+        alike = cosine + _LINK_WEIGHT * (shared.clip(max=0.2) - 0.1) > same_topic
         joining = alike & alike[others] & (others[others] == groups)
         if not joining.any():
             break

@@ -23,6 +23,7 @@ PARAPHRASE = 0.68
 
 _LEAST_CHANCE = 0.4
 _APART = 0.4
+_LEAST_CONFIDENCE = 0.4
 _EXTENSION_STRENGTH = 0.2
 """A message that gets a clarification today gains less than one that has no FAQ at all."""
 
@@ -89,7 +90,9 @@ class Gaps:
             if chances[label] > _LEAST_CHANCE:
                 topics.append(self._new(core, float(chances[label])))
             elif covered[label] > 0.5 and (faq := self._favourite(core)):
-                missed = ~self._answered[core] & (self._first[core] == faq) & (self._confidences[core] > 0.2)
+                missed = (
+                    ~self._answered[core] & (self._first[core] == faq) & (self._confidences[core] > _LEAST_CONFIDENCE)
+                )
                 topics.append(Topic(core[missed], "extend", faq, None, _EXTENSION_STRENGTH))
         topics = [topic for topic in topics if self.people[topic.members].sum() >= FEWEST_PEOPLE]
 
@@ -141,7 +144,7 @@ class Gaps:
         return int(faqs[np.bincount(votes, self._confidences[group] + 1e-3).argmax()]) if len(group) else None
 
     def _small_topics(self, left: Mask, settled: Vectors, centre: Vectors) -> Iterator[Topic]:
-        """Too small for the cut: a question that people repeat word for word, or a few paraphrases far from the rest."""
+        """Too small for the cut: a question that people repeat word for word, or a few paraphrases far from all."""
         for group in self._paraphrases(left, centre):
             mean = self.space.points[group].mean(axis=0)
             repeated = self.people[group].sum() - len(group) >= FEWEST_PEOPLE - 1

@@ -1,11 +1,13 @@
 """Where heavy jobs run: on this machine's cores or on a Ray cluster. The jobs are the same either way."""
 
 import os
+import socket
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from typing import Any, Protocol, TypeVar
+from urllib.parse import urlsplit
 
 from threadpoolctl import ThreadpoolController
 
@@ -23,7 +25,7 @@ class Pool(Protocol):
 
 
 class LocalPool:
-    """As many threads as BLAS would use, each with BLAS to itself, so that the work between products is parallel too."""
+    """As many threads as BLAS would use, while BLAS uses one in each: the work between products is parallel too."""
 
     def __init__(self) -> None:
         self._blas = ThreadpoolController().select(user_api="blas")
@@ -46,8 +48,11 @@ class RayPool:
         self._connected_here = not self._ray.is_initialized()
         if self._connected_here:
             try:
+                where = urlsplit(address if "//" in address else f"//{address}")
+                if where.port:  # Ray itself would keep trying a dead address for minutes
+                    socket.create_connection((where.hostname, where.port), timeout=10).close()
                 self._ray.init(address=address, logging_level="error", log_to_driver=False)
-            except (ConnectionError, ValueError) as error:
+            except (OSError, ValueError) as error:
                 raise Unavailable(
                     f"No Ray cluster answers at {address}. Give the address that `ray start --head` printed, "
                     "or leave out --ray to run on this machine."

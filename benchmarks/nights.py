@@ -1,0 +1,127 @@
+"""Ten nights of banking77 traffic with a simulated admin: python -m benchmarks.nights [--picture docs/nights.svg]
+
+Both builds start with a quarter of the FAQs and get the same messages. Each morning the admin takes the top ten
+proposals: one whose messages are at least 70% of one label is approved whole under that label, and any other is
+dismissed. Then the test set, which neither build ever stores, is routed.
+"""
+
+import argparse
+import random
+from collections.abc import Iterator, Sequence
+from importlib.resources import files
+from pathlib import Path
+
+import numpy as np
+
+from benchmarks.data import Labelled, load
+from benchmarks.proposals import TEXTBOOK_HEIGHTS, having, majority, product, textbook_answers, textbook_groups
+from faqcluster.clustering.neighbours import slices
+from faqcluster.encoders import load_encoder
+from faqcluster.limits import BATCH_MESSAGES
+from faqcluster.plots.charts import lines
+
+NIGHTS = 10
+DECISIONS = 10
+
+Answers = list[str | None]
+
+
+def days(train: Labelled, faqs: Labelled) -> list[Labelled]:
+    wordings = set(faqs[0])
+    rows = [row for row, text in enumerate(train[0]) if text not in wordings]
+    random.Random(0).shuffle(rows)
+    return [
+        ([train[0][r] for r in rows[day::NIGHTS]], [train[1][r] for r in rows[day::NIGHTS]]) for day in range(NIGHTS)
+    ]
+
+
+def replay(faqs: Labelled, traffic: Sequence[Labelled], test: Sequence[str]) -> Iterator[Answers]:
+    def answers() -> Answers:
+        made.reopen()
+        replies = [r for part in slices(len(test), BATCH_MESSAGES) for r in made.bot.ask_many(test[part], store=False)]
+        return [reply.faq if reply.outcome == "answer" else None for reply in replies]
+
+    with product(faqs) as made:
+        yield answers()
+        for day in traffic:
+            bot = made.bot
+            made.receive(day)
+            bot.recluster()
+            for proposal in bot.proposals.list(limit=DECISIONS):
+                if label := majority(made.labels(proposal.id)):
+                    bot.proposals.approve(proposal.id, key=label)
+                else:
+                    bot.proposals.dismiss(proposal.id)
+            yield answers()
+
+
+def replay_textbook(faqs: Labelled, traffic: Sequence[Labelled], test: Sequence[str]) -> Iterator[Answers]:
+    encode = load_encoder("sbert").encode
+    wordings, keys, tested = encode(faqs[0]), list(faqs[1]), encode(test)
+    backlog, labels = wordings[:0], np.array([], str)
+    yield textbook_answers(wordings, keys, tested)
+    for day in traffic:
+        backlog, labels = np.vstack([backlog, encode(day[0])]), np.append(labels, day[1])
+        unanswered = [key is None for key in textbook_answers(wordings, keys, backlog)]
+        backlog, labels = backlog[unanswered], labels[unanswered]
+        decided = next(textbook_groups(backlog, TEXTBOOK_HEIGHTS))[:DECISIONS]
+        for rows in decided:
+            if label := majority(labels[rows].tolist()):
+                wordings, keys = np.vstack([wordings, backlog[rows]]), keys + [label] * len(rows)
+        gone = [row for rows in decided for row in rows]
+        backlog, labels = np.delete(backlog, gone, axis=0), np.delete(labels, gone)
+        yield textbook_answers(wordings, keys, tested)
+
+
+def shares(answers: Answers, labels: Sequence[str]) -> tuple[float, float]:
+    """Right answers in % of the messages, and wrong ones in % of the answers."""
+    right = sum(answer == label for answer, label in zip(answers, labels, strict=True))
+    given = sum(answer is not None for answer in answers)
+    return round(100 * right / len(labels), 1), round(100 * (given - right) / max(1, given), 1)
+
+
+def picture(results: dict[str, list[tuple[float, float]]]) -> str:
+    """Two charts side by side in one SVG that needs no other file."""
+    width, height, margin = 430, 280, 20
+    titles = "Right answers, % of messages", "Wrong answers, % of answers"
+    parts = []
+    for column, title in enumerate(titles):
+        series = {build: [night[column] for night in nights] for build, nights in results.items()}
+        chart = lines(range(NIGHTS + 1), series, title, "Nights, with ten decisions after each", "", width=width)
+        left = margin + column * (width + margin)
+        parts.append(f'<text x="{left}" y="28" font-size="15" font-weight="600" fill="var(--plot-ink)">{title}</text>')
+        parts.append(str(chart).replace("<svg ", f'<svg x="{left}" y="40" width="{width}" height="{height}" ', 1))
+    style = (files("faqcluster.plots") / "plots.css").read_text(encoding="utf-8")
+    style += f".plot {{ width: {width}px; height: {height}px; }} rect.paper {{ fill: var(--plot-paper); }}"
+    return (
+        f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {2 * width + 3 * margin} {height + 55}" '
+        f'font-family="system-ui, sans-serif"><title>Ten nights of banking77 traffic</title><style>{style}</style>'
+        f'<rect class="paper" width="100%" height="100%" rx="6"/>{"".join(parts)}</svg>\n'
+    )
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--picture", type=Path, help="an SVG file to draw the results in")
+    options = parser.parse_args()
+    faqs, (test, labels) = load("banking77/train_10"), load("banking77/test")
+    faqs = having(faqs, sorted(set(faqs[1]))[::4])
+    traffic = days(load("banking77/train"), faqs)
+
+    print("| Night | Right, % | Wrong, % | Textbook right, % | Textbook wrong, % |\n" + "|---" * 5 + "|")
+    results: dict[str, list[tuple[float, float]]] = {"faqcluster": [], "textbook": []}
+    for night, both in enumerate(zip(replay(faqs, traffic, test), replay_textbook(faqs, traffic, test), strict=True)):
+        for nights, answers in zip(results.values(), both, strict=True):
+            nights.append(shares(answers, labels))
+        print(
+            f"| {night} |",
+            " | ".join(str(share) for nights in results.values() for share in nights[-1]),
+            "|",
+            flush=True,
+        )
+    if options.picture:
+        options.picture.write_text(picture(results), encoding="utf-8")
+
+
+if __name__ == "__main__":
+    main()
