@@ -24,7 +24,7 @@ from faqcluster.matching.wordings import COUNTER_EXAMPLE, NO_FAQ, Wordings
 # The size of a neighbourhood, as (wordings, groups). A list that fits the first is not divided.
 _UNDIVIDED = (1600, 320)
 _NEIGHBOURHOOD = (1200, 112)
-_CORE = (450, 48)
+_CORE = (300, 48)
 _SEARCHED_WORDINGS = 8000
 _REHOMED_NEIGHBOURS = 4
 _HOMELESS = -1
