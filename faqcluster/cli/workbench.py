@@ -127,7 +127,7 @@ def _show(result: "Clustering", soft: bool) -> None:
                 for position, (k, *values) in enumerate(points)
                 if position % step == 0 or k == result.k
             ],
-            "k is the fewest groups whose silhouette is nearly the highest",
+            "k is the fewest groups whose silhouette, less a small cost for more groups, is nearly the highest",
         )
     if soft:
         table(

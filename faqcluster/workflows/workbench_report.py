@@ -94,9 +94,10 @@ def _map(clustering: Clustering, projection: str) -> Markup:
 
 def _curves(clustering: Clustering) -> list[tuple[str, str, Markup]]:
     curves = clustering.grouping.curves
-    chart = partial(lines, x_label="k", y_label="", marked_x=clustering.k, log_x=True, width=440, height=230)
+    # A log axis gives small k its room, but would straighten the elbow.
+    chart = partial(lines, x_label="k", y_label="", marked_x=clustering.k, width=440, height=230)
     return [
-        (name, meaning, chart(curves.ks, {name: getattr(curves, name)}, f"{name} by k"))
+        (name, meaning, chart(curves.ks, {name: getattr(curves, name)}, f"{name} by k", log_x=name != "elbow"))
         for name, meaning in _CURVES.items()
         if len(curves.ks) > 1
     ]
