@@ -33,12 +33,13 @@ class MiniLM(Sbert[list[int]]):
 
     def __init__(self, *, truncate: bool = False) -> None:
         super().__init__(f"{MINILM}@{MINILM_WEIGHTS}:mean", dimensions=384, max_tokens=254, truncate=truncate)
-        self.precision: Precision = "int8"
-        if not self._open(prepared("int8")):
+        # Truncating is for the textbook's figures, and rounding alone moves Ward's cut by points.
+        self.precision: Precision = "float32" if truncate else "int8"
+        if self.precision == "int8" and not self._open(prepared("int8")):
             log.warning("This processor gets the 8-bit model wrong, so the slower 32-bit one is used.")
             self.precision = "float32"
-            if not self._open(folder := prepared("float32")):
-                raise _damaged(folder)
+        if self.precision == "float32" and not self._open(folder := prepared("float32")):
+            raise _damaged(folder)
         # BERT splits at spaces first, so words can be tokenized one by one, and most have been seen before.
         self._remembered_tokens = lru_cache(50_000)(self._tokens)
 
