@@ -55,7 +55,9 @@ def find_topics(
     known = wordings.take(_enough_wordings(wordings))
     vectors = np.vstack([traffic.vectors[rows], known.vectors.reshape(-1, traffic.vectors.shape[1])])
     trusted = np.where(traffic.answered & (traffic.complaints == 0), traffic.faqs, -1)[rows]
-    points = project([*(traffic.texts[row] for row in rows), *known.texts], vectors, np.append(trusted, known.faqs))
+    points = project(
+        [*(traffic.texts[row] for row in rows.tolist()), *known.texts], vectors, np.append(trusted, known.faqs)
+    )
     centre = common(vectors)
     del vectors
 
@@ -66,7 +68,7 @@ def find_topics(
             "the most asked texts, each with its close rewordings."
         )
     followers = [rows[some] for some in members(following)]
-    people = np.bincount(following + 1, traffic.people[rows])[1:]
+    people = np.bincount(following + 1, traffic.people[rows])[1:].astype(np.float64)
     weights = np.append(np.sqrt(people.clip(1, 100)), np.ones(len(known)))
     progress("Finding neighbours", 0, None)
     space = smooth(np.vstack([points[leaders], points[len(rows) :]]), weights, pool)

@@ -37,7 +37,7 @@ def ward_linkage(vectors: ArrayLike, weights: ArrayLike | None = None, *, pool: 
     merges = [(originals[repeats], repeats, np.zeros(len(repeats)))]
 
     centroids, scale = _rescaled(points, distinct)
-    masses = np.bincount(originals, masses)[distinct]
+    masses = np.bincount(originals, masses)[distinct].astype(np.float64)
     clusters = _Clusters(centroids, masses / masses.min(), pool or LocalPool())
     while len(clusters.slots) > 1:
         kept, gone, costs = clusters.merge_round()
