@@ -11,7 +11,8 @@ def token_of(url):
 
 def test_keys_are_named_listed_and_revoked(bot):
     (first, name), (second, _) = bot.access.create_key("ask"), bot.access.create_key("admin", "dashboard")
-    assert [(key.name, key.role) for key in bot.access.keys()] == [(name, "ask"), ("dashboard", "admin")]
+    listed = bot.access.keys()
+    assert [(key.name, key.role) for key in listed] == [(name, "ask"), ("dashboard", "admin")]
     assert bot.access.check_key(second).role == "admin"
     with pytest.raises(Conflict):
         bot.access.create_key("ask", "dashboard")

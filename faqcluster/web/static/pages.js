@@ -58,7 +58,7 @@ document.addEventListener("submit", async (event) => {
     } else if ("stay" in form.dataset) {
       holder.append(banner((await response.json()).notice, "good"));
     } else {
-      if (form.id !== "decision") localStorage.removeItem(draftName(form)); // a decision's comes back with undo
+      if (!isDecision(form)) localStorage.removeItem(draftName(form)); // a decision's comes back with undo
       return location.assign((await response.json()).location);
     }
   } catch (error) {
@@ -74,6 +74,7 @@ addEventListener("pageshow", () => document.querySelectorAll("form").forEach((fo
 // A draft is what differs from the form as it was served. It outlasts a reload, a nightly run and a sign-in.
 
 const draftName = (form) => `faqcluster draft ${site} ${form.dataset.draft}`;
+const isDecision = (form) => form.matches("#decision"); // form.id is its field of that name
 const isTick = (field) => field.type === "checkbox" || field.type === "radio";
 const fieldName = (field) => (isTick(field) ? `${field.name} ${field.value}` : field.name);
 const fieldsOf = (form) => form.querySelectorAll("textarea, input:not([type=hidden])");
@@ -94,7 +95,7 @@ function restoreDraft(form) {
     field[isTick(field) ? "checked" : "value"] = changes[fieldName(field)];
     field.closest("details")?.setAttribute("open", "");
   }
-  if (changed.length && form.id !== "decision") offerToDiscard(form);
+  if (changed.length && !isDecision(form)) offerToDiscard(form);
 }
 
 function offerToDiscard(form) {
@@ -142,8 +143,9 @@ let lastTyped;
 async function suggestFaqs({ target }) {
   if (target.list?.id !== "faq-choices" || target.value === lastTyped) return;
   const typed = (lastTyped = target.value);
-  const response = await request(`${target.list.dataset.source}?${new URLSearchParams({ typed })}`).catch(() => null);
-  const choices = (await response?.json()) ?? [];
+  const choices = await request(`${target.list.dataset.source}?${new URLSearchParams({ typed })}`)
+    .then((response) => response.json())
+    .catch(() => []);
   if (typed === lastTyped) target.list.replaceChildren(...choices.map(([key, question]) => new Option(question, key)));
 }
 
