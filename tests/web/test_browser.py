@@ -28,7 +28,7 @@ def browser():
 
 @pytest.fixture
 def page(browser):
-    """It fails the test on any error in the console, except those that the test has cleared from `errors`."""
+    """It fails the test on any console error that is left in `errors`. Name it after `site`, to close it first."""
     with browser.new_context(viewport={"width": 1366, "height": 800}) as context:
         page = context.new_page()
         page.set_default_timeout(60_000)
@@ -54,7 +54,7 @@ def answer_box(page):
     return page.get_by_role("textbox", name="Answer", exact=True)
 
 
-def test_an_admins_morning(page, site):
+def test_an_admins_morning(site, page):
     bot, (gifts, jobs) = site.bot, site.bot.proposals.list()[:2]
     stray = bot.proposals.members(gifts.id)[0].text
     sign_in(page, site)
@@ -94,7 +94,7 @@ def test_an_admins_morning(page, site):
     expect(page.get_by_role("heading")).to_have_text("Sign in with a link")
 
 
-def test_a_typed_answer_survives_errors_a_run_and_a_conflict(page, site):
+def test_a_typed_answer_survives_errors_a_run_and_a_conflict(site, page):
     gifts, alert = about(site.bot, "gift"), page.get_by_role("alert")
     sign_in(page, site)
     page.get_by_role("button", name="Approve").click()
@@ -122,7 +122,7 @@ def test_a_typed_answer_survives_errors_a_run_and_a_conflict(page, site):
     page.errors[:] = [error for error in page.errors if not error.startswith("Failed to load resource")]
 
 
-def test_adding_and_merging_by_keyboard(page, site):
+def test_adding_and_merging_by_keyboard(site, page):
     gifts, jobs = site.bot.proposals.list()[:2]
     sign_in(page, site)
     page.keyboard.press("m")
@@ -139,7 +139,7 @@ def test_adding_and_merging_by_keyboard(page, site):
     assert gifts.title in site.bot.faqs.show("price").wordings
 
 
-def test_single_keys_can_be_turned_off(page, site):
+def test_single_keys_can_be_turned_off(site, page):
     sign_in(page, site)
     page.keyboard.press("?")
     page.get_by_label("Use single-key shortcuts").uncheck()
@@ -148,7 +148,7 @@ def test_single_keys_can_be_turned_off(page, site):
     expect(page.get_by_role("radio", name="New FAQ")).to_be_checked()
 
 
-def test_an_unsaved_faq_comes_back_until_it_is_saved_or_discarded(page, site):
+def test_an_unsaved_faq_comes_back_until_it_is_saved_or_discarded(site, page):
     sign_in(page, site)
     page.goto(f"{site.url}/edit?key=price")
     answer_box(page).fill("Half written")
@@ -162,7 +162,7 @@ def test_an_unsaved_faq_comes_back_until_it_is_saved_or_discarded(page, site):
     assert site.bot.faqs.show("price").answer == "Delivery is free."
 
 
-def test_upload_try_search_correct_check_and_run(page, site, monkeypatch):
+def test_upload_try_search_correct_check_and_run(site, page, monkeypatch):
     sign_in(page, site)
     page.goto(f"{site.url}/files")
     page.get_by_label("Files A spreadsheet").set_input_files(
@@ -201,7 +201,7 @@ def test_upload_try_search_correct_check_and_run(page, site, monkeypatch):
     expect(page.locator("#pointed")).to_have_text(GIFT_CARDS[1])
 
 
-def test_markup_stays_text(page, site):
+def test_markup_stays_text(site, page):
     bot = site.bot
     bot.faqs.add(f"Parking? {MARKUP}", MARKUP, key=MARKUP, tags={MARKUP: "x"}, by=MARKUP)
     bot.faqs.add(f"Bicycles? {MARKUP}", MARKUP, key="bicycles")
