@@ -89,6 +89,7 @@ class Matcher:
         scores = self._ranker.rank(texts, vectors, tags)
         for row, (text, top) in enumerate(zip(texts, scores.evidence[:, 0].tolist(), strict=True)):
             poor = top < (_POOR_IF_LONG if len(text) > _LONG_CHARS else _POOR) * self.confidence.typical
+            poor = poor or scores.findings[row] == Finding.OTHER_SUBJECT  # a typing error looks like one
             if poor and encode and (readings := self._readings(text, scores, row)):
                 _, best = self._best_reading(readings, tags[row], encode)
                 if best.evidence[0, 0] > scores.evidence[row].max():
@@ -141,7 +142,7 @@ class Matcher:
             return []
         if pieces := passages(text):
             return pieces
-        if finding != Finding.NOTHING or not self.index.metric:
+        if finding not in (Finding.NOTHING, Finding.OTHER_SUBJECT) or not self.index.metric:
             return []
         return [mended] if (mended := respelt(text, self.index.texts[self._rows[faq]])) else []
 

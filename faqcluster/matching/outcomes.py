@@ -16,6 +16,7 @@ _ANSWERS = {Finding.NOTHING: "confident match", Finding.REREAD: "confident match
 _DOUBTS = {
     Finding.OPPOSITE: "it may mean the opposite of the nearest FAQ",
     Finding.OTHER_CODE: "the nearest FAQ is about another code or number",
+    Finding.OTHER_SUBJECT: "worded like the nearest FAQ, but it may be about something else",
 }
 _REFUSALS = {
     Finding.COUNTER_EXAMPLE: "like a message that must not be answered",

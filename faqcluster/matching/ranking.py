@@ -19,6 +19,9 @@ _SHORTLIST = 4
 _CENTROID_WEIGHT = 0.25
 _CONTRADICTED = 0.4
 _MILDLY_CONTRADICTED = 0.85
+_FEW_WORDINGS = 4
+"""An FAQ with more has shown which of its words matter."""
+_SAME_WORDS, _SAME_MEANING = 0.65, 0.66
 _HIDDEN = -100.0
 _CHUNK = 512
 _CACHED_VIEWS = 256
@@ -102,6 +105,10 @@ class Ranker:
                 finding = Finding.COUNTER_EXAMPLE
             else:
                 candidates, finding = self._checked(texts[row], candidates)
+                if finding == Finding.NOTHING and self._only_sounds_like(
+                    bare_texts[row], vectors[row], candidates[0][1]
+                ):
+                    finding = Finding.OTHER_SUBJECT
             (top, first), (runner_up, second), (last, third) = (candidates + _NOBODY)[:CANDIDATES]
             faqs.append((self._faqs[first], self._faqs[second], self._faqs[third]))
             evidence.append((top, min(top, max(runner_up, against)), runner_up, last))
@@ -185,6 +192,19 @@ class Ranker:
         checked.sort(reverse=True)
         finding = {"": Finding.NOTHING, "#": Finding.OTHER_CODE}.get(checked[0][2][:1], Finding.OPPOSITE)
         return [(score, group) for score, group, _ in checked], finding
+
+    def _only_sounds_like(self, bare_text: str, vector: Vectors, group: int) -> bool:
+        """Spelling alone carries "the price of gold" to "the price of delivery". A paraphrase means the same too."""
+        index = self._index
+        start, end = index.starts[group : group + 2].tolist()
+        if end - start > _FEW_WORDINGS or not index.metric:
+            return False
+        said, wordings = set(bare_text.split()), [set(bare(text).split()) for text in index.texts[start:end]]
+        shared = max(2 * len(said & known) / (len(said) + len(known)) for known in wordings)
+        if shared < _SAME_WORDS or not said.difference(*wordings):
+            return False
+        cosines = index.vectors.take(np.arange(start, end)).products(index.centred(vector[None]))
+        return bool(cosines.max() < _SAME_MEANING)
 
 
 def _best(scores: Vectors) -> tuple[Ints, Ints]:

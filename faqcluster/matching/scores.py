@@ -22,10 +22,12 @@ class Finding(IntEnum):
     SHARED_WORDING = 3
     OPPOSITE = 4
     OTHER_CODE = 5
-    COUNTER_EXAMPLE = 6
-    NO_FAQS = 7
-    UNREADABLE = 8
-    BLANK = 9
+    OTHER_SUBJECT = 6
+    """It has most of a wording's words, but not its meaning."""
+    COUNTER_EXAMPLE = 7
+    NO_FAQS = 8
+    UNREADABLE = 9
+    BLANK = 10
 
 
 @dataclass(frozen=True, slots=True)

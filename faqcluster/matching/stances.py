@@ -25,7 +25,8 @@ def _set(listed: str) -> frozenset[str]:
 _NEGATORS = _set("not never dont doesnt didnt isnt arent wasnt werent havent hasnt hadnt shouldnt")
 _UNABLE = _set("cant cannot couldnt wont unable")  # "I can't cancel" usually means "how do I cancel?"
 _ADVERBS = _set("to be been being really actually even yet ever")
-_WANTING = _set("want wanna need wish like intend mean going trying looking asking interested")
+_WANTING = _set("want wants wanted wanna need needs needed wish like intend intended mean meant plan planning")
+_WANTING |= _set("going trying looking asking interested")
 _WANTED = (
     _ADVERBS | _WANTING | _set("a an the any my our your this that it i we you me have get in on at there for about")
 )

@@ -41,6 +41,28 @@ def test_hard_cases(cases, case):
     }[case["expect"]], reply
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        "What is the price of gold?",
+        "Where do your employees come from?",
+        "How do I turn off the lights?",
+        "I forgot my username",
+        "I never wanted to cancel my order",
+    ],
+)
+def test_a_wording_with_its_subject_swapped_is_not_answered(cases, text):
+    assert cases.ask(text).outcome != "answer"
+
+
+@pytest.mark.parametrize(
+    ("text", "key"),
+    [("Where is my parcel?", "track"), ("what are your hours", "hours"), ("lost my password", "password")],
+)
+def test_a_wording_with_a_harmless_change_is_answered(cases, text, key):
+    assert cases.ask(text).faq == key
+
+
 def test_a_message_gets_the_same_reply_alone_in_a_batch_and_from_a_file(cases):
     texts = [case["text"] for case in HARD]
     alone = [(reply.outcome, reply.faq) for reply in (cases.ask(text, store=False) for text in texts)]
