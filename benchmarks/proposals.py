@@ -23,7 +23,7 @@ from faqcluster.records import OUT_OF_SCOPE
 
 PURE = 0.7
 TEXTBOOK_COSINE = 0.7
-TEXTBOOK_HEIGHTS = (1.5, 1.25, 1.75)
+TEXTBOOK_HEIGHTS = (2.0, 1.5, 2.5)
 """The one with the best F1 counts, and on a tie the first."""
 TEXTBOOK_FEWEST = 5
 
