@@ -23,8 +23,8 @@ from faqcluster.records import OUT_OF_SCOPE
 
 PURE = 0.7
 TEXTBOOK_COSINE = 0.7
-TEXTBOOK_HEIGHTS = (2.0, 1.5, 2.5)
-"""The one with the best F1 counts, and on a tie the first."""
+TEXTBOOK_HEIGHTS = (1.5, 2.0, 2.5)
+"""The best F1 counts, and on a tie the first. The ten nights use the first, which does better there than 2."""
 TEXTBOOK_FEWEST = 5
 
 
