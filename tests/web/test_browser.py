@@ -129,6 +129,7 @@ def test_adding_and_merging_by_keyboard(site, page):
     page.get_by_role("checkbox", name=jobs.title).last.check()
     press(page, "Control+Enter")
     assert site.bot.proposals.get(jobs.id).status == "merged"
+    expect(page.get_by_role("radio", name="New FAQ")).to_be_checked()
     press(page, "s")
     page.keyboard.press("e")
     page.get_by_role("combobox", name="FAQ").fill("price deliv")

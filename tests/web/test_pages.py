@@ -83,9 +83,10 @@ def test_add_merge_split_dismiss_and_restore(site):
     assert "wordings to price" in words(admin.submit("/decide", **choice, faq="price"))
     admin.submit("/undo", id=gifts.id)
     admin.submit("/dismiss", id=gifts.id)
-    assert gifts.title in words(admin.get("/decided?dismissed=1"))
+    title = site.bot.proposals.get(gifts.id).title
+    assert title in words(admin.get("/decided?dismissed=1"))
     admin.submit("/undo", id=gifts.id)
-    assert gifts.title not in words(admin.get("/decided"))
+    assert title not in words(admin.get("/decided"))
 
 
 def test_saving_an_faq_keeps_a_colleagues_change_to_another_field(site):

@@ -43,6 +43,9 @@ for (const box of form.querySelectorAll("textarea")) {
   });
 }
 
+// A draft may still say "merge", but what follows a merge is the answer.
+if (mode.value === "merge") form.querySelector("[name=mode][checked]").checked = true;
+
 const useKeys = document.getElementById("use-keys");
 useKeys.checked = !localStorage.getItem(KEYS_OFF);
 useKeys.addEventListener("change", () => localStorage.setItem(KEYS_OFF, useKeys.checked ? "" : "yes"));
