@@ -1,60 +1,62 @@
 """The rows about replies: through Python, the command line, HTTP and Rasa."""
 
 import shutil
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
 from statistics import median
-from time import perf_counter
+from time import perf_counter, sleep
+from timeit import timeit
 
 from benchmarks import data
 from benchmarks.speed import inputs
 from benchmarks.speed.processes import apart, faqcluster, python, requests_a_second, server
 from benchmarks.speed.rows import Row
 from faqcluster import FaqBot
+from faqcluster.store.statements import chunks
 
 SMALL, LARGE = "banking77/train_10", "banking77/train"
 _RASA_TRAINING = 95.0
 """Seconds that Rasa 3.6's ResponseSelector was seen to train on 770 wordings, on two cores. Not measured here."""
 
 
-def _scratch(work: Path, faqs: str) -> Path:
-    return shutil.copy(apart(inputs.database, work, faqs), _fresh(work))
+def _scratch(work: Path, faqs: str, name: str = "scratch") -> Path:
+    return shutil.copy(apart(inputs.database, work, faqs), _fresh(work, name))
 
 
-def _fresh(work: Path) -> Path:
-    for file in work.glob("scratch.db*"):
+def _fresh(work: Path, name: str = "scratch") -> Path:
+    for file in work.glob(f"{name}.db*"):
         file.unlink()
-    return work / "scratch.db"
+    return work / f"{name}.db"
 
 
-def _questions() -> list[str]:
-    return data.load("banking77/test")[0][::3]
+def _median_milliseconds(dbs: Sequence[Path | None], texts: list[str]) -> list[float]:
+    """None is the textbook. They take turns of fifty texts, so that a busy moment on the machine hits them alike."""
+    asks: list[Callable[[str], object]] = []
+    with ExitStack() as stack:
+        for db in dbs:
+            if db:
+                bot = stack.enter_context(FaqBot(db))
+                bot.warm_up()
+                asks.append(partial(bot.ask, sender="someone"))
+            else:
+                from benchmarks.speed.textbook import model
 
-
-def _median_seconds(db: Path | None, texts: list[str]) -> float:
-    if db:
-        bot = FaqBot(db)
-        bot.warm_up()
-        ask = lambda text: bot.ask(text, sender=text)  # noqa: E731
-    else:
-        from benchmarks.speed.textbook import model
-
-        ask = model().encode
-    times = []
-    for text in texts:
-        start = perf_counter()
-        ask(text)
-        times.append(perf_counter() - start)
-    if db:
-        bot.close()
-    return median(times)
+                asks.append(model().encode)
+        times: list[list[float]] = [[] for _ in asks]
+        for turn in chunks(texts, 50):
+            for ask, seconds in zip(asks, times, strict=True):
+                sleep(0.1)  # until the threads of the one before have stopped spinning
+                seconds += [timeit(partial(ask, text), number=1) for text in turn]
+    return [median(seconds) * 1000 for seconds in times]
 
 
 def ask(work: Path) -> Iterator[Row]:
-    theirs = apart(_median_seconds, None, _questions())
-    for faqs, wordings in (SMALL, "770"), (LARGE, "10,000"):
-        ours = apart(_median_seconds, _scratch(work, faqs), _questions())
-        yield Row.faster(f"`bot.ask`, stored, {wordings} wordings", ours * 1000, theirs * 1000, "ms", 4, 8)
+    dbs = [_scratch(work, SMALL, "small"), _scratch(work, LARGE, "large"), None]
+    *ours, theirs = apart(_median_milliseconds, dbs, data.load("banking77/test")[0][::3])
+    for milliseconds, wordings in zip(ours, ["770", "10,000"], strict=True):
+        yield Row.faster(f"`bot.ask`, stored, {wordings} wordings", milliseconds, theirs, "ms", 4, 8)
 
 
 def _encoding_seconds(texts: list[str]) -> float:
@@ -117,12 +119,10 @@ def start(work: Path) -> Iterator[Row]:
 
 def many_faqs(work: Path) -> Iterator[Row]:
     """Building is the whole import: reading, encoding and fitting."""
-    results = []
-    for faqs in data.path(LARGE), apart(inputs.many_faqs, work):
-        db = _fresh(work)
-        seconds, memory = faqcluster(db, "faqs", "import", faqs)
-        results.append((seconds, memory, apart(_median_seconds, db, data.load("hint3_powerplay11/test")[0]) * 1000))
-    (few_build, _, few_ask), (build, memory, one_ask) = results
+    few, many = _fresh(work, "few"), _fresh(work, "many")
+    few_build, _ = faqcluster(few, "faqs", "import", data.path(LARGE))
+    build, memory = faqcluster(many, "faqs", "import", apart(inputs.many_faqs, work))
+    few_ask, one_ask = apart(_median_milliseconds, [few, many], data.load("hint3_powerplay11/test")[0])
     yield Row.within("`bot.ask`, 5,000 FAQs, 100,000 wordings, against 10,000", one_ask, few_ask, "ms", 3, 1.5)
     yield Row.within("... building", build, few_build, "s", 15, 10)
     yield Row.memory("... its memory", memory, 2000)

@@ -1,6 +1,5 @@
 """Where heavy jobs run: on this machine's cores or on a Ray cluster. The jobs are the same either way."""
 
-import os
 import socket
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
@@ -9,8 +8,7 @@ from contextlib import contextmanager
 from typing import Any, Protocol, TypeVar
 from urllib.parse import urlsplit
 
-from threadpoolctl import ThreadpoolController
-
+from faqcluster.cores import serial_blas
 from faqcluster.errors import Unavailable, require
 
 T = TypeVar("T")
@@ -27,16 +25,12 @@ class Pool(Protocol):
 class LocalPool:
     """As many threads as BLAS would use, while BLAS uses one in each: the work between products is parallel too."""
 
-    def __init__(self) -> None:
-        self._blas = ThreadpoolController().select(user_api="blas")
-        self._threads = max((library["num_threads"] for library in self._blas.info()), default=os.cpu_count() or 1)
-
     def share(self, array: Any) -> Any:
         return array
 
     def map(self, function: Callable[..., T], jobs: Iterable[tuple[Any, ...]]) -> Iterator[T]:
-        with self._blas.limit(limits=1), ThreadPoolExecutor(self._threads) as threads:
-            for future in _ahead((threads.submit(function, *job) for job in jobs), self._threads + 1):
+        with serial_blas as count, ThreadPoolExecutor(count) as threads:
+            for future in _ahead((threads.submit(function, *job) for job in jobs), count + 1):
                 yield future.result()
 
 

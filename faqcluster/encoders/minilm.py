@@ -1,9 +1,9 @@
 """The default encoder: all-MiniLM-L6-v2 on ONNX Runtime."""
 
 import logging
-import os
 from collections import defaultdict
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
 
@@ -12,9 +12,11 @@ import onnxruntime
 from tokenizers import Tokenizer
 
 from faqcluster.arrays import Vectors
+from faqcluster.cores import usable_cores
 from faqcluster.encoders.minilm_files import KNOWN_TOKENS, Precision, prepared
 from faqcluster.encoders.sbert import MINILM, MINILM_WEIGHTS, Sbert
 from faqcluster.errors import Unavailable
+from faqcluster.forks import on_fork
 from faqcluster.text.normalising import normalise
 
 log = logging.getLogger(__name__)
@@ -22,8 +24,9 @@ log = logging.getLogger(__name__)
 _START, _END = 101, 102
 _BATCH_TOKENS = 256
 """Larger batches fall out of a core's cache, and are no quicker."""
+_MOST_THREADS = 16
 _THREAD_TOKENS = 40
-"""The least work that repays starting a thread."""
+"""The least work that repays waking a thread."""
 
 
 class MiniLM(Sbert[list[int]]):
@@ -42,6 +45,12 @@ class MiniLM(Sbert[list[int]]):
             raise _damaged(folder)
         # BERT splits at spaces first, so words can be tokenized one by one, and most have been seen before.
         self._remembered_tokens = lru_cache(50_000)(self._tokens)
+        self._start_afresh()
+        on_fork(after_in_child=self._start_afresh)
+
+    def _start_afresh(self) -> None:
+        self._helper_count = min(usable_cores(), _MOST_THREADS) - 1
+        self._helpers = ThreadPoolExecutor(max(1, self._helper_count), "faqcluster-encoder")
 
     def has_word(self, word: str) -> bool:
         return self._tokenizer.token_to_id(word) is not None
@@ -58,6 +67,8 @@ class MiniLM(Sbert[list[int]]):
         return bool(self._run([KNOWN_TOKENS])[0] @ known > 0.995)
 
     def _tokens(self, word: str) -> list[int]:
+        if word.isascii() and word.isalnum() and (whole := self._tokenizer.token_to_id(word)) is not None:
+            return [whole]
         return list(self._tokenizer.encode(word, add_special_tokens=False).ids)
 
     def _chunks(self, text: str) -> list[list[int]]:
@@ -71,16 +82,20 @@ class MiniLM(Sbert[list[int]]):
             return self._run(chunks)
         vectors = np.empty((len(chunks), self._dimensions), np.float32)
 
-        def run(rows: list[int]) -> None:
-            vectors[rows] = self._run([chunks[row] for row in rows])
+        batches = iter(_batches(chunks))
 
-        batches = _batches(chunks)
-        threads = min(_cores(), len(batches), sum(map(len, chunks)) // _THREAD_TOKENS)
-        if threads > 1:
-            with ThreadPoolExecutor(threads, "faqcluster-encoder") as pool:
-                list(pool.map(run, batches))
-        else:
-            list(map(run, batches))
+        def work() -> None:
+            for rows in batches:
+                vectors[rows] = self._run([chunks[row] for row in rows])
+
+        wanted = min(self._helper_count, len(chunks) - 1, sum(map(len, chunks)) // _THREAD_TOKENS)
+        helpers = []
+        with suppress(RuntimeError):  # Python starts no more jobs once the main thread has ended.
+            helpers = [self._helpers.submit(work) for _ in range(wanted)]
+        work()
+        for helper in helpers:
+            if not helper.cancel():
+                helper.result()
         return vectors
 
     def _run(self, batch: list[list[int]]) -> Vectors:
@@ -114,11 +129,6 @@ def _batches(chunks: list[list[int]]) -> list[list[int]]:
         size = _BATCH_TOKENS // length
         batches += [rows[start : start + size] for start in range(0, len(rows), size)]
     return batches
-
-
-def _cores() -> int:
-    allowed = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    return min(allowed, 16)
 
 
 def _damaged(folder: Path) -> Unavailable:

@@ -1,6 +1,8 @@
 """Reading a message with typing errors as it was meant. Subword encoders make little of "cancle my ordr"."""
 
 from collections.abc import Sequence
+from functools import lru_cache
+from itertools import groupby
 
 from faqcluster.matching.spelling import bare
 
@@ -11,13 +13,13 @@ _LEAST_KNOWN = 0.75
 
 def respelt(text: str, wordings: Sequence[str]) -> str | None:
     """The text in the spelling of an FAQ's wordings, if that changes it and accounts for nearly all its words."""
-    known = set(bare(" ".join(wordings[:: 1 + len(wordings) // _SAMPLE])).split())
+    known = _by_initial(tuple(wordings[:: 1 + len(wordings) // _SAMPLE]))
     words = bare(text).split()
     spare = (1 - _LEAST_KNOWN) * sum(len(word) >= _SHORTEST for word in words)
     meant = []
     for word in words:
-        if len(word) >= _SHORTEST and word not in known:
-            similar = [each for each in known if each[0] == word[0] and _one_slip_apart(word, each)]
+        if len(word) >= _SHORTEST and word not in (alike := known.get(word[0], ())):
+            similar = [each for each in alike if _one_slip_apart(word, each)]
             spare -= not similar
             if spare < 0:
                 return None
@@ -26,9 +28,17 @@ def respelt(text: str, wordings: Sequence[str]) -> str | None:
     return " ".join(meant) if meant != words else None
 
 
+@lru_cache(maxsize=1024)
+def _by_initial(wordings: tuple[str, ...]) -> dict[str, tuple[str, ...]]:
+    words = sorted(set(bare(" ".join(wordings)).split()))
+    return {initial: tuple(group) for initial, group in groupby(words, key=lambda word: word[0])}
+
+
 def _one_slip_apart(word: str, other: str) -> bool:
     """A letter is missing, extra, wrong or out of place. Codes are never slips."""
-    return abs(len(word) - len(other)) < 2 and word.isalpha() and not _shortenings(word).isdisjoint(_shortenings(other))
+    if abs(len(word) - len(other)) > 1 or len(set(word) ^ set(other)) > 2 or not word.isalpha():
+        return False
+    return not _shortenings(word).isdisjoint(_shortenings(other))
 
 
 def _shortenings(word: str) -> set[str]:

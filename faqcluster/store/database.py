@@ -120,6 +120,8 @@ class Database:
                 connection.commit()
         except sa.exc.DBAPIError as error:
             raise self._explained(error.orig) from None
+        except sqlite3.Error as error:  # `statements.insert` calls the driver itself
+            raise self._explained(error) from None
 
     def _explained(self, error: BaseException | None) -> FaqClusterError:
         code = getattr(error, "sqlite_errorcode", 0) & 0xFF

@@ -1,5 +1,6 @@
 """Pieces that several groups of queries share."""
 
+import sqlite3
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cache
 from itertools import islice
@@ -19,8 +20,12 @@ def chunks(items: Iterable[T], size: int = 5_000) -> Iterator[list[T]]:
 
 def insert(connection: Connection, table: Table, rows: Sequence[Mapping[str, Any]], on_conflict: str = "") -> None:
     """Insert rows of plain values, without SQLAlchemy's type conversion, which takes longer than the database."""
-    if rows:
-        sql = _insert_sql(connection.dialect.paramstyle, table.name, tuple(rows[0]), on_conflict)
+    if not rows:
+        return
+    sql = _insert_sql(connection.dialect.paramstyle, table.name, tuple(rows[0]), on_conflict)
+    if isinstance(driver := connection.connection.driver_connection, sqlite3.Connection):
+        driver.executemany(sql, rows)
+    else:
         connection.exec_driver_sql(sql, rows[0] if len(rows) == 1 else list(rows))
 
 

@@ -4,12 +4,14 @@ import logging
 from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import Future
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 from time import time
 from typing import Any
 
 from faqcluster import limits
 from faqcluster.arrays import Vectors
+from faqcluster.clustering.pool import LocalPool
 from faqcluster.errors import InvalidInput, NotFound, TooLarge
 from faqcluster.forks import on_fork
 from faqcluster.records import UNSAID, Candidate, Message, Reply, Tags, Unsaid
@@ -116,9 +118,12 @@ class Answering:
     def ask_file(self, path: Path, tags: Tags, reading: Mapping[str, Any]) -> Iterator[tuple[str, Reply]]:
         from faqcluster.formats.messages import read_questions
 
-        for batch in chunks(read_questions(path, **reading), limits.BATCH_MESSAGES):
+        def reply_to(batch: Sequence[Message]) -> Iterator[tuple[str, Reply]]:
             replies = self._preview([self._intake.query(message.text, {**tags, **message.tags}) for message in batch])
-            yield from zip((message.text for message in batch), replies, strict=True)
+            return zip((message.text for message in batch), replies, strict=True)
+
+        batches = chunks(read_questions(path, **reading), limits.BATCH_MESSAGES)
+        return chain.from_iterable(LocalPool().map(reply_to, zip(batches)))
 
     def _preview(self, queries: Sequence[Query]) -> list[Reply]:
         routing = self._router.current()

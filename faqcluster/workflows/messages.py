@@ -6,7 +6,7 @@ from contextlib import closing
 from dataclasses import dataclass, field
 from datetime import timedelta
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from faqcluster.errors import NotFound
 from faqcluster.records import Message, Progress, no_progress
@@ -23,6 +23,9 @@ from faqcluster.workflows import privacy
 from faqcluster.workflows.editing import announce, encode_ahead
 from faqcluster.workflows.intake import Arrival, tags_json
 from faqcluster.workflows.workspace import Workspace, actor
+
+if TYPE_CHECKING:
+    from faqcluster.workflows.outbox import Parcel
 
 _BATCH = 1_000
 
@@ -110,8 +113,7 @@ class Messages:
                 self._import_tracker(str(path), report, progress)
                 continue
             log = read_messages(Path(path), notes=report.notes, **reading)
-            for batch in chunks(self._identified(log, source or Path(path).name, named=bool(source)), _BATCH):
-                self._store(batch, report, progress)
+            self._store(self._identified(log, source or Path(path).name, named=bool(source)), report, progress)
         return report
 
     def _identified(self, log: Iterable[Message], source: str, *, named: bool) -> Iterator[Arrival]:
@@ -133,24 +135,32 @@ class Messages:
         bookmark = f"tracker {fingerprint(str(database_url(url)))}"  # the password is left out
         with self._db.reading() as connection:
             after = state.read(connection).get(bookmark, 0)
-        for batch in chunks(read_tracker(url, after), _BATCH):
+        for batch in chunks(read_tracker(url, after), 10 * _BATCH):
             self._store([self._workspace.intake.arrival(message) for message, _ in batch], report, progress)
             with self._db.writing() as connection:
                 state.write(connection, **{bookmark: batch[-1][1]})
 
-    def _store(self, batch: Sequence[Arrival], report: LogReport, progress: Progress) -> None:
-        from faqcluster.workflows.answering import route_arrivals
+    def _store(self, arrivals: Iterable[Arrival], report: LogReport, progress: Progress) -> None:
+        """Batches are routed side by side, and stored in their order."""
+        from faqcluster.clustering.pool import LocalPool
         from faqcluster.workflows.outbox import deliver
+
+        for read, deleted, parcels in LocalPool().map(self._route_new, zip(chunks(arrivals, _BATCH))):
+            report.read += read
+            report.deleted += deleted
+            report.added += deliver(self._db, parcels) if parcels else 0
+            report.outcomes.update("handled" if p.row["handled"] else p.row["outcome"] for p in parcels)
+            progress("Routing messages", report.read, None)
+
+    def _route_new(self, batch: Sequence[Arrival]) -> tuple[int, int, Sequence["Parcel"]]:
+        """How many were read, how many of them had been deleted, and the new ones."""
+        from faqcluster.workflows.answering import route_arrivals
 
         with self._db.reading() as connection:
             deleted = erasure.deleted_ids(connection, (arrival.id for arrival in batch))
             known = deleted | messages.known_ids(connection, (arrival.id for arrival in batch))
-        report.deleted += len(deleted)
-        if new := [*{arrival.id: arrival for arrival in batch if arrival.id not in known}.values()]:
-            routing = self._workspace.router.current()
-            vectors = routing.embedder.vectors([arrival.query.form for arrival in new])
-            _, parcels = route_arrivals(routing, new, vectors)
-            report.added += deliver(self._db, parcels)
-            report.outcomes.update("handled" if p.row["handled"] else p.row["outcome"] for p in parcels)
-        report.read += len(batch)
-        progress("Routing messages", report.read, None)
+        if not (new := [*{arrival.id: arrival for arrival in batch if arrival.id not in known}.values()]):
+            return len(batch), len(deleted), []
+        routing = self._workspace.router.current()
+        vectors = routing.embedder.vectors([arrival.query.form for arrival in new])
+        return len(batch), len(deleted), route_arrivals(routing, new, vectors)[1]

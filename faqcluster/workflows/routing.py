@@ -15,6 +15,7 @@ import numpy as np
 
 from faqcluster import limits
 from faqcluster.arrays import Vectors
+from faqcluster.cores import serial_blas
 from faqcluster.errors import FaqClusterError, Unavailable
 from faqcluster.forks import on_fork
 from faqcluster.matching import Calibration, Matcher, Routes, Scores, Wordings
@@ -51,7 +52,8 @@ class Routing:
 
     def score(self, forms: Sequence[str], vectors: Vectors, tags: Sequence[Tags]) -> Scores:
         if len(forms) <= _BATCH:
-            return self.matcher.score(forms, vectors, tags, self.embedder.encode)
+            with serial_blas:
+                return self.matcher.score(forms, vectors, tags, self.embedder.encode)
         parts = [slice(start, start + _BATCH) for start in range(0, len(forms), _BATCH)]
         return Scores.joined([self.score(forms[part], vectors[part], tags[part]) for part in parts])
 
