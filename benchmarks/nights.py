@@ -1,8 +1,9 @@
 """Ten nights of banking77 traffic with a simulated admin: python -m benchmarks.nights [--picture docs/nights.svg]
 
 Both builds start with a quarter of the FAQs and get the same messages. Each morning the admin takes the top ten
-proposals: one whose messages are at least 70% of one label is approved whole under that label, and any other is
-dismissed. Then the test set, which neither build ever stores, is routed.
+proposals: one whose messages are at least 70% of one label is approved under that label with its strays unticked, and
+any other is dismissed. In a third replay the admin also spot-checks 30 messages each morning. Then the test set, which
+no build ever stores, is routed.
 """
 
 import argparse
@@ -22,6 +23,7 @@ from faqcluster.plots.charts import lines
 
 NIGHTS = 10
 DECISIONS = 10
+SPOT_CHECKS = 30
 
 Answers = list[str | None]
 
@@ -35,7 +37,7 @@ def days(train: Labelled, faqs: Labelled) -> list[Labelled]:
     ]
 
 
-def replay(faqs: Labelled, traffic: Sequence[Labelled], test: Sequence[str]) -> Iterator[Answers]:
+def replay(faqs: Labelled, traffic: Sequence[Labelled], test: Sequence[str], checks: int = 0) -> Iterator[Answers]:
     def answers() -> Answers:
         made.reopen()
         replies = [r for part in slices(len(test), BATCH_MESSAGES) for r in made.bot.ask_many(test[part], store=False)]
@@ -49,9 +51,14 @@ def replay(faqs: Labelled, traffic: Sequence[Labelled], test: Sequence[str]) -> 
             bot.recluster()
             for proposal in bot.proposals.list(limit=DECISIONS):
                 if label := majority(made.labels(proposal.id)):
-                    bot.proposals.approve(proposal.id, key=label)
+                    strays = [m.id for m in bot.proposals.members(proposal.id) if made.label_of[m.id] != label]
+                    bot.proposals.approve(proposal.id, key=label, without=strays)
                 else:
                     bot.proposals.dismiss(proposal.id)
+            if checks:
+                made.reopen()
+                sample = made.bot.quality.spot_check(checks)
+                made.bot.quality.mark([(each.id, each.faq, each.faq == made.label_of[each.id]) for each in sample])
             yield answers()
 
 
@@ -67,7 +74,8 @@ def replay_textbook(faqs: Labelled, traffic: Sequence[Labelled], test: Sequence[
         decided = next(textbook_groups(backlog, TEXTBOOK_HEIGHTS))[:DECISIONS]
         for rows in decided:
             if label := majority(labels[rows].tolist()):
-                wordings, keys = np.vstack([wordings, backlog[rows]]), keys + [label] * len(rows)
+                ticked = backlog[rows][labels[rows] == label]
+                wordings, keys = np.vstack([wordings, ticked]), keys + [label] * len(ticked)
         gone = [row for rows in decided for row in rows]
         backlog, labels = np.delete(backlog, gone, axis=0), np.delete(labels, gone)
         yield textbook_answers(wordings, keys, tested)
@@ -108,17 +116,18 @@ def main() -> None:
     faqs = having(faqs, sorted(set(faqs[1]))[::4])
     traffic = days(load("banking77/train"), faqs)
 
-    print("| Night | Right, % | Wrong, % | Textbook right, % | Textbook wrong, % |\n" + "|---" * 5 + "|")
-    results: dict[str, list[tuple[float, float]]] = {"faqcluster": [], "textbook": []}
-    for night, both in enumerate(zip(replay(faqs, traffic, test), replay_textbook(faqs, traffic, test), strict=True)):
-        for nights, answers in zip(results.values(), both, strict=True):
+    random.seed(0)  # of the spot checks
+    builds = {
+        "faqcluster": replay(faqs, traffic, test),
+        "with spot checks": replay(faqs, traffic, test, SPOT_CHECKS),
+        "textbook": replay_textbook(faqs, traffic, test),
+    }
+    print("| Right / wrong, %, after night |", " | ".join(builds), "|\n" + "|---" * 4 + "|")
+    results: dict[str, list[tuple[float, float]]] = {build: [] for build in builds}
+    for night, all_answers in enumerate(zip(*builds.values(), strict=True)):
+        for nights, answers in zip(results.values(), all_answers, strict=True):
             nights.append(shares(answers, labels))
-        print(
-            f"| {night} |",
-            " | ".join(str(share) for nights in results.values() for share in nights[-1]),
-            "|",
-            flush=True,
-        )
+        print(f"| {night} |", " | ".join(f"{n[-1][0]} / {n[-1][1]}" for n in results.values()), "|", flush=True)
     if options.picture:
         options.picture.write_text(picture(results), encoding="utf-8")
 

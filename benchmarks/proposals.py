@@ -71,7 +71,7 @@ class Product:
 
     def __init__(self, bot: FaqBot) -> None:
         self.bot = bot
-        self._labels: dict[str, str] = {}
+        self.label_of: dict[str, str] = {}
 
     def close(self) -> None:
         self.bot.close()
@@ -84,10 +84,10 @@ class Product:
     def receive(self, messages: Labelled) -> None:
         for part in slices(len(messages[0]), BATCH_MESSAGES):
             replies = self.bot.ask_many(messages[0][part])
-            self._labels.update(zip((reply.message_id for reply in replies), messages[1][part], strict=True))
+            self.label_of.update(zip((reply.message_id for reply in replies), messages[1][part], strict=True))
 
     def labels(self, proposal: int) -> list[str]:
-        return [self._labels[message["id"]] for message in self.bot.proposals.show(proposal).messages]
+        return [self.label_of[message["id"]] for message in self.bot.proposals.show(proposal).messages]
 
 
 @contextmanager

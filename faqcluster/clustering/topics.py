@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
+from scipy import sparse
+from scipy.sparse.csgraph import connected_components
 
 from faqcluster.arrays import Floats, Ints, Mask, Vectors
 from faqcluster.clustering.cores import find_cores
@@ -88,6 +90,8 @@ def find_topics(
             if traffic.answered[rows].all()
             else f"No unanswered question came from {FEWEST_PEOPLE} or more people: the rest are one-off messages."
         )
+    if granularity <= 0:
+        topics = _united(topics, traffic.vectors, centre, pool)
     return Topics(_recognised(topics, traffic.vectors, dismissed, centre, pool), notes)
 
 
@@ -114,6 +118,22 @@ def _micro_clusters(points: Vectors, people: Floats, pool: Pool) -> tuple[Ints, 
     nearest, cosines = closest(points[rest], points[leaders], 1, pool)
     following[rest] = np.where(cosines[:, 0] > PARAPHRASE, nearest[:, 0], -1)
     return leaders, following
+
+
+def _united(topics: list[Topic], vectors: Vectors, centre: Vectors, pool: Pool) -> list[Topic]:
+    """In little traffic the cut parts one question by its phrasing. Join new topics whose members are paraphrases."""
+    new = [topic for topic in topics if topic.kind == "new"]
+    if len(new) < 2:
+        return topics
+    means = np.array([unit(vectors[topic.members] - centre).mean(axis=0) for topic in new])
+    nearest, cosines = closest(means, means, min(4, len(new)), pool)
+    one, column = np.nonzero(cosines > PARAPHRASE)
+    graph = sparse.coo_array((np.ones(len(one)), (one, nearest[one, column])), (len(new), len(new)))
+    united = []
+    for parts in ([new[row] for row in rows.tolist()] for rows in members(connected_components(graph)[1])):
+        strongest = max(parts, key=lambda part: part.strength)
+        united.append(replace(strongest, members=np.sort(np.concatenate([part.members for part in parts]))))
+    return united + [topic for topic in topics if topic.kind != "new"]
 
 
 def _recognised(

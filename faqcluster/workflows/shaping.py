@@ -25,7 +25,7 @@ _WORDINGS = 30
 """The most that one decision adds to an FAQ."""
 _CONSIDERED = 1_000
 _RECENT = 5_000
-_ROUTED = 1_500
+_ROUTED = 1_000
 
 
 @dataclass(slots=True)

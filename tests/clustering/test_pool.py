@@ -1,6 +1,8 @@
 import csv
 import itertools
 import socket
+import sqlite3
+from contextlib import closing
 
 import numpy as np
 import pytest
@@ -74,6 +76,8 @@ def test_recluster_on_ray_gives_the_same_proposals(address, public, tmp_path):
     def proposals(name, ray):
         with FaqBot(tmp_path / name) as bot:
             bot.messages.import_files([tmp_path / "log.txt"])
+            with closing(sqlite3.connect(tmp_path / name)) as connection, connection:
+                connection.execute("DELETE FROM faqcluster_vectors")  # so that the run has to encode too
             bot.recluster(ray=ray)
             shown = [bot.proposals.show(proposal.id) for proposal in bot.proposals.list()]
         return [(p.title, p.keywords, sorted(message["text"] for message in p.messages)) for p in shown]
