@@ -1,5 +1,6 @@
 """The command line. A command parses, calls one workflow and shows the result; it imports what it needs as it runs."""
 
+import os
 import sys
 from typing import Annotated
 
@@ -55,7 +56,13 @@ def options(
 def main() -> None:
     sys.stdout.reconfigure(errors="replace")  # type: ignore[union-attr]
     try:
-        app()
+        try:
+            app()
+        finally:
+            sys.stdout.flush()
+    except BrokenPipeError:  # as after `| head`. Python flushes once more as it ends, which must not fail again
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        sys.exit(1)
     except (FaqClusterError, OSError) as error:
         note(f"Error: {error}")
         sys.exit(1)

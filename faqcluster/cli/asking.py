@@ -36,7 +36,8 @@ def ask(
         elif explain:
             found = bot.explain(text or "", tags=pairs(tag))
             if json:
-                return emit(found.reply.to_dict() | {"text": found.text, "nearest": found.nearest, "why": found.why})
+                emit(found.reply.to_dict() | {"text": found.text, "nearest": found.nearest, "why": found.why})
+                return
             show_reply(found.reply)
             rows = [
                 (near.faq, f"{near.confidence:.0%}", near.wording, f"{near.similarity:.2f}") for near in found.nearest
@@ -46,7 +47,6 @@ def ask(
             say(found.why)
         else:
             (emit if json else show_reply)(bot.ask(text or "", tags=pairs(tag), store=False))
-    return None
 
 
 def show_reply(reply: Reply) -> None:

@@ -3,7 +3,7 @@
 import json
 import re
 import sys
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import fields
 from datetime import date, datetime
@@ -25,22 +25,31 @@ Columns = Annotated[
     list[str] | None, typer.Option("--column", metavar="ROLE=HEADER", help="Name a column, such as text=Body.")
 ]
 Format = Annotated[str | None, typer.Option(help="The file's format, where its extension does not tell.")]
+OutFile = Annotated[Path, typer.Argument(metavar="FILE", help="The file to write, or - for standard output.")]
+LIMIT = typer.Option(min=0, max=10**9, metavar="N", help="Only this many.")
 
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
 
 
 @contextmanager
-def open_bot(context: typer.Context, *, create: bool = False, keep: bool = True) -> Iterator["FaqBot"]:
-    """The bot for `--db`. Only commands that add data create the database; without `keep`, as a scratch one."""
+def open_bot(
+    context: typer.Context, *, create: bool = False, check: Callable[[], object] | None = None, keep: bool = True
+) -> Iterator["FaqBot"]:
+    """The bot for `--db`. Only commands that add data `create` the database; without `keep`, as a scratch one.
+
+    `check` runs before a database is created, so that bad input leaves no empty one behind.
+    """
     from faqcluster.bot import FaqBot
 
     with ExitStack() as stack:
         try:
-            bot = FaqBot(context.obj, create=create and keep)
+            bot = FaqBot(context.obj, create=False)
         except NotFound:
-            if keep:
+            if not create:
                 raise
-            bot = FaqBot(Path(stack.enter_context(TemporaryDirectory()), "scratch.db"))
+            if check:
+                check()
+            bot = FaqBot(context.obj if keep else Path(stack.enter_context(TemporaryDirectory()), "scratch.db"))
         yield stack.enter_context(bot)
 
 
@@ -95,8 +104,20 @@ def result(value: Any, json: bool, text: str) -> None:
         say(text)
 
 
-def count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}"
+@contextmanager
+def writing(file: Path, json: bool) -> Iterator[None]:
+    """Around the work of a command whose result is a file."""
+    check_output(file, json)
+    yield
+    if json:
+        emit({"file": str(file.absolute())})
+    if str(file) != "-":
+        note(f"Wrote {file}.")
+
+
+def check_output(file: Path | None, json: bool) -> None:
+    if json and str(file) == "-":
+        raise InvalidInput("With --json, standard output holds JSON alone. Name a file in place of -.")
 
 
 def note(*texts: str) -> None:

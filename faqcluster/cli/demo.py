@@ -12,10 +12,11 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from faqcluster.cli.asking import show_reply
-from faqcluster.cli.common import Json, count, emit, note, say, table
+from faqcluster.cli.common import Json, emit, note, say, table
 from faqcluster.cli.proposals import show_table
 from faqcluster.errors import InvalidInput
 from faqcluster.records import Reply
+from faqcluster.workflows.counting import counted
 
 if TYPE_CHECKING:
     from faqcluster.bot import FaqBot
@@ -105,10 +106,10 @@ def _approve_one(bot: "FaqBot", proposals: list["Proposal"]) -> Approved | None:
 
 def _tell(bot: "FaqBot", outcomes: Counter[str]) -> None:
     faqs = bot.faqs.list()
-    say(f"\n1. The shop starts with {count(len(faqs), 'FAQ')}, such as:")
+    say(f"\n1. The shop starts with {counted(len(faqs), 'FAQ')}, such as:")
     table(["Key", "Question", "Wordings"], [(faq.key, faq.question, len(faq.wordings)) for faq in faqs[:3]])
 
-    say(f"2. Customers send {count(outcomes.total(), 'message')}. The bot answers only where it is sure enough:")
+    say(f"2. Customers send {counted(outcomes.total(), 'message')}. The bot answers only where it is sure enough:")
     rows = [
         (name, outcomes[outcome], message.text, message.faq)
         for outcome, name in _OUTCOMES.items()
@@ -117,7 +118,7 @@ def _tell(bot: "FaqBot", outcomes: Counter[str]) -> None:
     table(["Outcome", "Messages", "The latest", "FAQ"], rows)
 
     proposals = bot.proposals.list()
-    say(f"3. The nightly job clusters them and makes {count(len(proposals), 'proposal')}. The most valuable:")
+    say(f"3. The nightly job clusters them and makes {counted(len(proposals), 'proposal')}. The most valuable:")
     show_table(proposals[:_SHOWN])
 
     if approved := _approve_one(bot, proposals):

@@ -1,5 +1,6 @@
 """`faqs ...`"""
 
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -9,8 +10,8 @@ from faqcluster.cli.common import (
     Columns,
     Format,
     Json,
+    OutFile,
     TagOptions,
-    count,
     emit,
     note,
     open_bot,
@@ -19,7 +20,9 @@ from faqcluster.cli.common import (
     result,
     say,
     table,
+    writing,
 )
+from faqcluster.workflows.counting import counted
 
 if TYPE_CHECKING:
     from faqcluster.workflows.catalog import Faq
@@ -44,8 +47,11 @@ def import_(
     json: Json = False,
 ) -> None:
     """Add or update FAQs from files, all or nothing."""
+    from faqcluster.workflows.importing import check_files
+
     reading = {"columns": pairs(column), "format": format, "metadata_tags": metadata_tags, "intents": intents}
-    with open_bot(context, create=True, keep=not dry_run) as bot, progress_bar() as progress:
+    check = partial(check_files, files, **reading)
+    with open_bot(context, create=True, check=check, keep=not dry_run) as bot, progress_bar() as progress:
         report = bot.faqs.import_files(
             files, dry_run=dry_run, prune=prune, overwrite=overwrite, by=None, progress=progress, **reading
         )
@@ -53,7 +59,7 @@ def import_(
         emit(report)
     else:
         say(f"FAQs: {len(report.added):,} added, {len(report.changed):,} changed, {len(report.unchanged):,} unchanged.")
-        say(f"New: {count(report.wordings, 'wording')}, {count(report.counter_examples, 'counter-example')}.")
+        say(f"New: {counted(report.wordings, 'wording')}, {counted(report.counter_examples, 'counter-example')}.")
         for name, keys in ("Changed", report.changed), ("Removed", report.removed), ("In conflict", report.conflicts):
             if keys:
                 say(f"{name}: {', '.join(keys)}")
@@ -61,12 +67,10 @@ def import_(
 
 
 @app.command()
-def export(
-    context: typer.Context, file: Annotated[Path, typer.Argument(metavar="FILE")], format: Format = None
-) -> None:
+def export(context: typer.Context, file: OutFile, format: Format = None, json: Json = False) -> None:
     """Write the FAQs as json, yaml, csv, tsv, xlsx, jsonl, md or rasa."""
-    with open_bot(context) as bot:
-        note(*bot.faqs.export(file, format), f"Wrote {file}.")
+    with writing(file, json), open_bot(context) as bot:
+        note(*bot.faqs.export(file, format))
 
 
 @app.command("list")
@@ -82,8 +86,10 @@ def list_(
     if json:
         emit(found)
     elif found:
-        rows = [(f.key + " (draft)" * f.draft, f.question, _tags(f), len(f.wordings), f.answered) for f in found]
+        rows = [(_name(f), f.question, _tags(f), len(f.wordings), f.answered) for f in found]
         table(["Key", "Question", "Tags", "Wordings", "Answered"], rows)
+    elif search or removed:
+        say("No such FAQs were found.")
     else:
         say("No FAQs were found. Add some with: faqcluster faqs import FILE")
 
@@ -203,16 +209,20 @@ def counter_examples(
     result(texts, json, "\n".join(texts) or "There are no counter-examples.")
 
 
+def _name(faq: "Faq") -> str:
+    return f"{faq.key} (draft)" if faq.draft else faq.key
+
+
 def _tags(faq: "Faq") -> str:
     return ", ".join(f"{name}={value}" for name, value in faq.tags.items())
 
 
 def _show(faq: "Faq", json: bool) -> None:
     lines = [
-        f"{faq.key}{' (draft)' * faq.draft}{f'  [{_tags(faq)}]' * bool(faq.tags)}",
+        f"{_name(faq)}  [{_tags(faq)}]" if faq.tags else _name(faq),
         f"Question: {faq.question}",
         f"Answer:   {faq.answer or '(the host bot supplies the words)'}",
-        f"Answered {count(faq.answered, 'message')}: {faq.helpful:,} found it helpful, {faq.unhelpful:,} did not.",
+        f"Answered {counted(faq.answered, 'message')}: {faq.helpful:,} found it helpful, {faq.unhelpful:,} did not.",
         "Wordings:",
         *(f"  {wording}" for wording in faq.wordings),
     ]

@@ -1,16 +1,17 @@
 """`messages ...`"""
 
 import re
-from pathlib import Path
+from functools import partial
 from typing import Annotated, Literal
 
 import typer
 
 from faqcluster.cli.common import (
+    LIMIT,
     Columns,
     Format,
     Json,
-    count,
+    OutFile,
     emit,
     note,
     open_bot,
@@ -19,8 +20,10 @@ from faqcluster.cli.common import (
     result,
     say,
     table,
+    writing,
 )
 from faqcluster.errors import InvalidInput
+from faqcluster.workflows.counting import counted
 
 app = typer.Typer(name="messages", help="Import, list and erase what users sent.", no_args_is_help=True)
 
@@ -43,51 +46,55 @@ def import_(
     json: Json = False,
 ) -> None:
     """Route and store a log. Messages that are stored already are skipped."""
+    from faqcluster.workflows.messages import check_log
+
     reading = {"columns": pairs(column), "format": format, "day_first": day_first, "timezone": timezone}
-    with open_bot(context, create=True) as bot, progress_bar() as progress:
+    check = partial(check_log, files[0], **reading)
+    with open_bot(context, create=True, check=check) as bot, progress_bar() as progress:
         report = bot.messages.import_files(files, source=source, progress=progress, **reading)
     known, outcomes = report.read - report.added - report.deleted, report.outcomes
-    result(
-        report,
-        json,
-        f"Stored {count(report.added, 'message')}{f'; {known:,} were there already' * bool(known)}. "
-        f"Answered: {outcomes['answer']:,}. Asked back: {outcomes['clarify']:,}. Handed over: {outcomes['handoff']:,}."
-        + f" Handled by the host bot: {outcomes['handled']:,}."
-        * bool(outcomes["handled"]),
-    )
+    parts = [
+        f"Stored {counted(report.added, 'message')}" + (f"; {known:,} were there already." if known else "."),
+        f"Answered: {outcomes['answer']:,}. Asked back: {outcomes['clarify']:,}. Handed over: {outcomes['handoff']:,}.",
+    ]
+    if outcomes["handled"]:
+        parts.append(f"Handled by the host bot: {outcomes['handled']:,}.")
+    result(report, json, " ".join(parts))
     if report.deleted:
-        note(f"Left out {count(report.deleted, 'message')} that had been erased or purged.")
+        note(f"Left out {counted(report.deleted, 'message')} that had been erased or purged.")
     note(*report.notes, "Next: faqcluster recluster")
 
 
 @app.command("list")
 def list_(
     context: typer.Context,
-    limit: Annotated[int | None, typer.Option(min=0, help="Only the newest, newest first.")] = None,
+    limit: Annotated[int | None, LIMIT] = None,
     search: Annotated[str | None, typer.Option(help="Only those that hold this text.")] = None,
     outcome: Annotated[Literal["answer", "clarify", "handoff"] | None, typer.Option(help="Only these.")] = None,
     faq: Annotated[str | None, typer.Option(metavar="KEY", help="Only those that this FAQ answered.")] = None,
     json: Json = False,
 ) -> None:
-    """List stored messages."""
+    """List stored messages. With --limit, the newest come first."""
     with open_bot(context) as bot:
         if json:
-            return emit(bot.messages.stream(limit, search=search, outcome=outcome, faq=faq))
+            emit(bot.messages.stream(limit, search=search, outcome=outcome, faq=faq))
+            return
         found = bot.messages.list(_SHOWN if limit is None else limit, search=search, outcome=outcome, faq=faq)
-    if not found:
-        return say("No messages were found. Import a log with: faqcluster messages import FILE")
-    table(["Id", "Time", "Text", "Outcome", "FAQ"], [(m.id, m.time, m.text, m.outcome, m.faq) for m in found])
-    return note(*["These are the newest. See more with --limit or --json."] * (limit is None and len(found) == _SHOWN))
+    if found:
+        table(["Id", "Time", "Text", "Outcome", "FAQ"], [(m.id, m.time, m.text, m.outcome, m.faq) for m in found])
+    elif search or outcome or faq:
+        say("No such messages were found.")
+    else:
+        say("No messages were found. Import a log with: faqcluster messages import FILE")
+    if limit is None and len(found) == _SHOWN:
+        note("These are the newest. See more with --limit or --json.")
 
 
 @app.command()
-def export(
-    context: typer.Context, file: Annotated[Path, typer.Argument(metavar="FILE")], format: Format = None
-) -> None:
+def export(context: typer.Context, file: OutFile, format: Format = None, json: Json = False) -> None:
     """Write all messages as csv, tsv, xlsx or jsonl."""
-    with open_bot(context) as bot:
+    with writing(file, json), open_bot(context) as bot:
         bot.messages.export(file, format)
-    note(f"Wrote {file}.")
 
 
 @app.command()
@@ -96,13 +103,14 @@ def correct(
     id: Annotated[str, typer.Argument(metavar="ID")],
     faq: Annotated[str | None, typer.Option(metavar="KEY", help="The FAQ that should answer it.")] = None,
     never: Annotated[bool, typer.Option("--never", help="It must not be answered.")] = False,
+    json: Json = False,
 ) -> None:
     """Make a message a wording of an FAQ, or a counter-example."""
-    if bool(faq) == never:
+    if (faq is not None) == never:
         raise InvalidInput("Give either --faq KEY or --never.")
     with open_bot(context) as bot:
         bot.messages.correct(id, faq)
-    say(f"It is now a wording of {faq}." if faq else "It is now a counter-example.")
+    result({"id": id, "faq": faq}, json, f"It is now a wording of {faq}." if faq else "It is now a counter-example.")
 
 
 @app.command()
@@ -114,7 +122,7 @@ def forget(
     """Erase a sender's messages, and all that was derived from them alone. This cannot be undone."""
     with open_bot(context) as bot:
         done = bot.messages.forget(*sender)
-    result(done, json, f"Erased {count(done.messages, 'message')} and {count(done.wordings, 'wording')}.")
+    result(done, json, f"Erased {counted(done.messages, 'message')} and {counted(done.wordings, 'wording')}.")
     for key in done.questions:
         note(f"The FAQ '{key}' keeps its public question, in this sender's words. To erase it, reword it and repeat.")
 
@@ -130,4 +138,4 @@ def purge(
         raise InvalidInput(f"'{older_than}' is not an age. Give a number of days, or one such as 12h, 90d, 6w or 2y.")
     with open_bot(context) as bot, progress_bar() as progress:
         purged = bot.messages.purge(float(age[1]) * _DAYS[(age[2] or "d")[0]], progress=progress)
-    result({"messages": purged}, json, f"Deleted {count(purged, 'message')}.")
+    result({"messages": purged}, json, f"Deleted {counted(purged, 'message')}.")

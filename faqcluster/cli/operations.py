@@ -5,7 +5,8 @@ from typing import Annotated
 
 import typer
 
-from faqcluster.cli.common import Json, count, emit, note, open_bot, progress_bar, result, say
+from faqcluster.cli.common import Json, check_output, emit, note, open_bot, progress_bar, result, say
+from faqcluster.workflows.counting import counted
 
 app = typer.Typer()
 db = typer.Typer(name="db", help="Upgrade, back up and move the database.", no_args_is_help=True)
@@ -22,7 +23,7 @@ def reencode(context: typer.Context, encoder: EncoderName = None, json: Json = F
     with open_bot(context) as bot, progress_bar() as progress:
         done = bot.reencode(encoder, progress=progress)
     uses = "now uses" if done.switched else "already uses"
-    result(done, json, f"Encoded {count(done.texts, 'text')}. The database {uses} {done.identity}.")
+    result(done, json, f"Encoded {counted(done.texts, 'text')}. The database {uses} {done.identity}.")
     if bot.settings.encoder not in (None, done.encoder):
         note(f"The setting 'encoder' still says {bot.settings.encoder}. Change or remove it before the next start.")
 
@@ -60,6 +61,7 @@ def backup(context: typer.Context, file: Annotated[Path, typer.Argument(metavar=
     from faqcluster.settings import load_settings
     from faqcluster.workflows import maintenance
 
+    check_output(file, json)
     with progress_bar() as progress:  # without a bot, which refuses a database that is about to be upgraded
         maintenance.backup(load_settings(db=context.obj).db, file, progress)
     if json:
@@ -72,7 +74,9 @@ def copy(context: typer.Context, url: Annotated[str, typer.Argument(metavar="URL
     """Copy everything to an empty database, such as postgresql://user@host/name."""
     with open_bot(context) as bot, progress_bar() as progress:
         rows = bot.copy_to(url, progress=progress)
-    result({"rows": rows}, json, f"Copied the FAQs, {count(rows['messages'], 'message')} and all that goes with them.")
+    result(
+        {"rows": rows}, json, f"Copied the FAQs, {counted(rows['messages'], 'message')} and all that goes with them."
+    )
     note("Next: point the setting 'db' at the copy, and restart the bot. Later messages are not in the copy.")
 
 

@@ -1,12 +1,26 @@
 """`proposals ...`"""
 
 from collections.abc import Sequence
-from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
-from faqcluster.cli.common import Format, Json, TagOptions, count, emit, note, open_bot, pairs, result, say, table
+from faqcluster.cli.common import (
+    LIMIT,
+    Format,
+    Json,
+    OutFile,
+    TagOptions,
+    emit,
+    note,
+    open_bot,
+    pairs,
+    result,
+    say,
+    table,
+    writing,
+)
+from faqcluster.workflows.counting import counted
 
 if TYPE_CHECKING:
     from faqcluster.workflows.review import Approval, Proposal
@@ -25,7 +39,7 @@ Without = Annotated[list[str] | None, typer.Option(metavar="MESSAGE_ID", help="L
 def list_(
     context: typer.Context,
     status: Annotated[Literal["open", "approved", "dismissed"], typer.Option(help="Which ones.")] = "open",
-    limit: Annotated[int | None, typer.Option(min=0, help="Only the first.")] = None,
+    limit: Annotated[int | None, LIMIT] = None,
     json: Json = False,
 ) -> None:
     """List proposals, most valuable first."""
@@ -45,16 +59,18 @@ def show(context: typer.Context, ids: Ids, json: Json = False) -> None:
     """Show proposals with their messages."""
     with open_bot(context) as bot:
         if json:
-            return emit([bot.proposals.show(id) for id in ids])
+            emit([bot.proposals.show(id) for id in ids])
+            return
         for proposal in [bot.proposals.get(id) for id in ids]:
             say(f"Proposal {proposal.id} ({proposal.status}, {_kind(proposal)}): {proposal.title}")
-            say(f"{count(proposal.size, 'message')} from {count(proposal.senders, 'sender')}. Trend: {proposal.trend}.")
+            size, senders = counted(proposal.size, "message"), counted(proposal.senders, "sender")
+            say(f"{size} from {senders}. Trend: {proposal.trend}.")
             say(f"Keywords: {', '.join(proposal.keywords) or 'none'}. Nearest FAQ: {proposal.nearest or 'none'}.")
             table(
                 ["Message", "Times", "Example"],
                 [(m.id, m.count, m.text) for m in bot.proposals.members(proposal.id, 15)],
             )
-    return note('Next: faqcluster proposals approve ID --answer "...", or preview, add, split or dismiss')
+    note('Next: faqcluster proposals approve ID --answer "...", or preview, add, split or dismiss')
 
 
 @app.command()
@@ -76,7 +92,7 @@ def preview(
     result(
         found,
         json,
-        f"It would answer {'at least' if found.sampled else 'about'} {count(found.answered, 'more stored message')}.",
+        f"It would answer {'at least' if found.sampled else 'about'} {counted(found.answered, 'more stored message')}.",
     )
     if found.taken and not json:
         table(
@@ -126,7 +142,7 @@ def dismiss(context: typer.Context, ids: Ids, json: Json = False) -> None:
     result(
         {"dismissed": ids},
         json,
-        f"Dismissed {count(len(ids), 'proposal')}. To restore one: faqcluster proposals undo ID",
+        f"Dismissed {counted(len(ids), 'proposal')}. To restore one: faqcluster proposals undo ID",
     )
 
 
@@ -152,13 +168,10 @@ def split(context: typer.Context, id: Id, json: Json = False) -> None:
 
 
 @app.command()
-def export(
-    context: typer.Context, file: Annotated[Path, typer.Argument(metavar="FILE")], format: Format = None
-) -> None:
+def export(context: typer.Context, file: OutFile, format: Format = None, json: Json = False) -> None:
     """Write the open proposals as csv, tsv, xlsx or jsonl."""
-    with open_bot(context) as bot:
+    with writing(file, json), open_bot(context) as bot:
         bot.proposals.export(file, format)
-    note(f"Wrote {file}.")
 
 
 def show_table(found: Sequence["Proposal"]) -> None:
@@ -171,6 +184,6 @@ def _kind(proposal: "Proposal") -> str:
 
 
 def _show_approval(done: "Approval", id: int, json: bool) -> None:
-    wordings = count(done.wordings, "wording")
+    wordings = counted(done.wordings, "wording")
     what = f"Made the FAQ {done.faq}, with {wordings}" if done.created else f"Added {wordings} to {done.faq}"
     result(done, json, f"{what}. To take it back: faqcluster proposals undo {id}")

@@ -5,8 +5,9 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from faqcluster.cli.common import Columns, Format, Json, count, emit, note, open_bot, pairs, result, table
+from faqcluster.cli.common import Columns, Format, Json, emit, note, open_bot, pairs, result, table
 from faqcluster.errors import FaqClusterError
+from faqcluster.workflows.counting import counted
 
 if TYPE_CHECKING:
     from faqcluster.workflows.evaluation import Evaluation
@@ -61,7 +62,7 @@ def _show(found: "Evaluation") -> None:
         ("handed over", found.oos_handed_over, "of unanswerable messages"),
     ]
     rows = [(name, f"{share:.1%}", meaning) for name, share, meaning in measures if share is not None]
-    table(["Measure", "Share", ""], rows, count(found.messages, "message"))
+    table(["Measure", "Share", ""], rows, counted(found.messages, "message"))
     curve = [[f"{point[name]:.1%}" for name in ("confidence", "right", "wrong")] for point in found.curve]
     table(["Answering from this confidence", "Right", "Wrong"], curve)
     if found.weakest:

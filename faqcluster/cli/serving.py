@@ -95,10 +95,11 @@ def list_(context: typer.Context, json: Json = False) -> None:
     with open_bot(context) as bot:
         found = bot.access.keys()
     if json:
-        return emit(found)
-    if not found:
-        return say("There are no keys. Make one with: faqcluster keys create --role ask")
-    return table(["Name", "Role", "Made"], [(key.name, key.role, key.created_at) for key in found])
+        emit(found)
+    elif found:
+        table(["Name", "Role", "Made"], [(key.name, key.role, key.created_at) for key in found])
+    else:
+        say("There are no keys. Make one with: faqcluster keys create --role ask")
 
 
 @keys.command()

@@ -4,7 +4,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from faqcluster.cli.common import Json, count, emit, note, open_bot, say, table
+from faqcluster.cli.common import Json, emit, note, open_bot, say, table
+from faqcluster.workflows.counting import counted
 
 if TYPE_CHECKING:
     from faqcluster.workflows.overview import Overview
@@ -27,8 +28,8 @@ def stats(
 
 def _show(overview: "Overview") -> None:
     period = f"{overview.days[0].day} to {overview.days[-1].day} (UTC)"
-    say(f"{count(overview.faqs, 'FAQ')}, {count(overview.proposals, 'open proposal')}.")
-    say(f"{count(overview.messages, 'message')} from {period}.")
+    say(f"{counted(overview.faqs, 'FAQ')}, {counted(overview.proposals, 'open proposal')}.")
+    say(f"{counted(overview.messages, 'message')} from {period}.")
     if overview.messages:
         counts = overview.answered, overview.clarified, overview.handed_over
         say("Answered: {:.0%}. Asked back: {:.0%}. Handed over: {:.0%}.".format(*(n / sum(counts) for n in counts)))
@@ -41,7 +42,7 @@ def _show(overview: "Overview") -> None:
     elif overview.runs.running:
         say("A run is in progress.")
     else:
-        say(f"Last run: {run.started_at.astimezone():%Y-%m-%d %H:%M}, with {count(run.proposals, 'proposal')}.")
+        say(f"Last run: {run.started_at.astimezone():%Y-%m-%d %H:%M}, with {counted(run.proposals, 'proposal')}.")
 
     days = [(day.day, day.answered, day.clarified, day.handed_over) for day in overview.days]
     if days := [row for row in days if any(row[1:])]:

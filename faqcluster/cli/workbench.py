@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from faqcluster.cli.common import Columns, Format, Json, emit, note, pairs, progress_bar, say, table
+from faqcluster.cli.common import Columns, Format, Json, check_output, emit, note, pairs, progress_bar, say, table
 from faqcluster.encoders import DEFAULT
 
 if TYPE_CHECKING:
@@ -74,6 +74,7 @@ def cluster(
     from faqcluster.workflows import workbench
     from faqcluster.workflows.workbench_report import write_report
 
+    check_output(report, json)
     if out:  # before the long work, not after it
         choose_format(out, None, TABLE_FORMATS)
     with progress_bar() as progress:

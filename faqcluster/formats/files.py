@@ -106,6 +106,11 @@ def open_file(path: Path) -> Iterator[File]:
         raise InvalidInput(f"Cannot read {path.absolute()}: {error.strerror}. Check the path.") from None
 
 
+def can_be_read_twice(path: Path) -> bool:
+    """False for standard input and other pipes."""
+    return str(path) != "-" and not (path.is_fifo() or path.is_char_device() or path.is_socket())
+
+
 def extension(path: Path) -> str:
     suffix = path.suffix.lower().removeprefix(".")
     return _SPELLINGS.get(suffix, suffix)
@@ -138,5 +143,7 @@ def replacing(path: Path) -> Iterator[Path]:
             if target.exists():
                 shutil.copymode(target, draft)
             draft.replace(target)
+    except BrokenPipeError:  # the reader has had enough, and the path is not at fault
+        raise
     except OSError as error:
         raise InvalidInput(f"Cannot write {path.absolute()}: {error.strerror}. Choose another path.") from None

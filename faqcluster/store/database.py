@@ -186,6 +186,14 @@ class Database:
                 except sa.exc.DBAPIError:  # the lock ended with its connection
                     connection.rollback()
 
+    def is_doing(self, job: str) -> bool:
+        """Whether a live process holds the lock of `alone`."""
+        try:
+            with self.alone(job):
+                return False
+        except Conflict:
+            return True
+
     def give_way(self) -> None:
         """Pause between the transactions of a long job. Those who wait for SQLite's lock only poll for it."""
         if self.file:

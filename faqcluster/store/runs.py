@@ -1,13 +1,16 @@
 """The record of the nightly job."""
 
 from dataclasses import dataclass
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from typing import Any
 
 import sqlalchemy as sa
 from sqlalchemy import Connection
 
 from faqcluster.store.tables import runs
+
+OVERDUE = timedelta(hours=36)
+"""With no run for this long, a night has been missed."""
 
 
 @dataclass(slots=True)

@@ -54,9 +54,7 @@ faqs = _table(
     _required("tags", JSON),
     _required("draft", Boolean),
     Column("removed", Text),  # by what: admin, import or undo
-    Column(
-        "imported", JSON(none_as_null=True)
-    ),  # what its file last said, which tells an admin's edits from the file's
+    Column("imported", JSON(none_as_null=True)),  # what its file last said, by which an admin's edits are known
     _required("struck", JSON, default=[]),  # text ids of wordings that an admin removed, which no import brings back
     _required("version", Integer, default=0),  # of the catalog, when the matcher's view of this FAQ last changed
     _required("created_at", Moment),

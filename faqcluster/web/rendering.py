@@ -13,6 +13,7 @@ from starlette.requests import Request
 from starlette.responses import Response
 
 from faqcluster.formats.cells import tags_text
+from faqcluster.workflows.counting import counted
 
 _COMMAND_LINE_HINT = re.compile(r" \(--[\w-]+\)| See: faqcluster .*| --overwrite .*")
 
@@ -28,10 +29,6 @@ def address(request: Request, path: str = "", **query: Any) -> str:
 def for_admins(cause: str) -> str:
     """An error's words without their hints at the command line."""
     return _COMMAND_LINE_HINT.sub("", cause)
-
-
-def counted(number: int, noun: str, plural: str = "") -> str:
-    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
 
 
 def _when(moment: datetime) -> Markup:

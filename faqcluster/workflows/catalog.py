@@ -125,7 +125,7 @@ class Catalog:
                 before = {name: getattr(faq, name) for name in changes}
                 counts = {"added_wordings": len(added), "removed_wordings": len(gone)}
                 decisions.record(connection, "edit", actor(by), faq.id, before=before, after=changes, **counts)
-                announce(connection, [faq.id] * rematch)
+                announce(connection, [faq.id] if rematch else [])
         self._workspace.catalog_changed(wordings=rematch)
         return self.show(changes.get("key", faq.key))
 
@@ -155,10 +155,8 @@ class Catalog:
         if not duplicates or key in duplicates:
             raise InvalidInput("Name the FAQ to keep, and at least one other to merge into it.")
         with self._db.writing() as connection:
-            kept, others = (
-                faqs.get(connection, key),
-                [faqs.get(connection, other) for other in dict.fromkeys(duplicates)],
-            )
+            kept = faqs.get(connection, key)
+            others = [faqs.get(connection, other) for other in dict.fromkeys(duplicates)]
             for other in others:
                 faqs.absorb(connection, other.id, kept.id)
                 faqs.add_wordings(connection, admin_wordings(other.id, [other.question]))  # in case it is restored
@@ -195,11 +193,10 @@ class Catalog:
         **reading: Any,
     ) -> "ImportReport":
         """Add or update FAQs, all or nothing. `reading` is for `read_faqs`: columns, format, metadata_tags, intents."""
-        from faqcluster.formats.faqs import read_faqs
         from faqcluster.workflows.importing import import_faqs
 
-        found = read_faqs([Path(path) for path in paths], **reading)
-        return import_faqs(self._workspace, found, dry_run, prune, overwrite, actor(by), progress)
+        how = {"dry_run": dry_run, "prune": prune, "overwrite": overwrite}
+        return import_faqs(self._workspace, [*map(Path, paths)], reading, **how, by=actor(by), progress=progress)
 
     def export(self, path: str | Path, format: str | None = None) -> Texts:
         """Write the FAQs to a file, and return notes on what its format cannot hold."""
@@ -216,7 +213,10 @@ def _described(connection: Connection, rows: Sequence[FaqRow]) -> Faqs:
     wordings, counts = faqs.wordings_by_faq(connection, ids), totals.by_faq(connection, ids)
     return [
         Faq(
-            *(row.key, row.question, row.answer, row.tags),
+            key=row.key,
+            question=row.question,
+            answer=row.answer,
+            tags=row.tags,
             wordings=[wording.text for wording in wordings[row.id]],
             draft=row.draft,
             removed=bool(row.removed),

@@ -4,12 +4,12 @@ import shutil
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import closing
 from dataclasses import dataclass
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any, Literal
 
 from faqcluster.encoders import DEFAULT, language_advice, load_encoder
-from faqcluster.errors import Conflict, FaqClusterError
+from faqcluster.errors import FaqClusterError
 from faqcluster.settings import Settings, load_settings
 from faqcluster.store import faqs, runs, schema, state, upkeep, vectors
 from faqcluster.store.database import Database
@@ -18,7 +18,6 @@ from faqcluster.text.redaction import Redactor
 from faqcluster.workflows.intake import Intake
 
 _PATIENCE = 10.0
-_OVERDUE = timedelta(days=2)
 _LITTLE_ROOM = 200 * 2**20
 
 Status = Literal["ok", "warning", "fault"]
@@ -128,19 +127,11 @@ def _last_run(db: Database, settings: Settings) -> Findings:
     when = f"{run.started_at:%Y-%m-%d %H:%M} UTC"
     if run.error:
         yield "fault", f"The run of {when} failed: {run.error.rstrip('.')}. Fix that, then run: faqcluster recluster"
-    elif not run.ended_at and _is_running(db):
+    elif not run.ended_at and db.is_doing("run"):
         yield "ok", f"It is in progress, since {when}."
     elif not run.ended_at:
         yield "fault", f"The run of {when} was killed, perhaps for lack of memory. Run: faqcluster recluster"
-    elif datetime.now(UTC) - run.started_at > _OVERDUE:
+    elif datetime.now(UTC) - run.ended_at > runs.OVERDUE:
         yield "warning", f"It was on {when}. Check the timer that should run this every night: faqcluster recluster"
     else:
         yield "ok", f"It succeeded on {when}."
-
-
-def _is_running(db: Database) -> bool:
-    try:
-        with db.alone("run"):
-            return False
-    except Conflict:
-        return True

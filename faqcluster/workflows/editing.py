@@ -21,10 +21,10 @@ def checked_fields(**given: Any) -> dict[str, Any]:
     """The fields of an FAQ that are not None, as they are stored. A blank answer becomes None."""
     fields = {name: value for name, value in given.items() if value is not None}
     for name, limit in ("question", limits.MESSAGE_CHARS), ("answer", limits.ANSWER_CHARS), ("key", limits.NAME_CHARS):
-        if name in fields:
-            fields[name] = (
-                _checked_text(name, fields[name], limit) if name != "answer" or fields[name].strip() else None
-            )
+        if name == "answer" and name in fields and not fields[name].strip():
+            fields[name] = None
+        elif name in fields:
+            fields[name] = _checked_text(name, fields[name], limit)
     if fields.get("key") == OUT_OF_SCOPE:
         raise InvalidInput(f"The key '{OUT_OF_SCOPE}' marks texts that must not be answered. Choose another.")
     if "tags" in fields:

@@ -18,6 +18,7 @@ from faqcluster.store.labels import Label
 from faqcluster.text.fingerprints import digest, fingerprint
 from faqcluster.text.normalising import normalise, storable
 from faqcluster.workflows.calibrating import Rate, recalibrate, wrong_rate
+from faqcluster.workflows.counting import counted
 from faqcluster.workflows.intake import Query, tags_json
 from faqcluster.workflows.routing import Routing, served_wordings
 from faqcluster.workflows.workspace import Workspace
@@ -87,7 +88,11 @@ class Quality:
             routes = routing.route(queries, routing.embedder.vectors([query.form for query in queries]))
         found, keys = measure(routes, truth), {id: faq.key for id, faq in routing.faqs.items()}
         return Evaluation(
-            *(len(truth), found.accuracy, found.right, found.wrong, found.reached),
+            messages=len(truth),
+            accuracy=found.accuracy,
+            right=found.right,
+            wrong=found.wrong,
+            reached=found.reached,
             oos_handed_over=found.oos_handed_over if COUNTER_EXAMPLE in truth else None,
             curve=[{"confidence": level, "right": right, "wrong": wrong} for level, right, wrong in found.curve],
             weakest=[{"faq": keys[id], "right": right, "messages": count} for id, right, count in found.weakest],
@@ -177,6 +182,6 @@ class Quality:
             )
         for id, count in Counter(wordings.faqs.tolist()).items():
             if count < _FEW_WORDINGS:
-                advice = f"It has only {count} wording{'s' * (count > 1)}. Add other ways to ask it."
+                advice = f"It has only {counted(count, 'wording')}. Add other ways to ask it."
                 flaws.append(Flaw("thin", served[id].key, None, None, advice))
         return flaws

@@ -1,20 +1,24 @@
 """Bringing the FAQs of files into the catalog, without undoing an admin's work."""
 
 from collections import Counter, defaultdict
-from collections.abc import Container, Iterable, Sequence
+from collections.abc import Container, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
 from sqlalchemy import Connection
 
 from faqcluster.encoders import language_advice
 from faqcluster.errors import InvalidInput
+from faqcluster.formats.faqs import read_faqs
+from faqcluster.formats.files import can_be_read_twice
 from faqcluster.records import FaqList, FaqRecord, Progress
 from faqcluster.store import decisions, faqs
 from faqcluster.store.faqs import FaqRow, Wording
 from faqcluster.store.tables import OOS_ID
 from faqcluster.text.fingerprints import text_id
 from faqcluster.text.normalising import normalise, storable
+from faqcluster.workflows.counting import counted
 from faqcluster.workflows.editing import announce, checked_fields, encode_ahead, new_key
 from faqcluster.workflows.intake import comparable, tags_json
 from faqcluster.workflows.workspace import Workspace
@@ -40,9 +44,25 @@ class ImportReport:
     dry_run: bool = False
 
 
+def check_files(paths: Sequence[Path], **reading: Any) -> None:
+    """Raise what an import would raise about the files themselves, without a database."""
+    if all(map(can_be_read_twice, paths)):
+        for record in read_faqs(paths, **reading).faqs:
+            _as_said(record)
+
+
 def import_faqs(
-    workspace: Workspace, found: FaqList, dry_run: bool, prune: bool, overwrite: bool, by: str, progress: Progress
+    workspace: Workspace,
+    paths: Sequence[Path],
+    reading: Mapping[str, Any],
+    *,
+    dry_run: bool,
+    prune: bool,
+    overwrite: bool,
+    by: str,
+    progress: Progress,
 ) -> ImportReport:
+    found = read_faqs(paths, **reading)
     texts = [text for record in found.faqs for text in record.wordings]
     report = ImportReport(notes=list(found.notes), dry_run=dry_run)
     if advice := language_advice(workspace.router.embedder().encoder, [normalise(storable(text)) for text in texts]):
@@ -50,7 +70,7 @@ def import_faqs(
     if not dry_run:
         encode_ahead(workspace, [t for t in [*texts, *found.counter_examples] if text_id(t) != _BLANK], progress)
     with workspace.db.writing() as connection:
-        _Import(connection, report, overwrite, by).run(found, prune)
+        _Import(connection, report, overwrite, by).run(found, {path.name for path in paths}, prune)
         if dry_run:
             connection.rollback()
             return report
@@ -68,7 +88,7 @@ class _Import:
         self._keys = faqs.keys(connection)
         self._rematch: list[int] = []
 
-    def run(self, found: FaqList, prune: bool) -> None:
+    def run(self, found: FaqList, files: set[str], prune: bool) -> None:
         matches = self._identify(found.faqs)
         self._keys |= {record.key for record in found.faqs if record.key}
         sources = self._sources(found.faqs, matches)
@@ -79,15 +99,15 @@ class _Import:
                 self._add(record)
         if prune:
             self._prune(sources, {faq.id for faq in matches if faq})
-        counter_examples = FaqRecord("", found.counter_examples)
-        self._report.counter_examples = self._set_wordings(OOS_ID, counter_examples, (), {""} if prune else ())[0]
+        self._set_counter_examples(found.counter_examples, files, files | sources if prune else set())
         self._note_shared_wordings({text_id(text) for record in found.faqs for text in record.wordings})
         if self._rematch or self._report.changed:
             announce(self._connection, self._rematch)
 
     def _identify(self, records: Sequence[FaqRecord]) -> list[FaqRow | None]:
         """The FAQ that each record is: by its key, else by its id in its source, else by a shared wording."""
-        by_key = {_said(faq, "key"): faq for faq in self._faqs} | {faq.key: faq for faq in self._faqs}
+        by_key = {faq.key: faq for faq in self._faqs}
+        by_earlier_key = {_said(faq, "key"): faq for faq in self._faqs}  # an admin may have renamed it
         by_external_id = {(_said(faq, "source"), _said(faq, "external_id")): faq for faq in self._faqs}
         by_wording = defaultdict(list)
         for faq in reversed(self._faqs):
@@ -101,6 +121,7 @@ class _Import:
 
         rules = [
             lambda record: [by_key.get(record.key)] if record.key else [],
+            lambda record: [by_earlier_key.get(record.key)] if record.key else [],
             lambda record: [by_external_id.get((record.source, record.external_id))] if record.external_id else [],
             lambda record: (f for f in sharing(record, [record.question]) if _has_scope(f, record)),
             lambda record: (f for f in sharing(record, record.wordings) if _has_scope(f, record)),
@@ -137,7 +158,8 @@ class _Import:
         only_wordings = not record.answer and not record.draft and record.source != _said(faq, "source")
         changes = {} if only_wordings else {name: said[name] for name in _CONTENT if said[name] != getattr(faq, name)}
         if not self._overwrite and (faq.removed == "admin" or (changes and _edited(faq))):
-            return self._conflict(faq, f"{record.place}: an admin has {'removed' if faq.removed else 'edited'}")
+            self._conflict(faq, f"{record.place}: an admin has {'removed' if faq.removed else 'edited'}")
+            return
         if said["key"] and faq.imported and not faq.imported["key"] and said["key"] != faq.key:
             changes["key"] = said["key"]
         if faq.removed:
@@ -153,11 +175,12 @@ class _Import:
         added, gone = self._set_wordings(faq.id, record, struck, sources, changes.get("question", faq.question))
         self._report.wordings += added
         if not (changes or added or gone):
-            return self._report.unchanged.append(faq.key)
+            self._report.unchanged.append(faq.key)
+            return
         detail: dict[str, Any] = {"before": {name: getattr(faq, name) for name in changes}, "after": changes}
         detail |= {"source": record.source, "added_wordings": added, "removed_wordings": gone}
         decisions.record(self._connection, "import", self._by, faq.id, **detail)
-        return self._report.changed.append(changes.get("key", faq.key))
+        self._report.changed.append(changes.get("key", faq.key))
 
     def _conflict(self, faq: FaqRow, what: str) -> None:
         self._report.conflicts.append(faq.key)
@@ -186,6 +209,15 @@ class _Import:
         if new or gone:
             self._rematch.append(faq_id)
         return len(new), len(gone)
+
+    def _set_counter_examples(self, texts: list[str], files: set[str], pruned_files: set[str]) -> None:
+        """Their source names all the files that were imported together, so it takes all of those to prune them."""
+        sources = {wording.source for wording in self._wordings[OOS_ID]}
+        pruned = {source for source in sources if source and pruned_files.issuperset(source.split("/"))}
+        record = FaqRecord("", texts, source=storable("/".join(sorted(files))))
+        self._report.counter_examples, gone = self._set_wordings(OOS_ID, record, (), pruned)
+        if gone:
+            self._report.notes.append(f"Removed {counted(gone, 'counter-example')} that had left the files.")
 
     def _prune(self, sources: set[str], kept: set[int]) -> None:
         for faq in self._faqs:

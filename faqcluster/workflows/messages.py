@@ -8,7 +8,7 @@ from datetime import timedelta
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from faqcluster.errors import NotFound
+from faqcluster.errors import InvalidInput, NotFound
 from faqcluster.records import Message, Progress, no_progress
 from faqcluster.store import decisions, erasure, faqs, messages, state
 from faqcluster.store.database import database_url
@@ -17,7 +17,7 @@ from faqcluster.store.messages import Filter, StoredMessage
 from faqcluster.store.statements import chunks
 from faqcluster.store.tables import OOS_ID
 from faqcluster.store.tally import Tally
-from faqcluster.text.fingerprints import fingerprint
+from faqcluster.text.fingerprints import fingerprint, text_id
 from faqcluster.text.normalising import storable
 from faqcluster.workflows import privacy
 from faqcluster.workflows.editing import announce, encode_ahead
@@ -41,6 +41,22 @@ class LogReport:
     outcomes: Counter[str] = field(default_factory=Counter)
     """Of the added ones: answer, clarify, handoff, or handled by the host bot."""
     notes: list[str] = field(default_factory=list)
+
+
+def check_log(path: str | Path, **reading: Any) -> None:
+    """Raise what an import would raise before it stores its first batch, without a database."""
+    from faqcluster.formats.files import can_be_read_twice
+    from faqcluster.formats.messages import read_messages
+    from faqcluster.store.tracker import read_tracker
+
+    if _is_url(path):
+        next(read_tracker(str(path), 0), None)
+    elif can_be_read_twice(Path(path)):
+        next(chunks(read_messages(Path(path), **reading), _BATCH), None)
+
+
+def _is_url(path: str | Path) -> bool:
+    return "://" in str(path)
 
 
 class Messages:
@@ -75,6 +91,8 @@ class Messages:
             row = messages.find(connection, storable(id))
         if not row:
             raise NotFound("There is no such message. See: faqcluster messages list")
+        if row["text_id"] == text_id(""):  # an oversized one is stored under this id too
+            raise InvalidInput("That message is blank or too long, so it cannot be a wording. Choose another.")
         encode_ahead(self._workspace, [row["text"]])
         with self._db.writing() as connection:
             faq_id = OOS_ID if faq is None else faqs.get(connection, faq).id
@@ -109,7 +127,7 @@ class Messages:
 
         report = LogReport()
         for path in paths:
-            if "://" in str(path):
+            if _is_url(path):
                 self._import_tracker(str(path), report, progress)
                 continue
             log = read_messages(Path(path), notes=report.notes, **reading)

@@ -1,24 +1,22 @@
 """How the bot is doing, from the daily totals. Days are those of UTC."""
 
 from collections import Counter
-from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, timedelta
 
 from sqlalchemy import Connection
 
-from faqcluster.errors import Conflict, InvalidInput
+from faqcluster.errors import InvalidInput
 from faqcluster.store import browsing, proposals, runs, totals
 from faqcluster.store.browsing import Decided
 from faqcluster.store.faqs import FaqRow
-from faqcluster.store.runs import Run
+from faqcluster.store.runs import OVERDUE, Run
 from faqcluster.workflows.calibrating import Rate, wrong_rate
 from faqcluster.workflows.review import is_rising
 from faqcluster.workflows.workspace import Workspace
 
 _LISTED = 8
 _PROPOSALS_CONSIDERED = 200
-_OVERDUE = timedelta(hours=36)
 _KINDS = ("answer", "clarify", "handoff", "handled", "helpful", "unhelpful")
 _DAY = timedelta(days=1)
 
@@ -155,9 +153,8 @@ def state_of_runs(workspace: Workspace) -> Runs:
     if last.error:
         return Runs(last, False, f"The last run failed: {last.error}")
     if last.ended_at is None:
-        with suppress(Conflict), workspace.db.alone("run"):  # a run that is alive holds this lock
-            return Runs(last, False, "The last run was stopped before it finished.")
-        return Runs(last, True, None)
-    if (age := datetime.now(UTC) - last.ended_at) > _OVERDUE:
+        running = workspace.db.is_doing("run")
+        return Runs(last, running, None if running else "The last run was stopped before it finished.")
+    if (age := datetime.now(UTC) - last.ended_at) > OVERDUE:
         return Runs(last, False, f"The nightly runs have stopped: the last was {round(age / _DAY)} days ago.")
     return Runs(last, False, None)

@@ -1,7 +1,7 @@
 """An admin's decisions on proposals. Each is one transaction, with a record of who and when."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -69,9 +69,7 @@ class Review:
     def list(self, status: str = "open", limit: int | None = None, offset: int = 0) -> Proposals:
         """Most valuable first."""
         with self._db.reading() as connection:
-            return [
-                Proposal(*_columns(row)) for row in proposals.ranked(connection, status, limit=limit, offset=offset)
-            ]
+            return [_described(row) for row in proposals.ranked(connection, status, limit=limit, offset=offset)]
 
     def count(self, status: str = "open") -> int:
         with self._db.reading() as connection:
@@ -79,7 +77,7 @@ class Review:
 
     def get(self, id: int) -> Proposal:
         with self._db.reading() as connection:
-            return Proposal(*_columns(proposals.get(connection, id)))
+            return _described(proposals.get(connection, id))
 
     def members(self, id: int, limit: int | None = None) -> Members:
         """Its distinct texts: the title, then varied examples, then the rest from typical to unusual."""
@@ -92,7 +90,7 @@ class Review:
             row = proposals.get(connection, id)
             examples = [member.text for member in proposals.load_members(connection, id, 10)]
             found = [{"id": id, "text": text} for id, text in proposals.load_messages(connection, row)]
-        return ShownProposal(*_columns(row), examples, found)  # type: ignore[call-arg]
+        return ShownProposal(**asdict(_described(row)), examples=examples, messages=found)
 
     def decisions(self, limit: int = 50) -> Decisions:
         with self._db.reading() as connection:
@@ -102,11 +100,10 @@ class Review:
         from faqcluster.formats.tables import write_table
 
         header = ["id", "kind", "title", "keywords", "size", "senders", "trend", "faq", "nearest", "examples"]
-        rows = (
-            [p.id, p.kind, p.title, ", ".join(p.keywords), p.size, p.senders, p.trend, p.faq, p.nearest, examples]
-            for p in self.list()
-            for examples in ["\n".join(member.text for member in self.members(p.id, 10))]
-        )
+        rows = []
+        for p in self.list():
+            keywords, examples = ", ".join(p.keywords), "\n".join(member.text for member in self.members(p.id, 10))
+            rows.append([p.id, p.kind, p.title, keywords, p.size, p.senders, p.trend, p.faq, p.nearest, examples])
         write_table(Path(path), header, rows, format)
 
     def preview(
@@ -236,18 +233,22 @@ class Review:
         return proposal, members
 
 
-def _columns(row: ProposalRow) -> tuple[Any, ...]:
+def _described(row: ProposalRow) -> Proposal:
     kind = row.kind if row.faq_key else "new"  # the FAQ to extend may have been removed since the run
-    counts = row.size, row.senders, row.complaints, _trend(row), row.last_week, row.week_before
-    return (
-        row.id,
-        kind,
-        row.status,
-        row.title,
-        row.keywords,
-        *counts,
-        row.faq_key if kind == "extend" else None,
-        row.faq_key,
+    return Proposal(
+        id=row.id,
+        kind=kind,
+        status=row.status,
+        title=row.title,
+        keywords=row.keywords,
+        size=row.size,
+        senders=row.senders,
+        complaints=row.complaints,
+        trend=_trend(row),
+        last_week=row.last_week,
+        week_before=row.week_before,
+        faq=row.faq_key if kind == "extend" else None,
+        nearest=row.faq_key,
     )
 
 

@@ -1,3 +1,4 @@
+import os
 import subprocess
 import sys
 from pathlib import Path
@@ -88,6 +89,53 @@ def test_evaluate_is_a_gate(cli, shop):
 def test_exports(cli, shop):
     cli("faqs", "export", "faqs.txt", "--format", "csv")
     assert len(read_csv("faqs.txt")) == len(read_csv(CASES / "faqs.csv"))
+    for group in ("faqs", "messages", "proposals"):
+        assert cli(group, "export", "out.csv", "--json").lines == [{"file": str(Path("out.csv").absolute())}]
+
+
+def test_a_correction_for_programs(cli, shop):
+    cli("messages", "import", write_csv("log.csv", "text", [["no sign of my box"]]))
+    [message] = cli("messages", "list", "--json").json
+    done = cli("messages", "correct", message["id"], "--faq", "track", "--json")
+    assert done.lines == [{"id": message["id"], "faq": "track"}]
+
+
+@pytest.mark.parametrize("group", ["messages", "proposals", "runs"])
+def test_a_limit_that_no_database_takes_is_refused(cli, shop, group):
+    assert "--limit" in cli(group, "list", "--limit", 10**20, code=2).err
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "faqs import nothing.csv",
+        "faqs import bad.csv",
+        "messages import nothing.csv",
+        "messages import bad.csv",
+        "messages import sqlite:///nothing.db",
+    ],
+)
+def test_a_failed_first_import_makes_no_database(cli, tmp_path, command):
+    Path("bad.csv").write_text("text,time\nhello,2026-03-01\nhi,some day,too many\n")
+    cli(*command.split(), code=1)
+    assert [path.name for path in tmp_path.iterdir()] == ["bad.csv"]
+
+
+def test_a_first_import_can_come_from_standard_input(cli):
+    arguments = [sys.executable, "-m", "faqcluster", "messages", "import", "-"]
+    subprocess.run(arguments, input=b"hello\n", capture_output=True, check=True)
+    assert [message["text"] for message in cli("messages", "list", "--json").json] == ["hello"]
+
+
+@pytest.mark.parametrize("command", ["faqs list", "runs list --json", "faqs export - --format csv"])
+def test_a_closed_pipe_ends_a_command_without_a_word(shop, command, monkeypatch):
+    monkeypatch.delenv("PYTHONUNBUFFERED", raising=False)
+    reader, writer = os.pipe()
+    os.close(reader)
+    with os.fdopen(writer, "wb") as pipe:
+        arguments = [sys.executable, "-m", "faqcluster", *command.split()]
+        ended = subprocess.run(arguments, stdout=pipe, stderr=subprocess.PIPE, check=False)
+    assert (ended.returncode, ended.stderr) == (1, b"")
 
 
 @pytest.mark.parametrize(
@@ -111,6 +159,8 @@ def test_a_dry_run_makes_no_database(cli, tmp_path):
         ("proposals approve 99999999999999999999", "no proposal"),
         ("ask hello --tag product", "NAME=VALUE"),
         ("ask", "--file"),
+        ("faqs export - --format csv", "JSON alone"),
+        ("db backup -", "JSON alone"),
         ("--db mysql://user:secret@localhost/faq faqs list", "not supported"),
     ],
 )

@@ -114,3 +114,21 @@ def test_a_failure_midway_leaves_nothing(bot, load, monkeypatch):
 def test_faqs_in_another_language_name_the_model_to_use(load):
     [note] = load(("Где мой заказ?", "В пути."), ("Как вернуть товар?", "По почте.")).notes
     assert "multilingual" in note
+
+
+def test_prune_keeps_the_counter_examples_of_other_files(bot, load):
+    header = "text,label"
+    load(("order status", "track"), ("Tell me a joke", "oos"), header=header)
+    load(("Sing a song", "oos"), header=header, name="other.csv")
+    [note] = load(("order status", "track"), header=header, prune=True).notes
+    assert "1 counter-example" in note
+    assert bot.faqs.counter_examples() == ["Sing a song"]
+
+
+def test_a_file_may_have_both_keys_of_a_renamed_faq(bot, load):
+    header = "key,question,answer"
+    load(("old", *TRACK), header=header)
+    bot.faqs.edit("old", new_key="track")
+    assert load(("old", *TRACK), header=header).unchanged == ["track"]
+    report = load(("old", *HOURS), ("track", *TRACK), header=header)
+    assert (report.added, report.unchanged) == (["old"], ["track"])

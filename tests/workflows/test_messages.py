@@ -71,3 +71,9 @@ def test_an_export_imports_back_as_the_same_text(shop, extension):
     with FaqBot("copy.db") as copy:
         added(copy, f"out.{extension}")
         assert [message.text for message in copy.messages.list()] == texts
+
+
+@pytest.mark.parametrize("text", [" ", "my order " * 2_000], ids=["blank", "oversized"])
+def test_a_message_that_was_not_read_cannot_become_a_wording(shop, text):
+    with pytest.raises(InvalidInput, match="blank or too long"):
+        shop.messages.correct(shop.ask(text).message_id, "track")
