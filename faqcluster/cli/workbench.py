@@ -7,7 +7,19 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from faqcluster.cli.common import Columns, Format, Json, check_output, emit, note, pairs, progress_bar, say, table
+from faqcluster.cli.common import (
+    Columns,
+    Format,
+    Json,
+    check_output,
+    emit,
+    note,
+    pairs,
+    progress_bar,
+    say,
+    table,
+    writing,
+)
 from faqcluster.encoders import DEFAULT
 
 if TYPE_CHECKING:
@@ -267,12 +279,13 @@ def map_words(
     out: Annotated[Path, typer.Option(help="The HTML page to write.")] = Path("words.html"),
     count: Count = 100,
     projection: MapProjection = Projection.tsne,
+    json: Json = False,
 ) -> None:
     """Draw a map of the commonest words, or of those around the given ones."""
     from faqcluster.workflows.workbench_report import write_word_map
 
-    write_word_map(vectors, out, word or (), count=count, projection=projection.value)
-    say(f"Wrote {out}.")
+    with writing(out, json):
+        write_word_map(vectors, out, word or (), count=count, projection=projection.value)
 
 
 def _show_words(found: "list[NearWord]", json: bool) -> None:

@@ -33,7 +33,8 @@ def _paged(items: list[Any], page: int, size: int = _LISTED) -> dict[str, Any]:
 @router.get("/faqs")
 def faqs(visit: Admin, search: str = "", removed: bool = False, page: PageNumber = 1) -> Response:
     found = visit.bot.faqs.list(search=search, removed=removed, limit=_LISTED + 1, offset=(page - 1) * _LISTED)
-    return visit.show("faqs", **_paged(found, 1) | {"page": page}, search=search, removed=removed)
+    paging = {"found": found[:_LISTED], "page": page, "has_more": len(found) > _LISTED}
+    return visit.show("faqs", **paging, search=search, removed=removed)
 
 
 @router.get("/faq-choices")

@@ -13,11 +13,10 @@ from faqcluster.clustering.titles import describe, varied
 from faqcluster.records import Tags
 from faqcluster.store.messages import COMPLAINTS, Question
 from faqcluster.store.proposals import EXAMPLES
-from faqcluster.text.fingerprints import text_id
 from faqcluster.text.normalising import normalise
+from faqcluster.workflows.intake import BLANK_ID
 
 _WEEK = 7 * 86_400
-_BLANK = text_id("")
 _COMPLAINT_WEIGHT = 2
 """A person who said that the reply was no good counts this many times more."""
 _TRAFFIC_SAMPLE = 20_000
@@ -41,7 +40,7 @@ class Backlog:
         sources: dict[str, int] = {}
         columns, times = array("q"), array("d")
         for id, text, tag, person, sent_at, feedback, source in questions:
-            if id == _BLANK:
+            if id == BLANK_ID:
                 continue
             known = spellings.setdefault(id, text)
             if known != text and (text.isupper(), text) < (known.isupper(), known):

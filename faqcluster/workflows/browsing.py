@@ -88,7 +88,11 @@ def _listed(connection: Connection, rows: list[Glimpse]) -> list[ListedMessage]:
     named: dict[int | None, Named] = {id: Named(*name) for id, name in names.items()}
     return [
         ListedMessage(
-            *(row.id, row.text, _time(row), row.outcome, row.handled),
+            id=row.id,
+            text=row.text,
+            time=_time(row),
+            outcome=row.outcome,
+            handled=row.handled,
             faq=named.get(row.faq_id),
             confidence=row.confidence,
             reason=row.reason,

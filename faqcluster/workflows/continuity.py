@@ -87,8 +87,9 @@ def _alike(earlier: Sequence[Earlier], topics: dict[int, Topic], vectors: Vector
     if not earlier or not topics:
         return []
     numbers, centres = list(topics), np.array([centre(vectors[topic.members]) for topic in topics.values()])
-    nearest = [
-        (cosines.max(), old, cosines.argmax()) for old in earlier for cosines in [centres @ centre(old.examples)]
-    ]
+    nearest = []
+    for old in earlier:
+        cosines = centres @ centre(old.examples)
+        nearest.append((cosines.max(), old, cosines.argmax()))
     nearest.sort(key=lambda found: -found[0])
     return [(old, numbers[position]) for cosine, old, position in nearest if cosine >= _SAME_TOPIC]

@@ -144,5 +144,9 @@ def _within_scope(topic: Topic, routing: Routing, backlog: Backlog) -> Topic:
     faq = routing.faqs.get(topic.faq or 0)
     if topic.kind == "new" or (faq and not faq.tags):
         return topic
-    served = faq and sum(comparable(faq.tags).items() <= backlog.tags[row].items() for row in topic.members.tolist())
-    return topic if served and 2 * served >= len(topic.members) else replace(topic, kind="new")
+    if faq:
+        scope = comparable(faq.tags).items()
+        served = sum(scope <= backlog.tags[row].items() for row in topic.members.tolist())
+        if served and 2 * served >= len(topic.members):
+            return topic
+    return replace(topic, kind="new")

@@ -20,11 +20,10 @@ from faqcluster.text.fingerprints import text_id
 from faqcluster.text.normalising import normalise, storable
 from faqcluster.workflows.counting import counted
 from faqcluster.workflows.editing import announce, checked_fields, encode_ahead, new_key
-from faqcluster.workflows.intake import comparable, tags_json
+from faqcluster.workflows.intake import BLANK_ID, comparable, tags_json
 from faqcluster.workflows.workspace import Workspace
 
 _CONTENT = ("question", "answer", "tags", "draft")
-_BLANK = text_id("")
 
 
 @dataclass(slots=True)
@@ -68,7 +67,7 @@ def import_faqs(
     if advice := language_advice(workspace.router.embedder().encoder, [normalise(storable(text)) for text in texts]):
         report.notes.append(advice)
     if not dry_run:
-        encode_ahead(workspace, [t for t in [*texts, *found.counter_examples] if text_id(t) != _BLANK], progress)
+        encode_ahead(workspace, [t for t in [*texts, *found.counter_examples] if text_id(t) != BLANK_ID], progress)
     with workspace.db.writing() as connection:
         _Import(connection, report, overwrite, by).run(found, {path.name for path in paths}, prune)
         if dry_run:
@@ -196,7 +195,7 @@ class _Import:
         listed: dict[int, str] = {}
         for text in record.wordings:
             listed.setdefault(text_id(text), text)
-        unwanted = {_BLANK, *struck, *(wording.text_id for wording in present)}
+        unwanted = {BLANK_ID, *struck, *(wording.text_id for wording in present)}
         new = [
             Wording(faq_id, storable(text), id, "admin" if text in approved else "file", record.source)
             for id, text in listed.items()

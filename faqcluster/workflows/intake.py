@@ -13,10 +13,12 @@ from faqcluster.records import Message, Tags
 from faqcluster.settings import Settings
 from faqcluster.store import state
 from faqcluster.store.database import Database
-from faqcluster.text.fingerprints import digest, fingerprint
+from faqcluster.text.fingerprints import digest, fingerprint, text_id
 from faqcluster.text.normalising import normalise, storable
 from faqcluster.text.redaction import Redactor
 
+BLANK_ID = text_id("")
+"""The text id of a blank text, and of an oversized message."""
 _OVERSIZED_KEPT = 500
 
 

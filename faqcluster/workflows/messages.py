@@ -17,11 +17,11 @@ from faqcluster.store.messages import Filter, StoredMessage
 from faqcluster.store.statements import chunks
 from faqcluster.store.tables import OOS_ID
 from faqcluster.store.tally import Tally
-from faqcluster.text.fingerprints import fingerprint, text_id
+from faqcluster.text.fingerprints import fingerprint
 from faqcluster.text.normalising import storable
 from faqcluster.workflows import privacy
 from faqcluster.workflows.editing import announce, encode_ahead
-from faqcluster.workflows.intake import Arrival, tags_json
+from faqcluster.workflows.intake import BLANK_ID, Arrival, tags_json
 from faqcluster.workflows.workspace import Workspace, actor
 
 if TYPE_CHECKING:
@@ -91,7 +91,7 @@ class Messages:
             row = messages.find(connection, storable(id))
         if not row:
             raise NotFound("There is no such message. See: faqcluster messages list")
-        if row["text_id"] == text_id(""):  # an oversized one is stored under this id too
+        if row["text_id"] == BLANK_ID:
             raise InvalidInput("That message is blank or too long, so it cannot be a wording. Choose another.")
         encode_ahead(self._workspace, [row["text"]])
         with self._db.writing() as connection:

@@ -8,16 +8,15 @@ from faqcluster.encoders import DEFAULT
 from faqcluster.records import Progress
 from faqcluster.store import faqs, messages, state, vectors
 from faqcluster.store.database import Database
-from faqcluster.text.fingerprints import text_id
 from faqcluster.text.normalising import normalise
 from faqcluster.workflows.backlog import Backlog
 from faqcluster.workflows.calibrating import derive
 from faqcluster.workflows.embedding import Embedder
+from faqcluster.workflows.intake import BLANK_ID
 from faqcluster.workflows.routing import Fit, Routing, fit_matcher
 from faqcluster.workflows.workspace import Workspace
 
 _PAGE = 1_000
-_BLANK = text_id("")
 
 
 @dataclass(slots=True)
@@ -63,7 +62,7 @@ def _encode_stored_texts(db: Database, embedder: Embedder, progress: Progress) -
                 page = vectors.texts_without(connection, embedder.id, table, after, _PAGE)
             if not page:
                 break
-            forms = [normalise(text) for id, text in page.items() if id != _BLANK]  # oversized texts have that id too
+            forms = [normalise(text) for id, text in page.items() if id != BLANK_ID]
             embedder.vectors(forms, save=True)
             after, done = max(page), done + len(forms)
             progress("Encoding", done, None)

@@ -4,7 +4,9 @@ import sys
 from pathlib import Path
 
 import pytest
+import typer
 
+from faqcluster.cli import app
 from tests.support import CASES, read_csv, write_csv
 from tests.workflows.traffic import GIFT_CARDS, JOBS
 
@@ -91,6 +93,15 @@ def test_exports(cli, shop):
     assert len(read_csv("faqs.txt")) == len(read_csv(CASES / "faqs.csv"))
     for group in ("faqs", "messages", "proposals"):
         assert cli(group, "export", "out.csv", "--json").lines == [{"file": str(Path("out.csv").absolute())}]
+
+
+def test_every_command_but_serve_takes_json():
+    def without_json(command):
+        if hasattr(command, "commands"):
+            return [name for each in command.commands.values() for name in without_json(each)]
+        return [] if any("--json" in parameter.opts for parameter in command.params) else [command.name]
+
+    assert without_json(typer.main.get_command(app)) == ["serve"]
 
 
 def test_a_correction_for_programs(cli, shop):
