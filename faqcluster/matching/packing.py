@@ -11,7 +11,7 @@ _ALIGNMENT = 64
 
 
 def pack(thing: object, signature: bytes) -> bytes:
-    arrays: list[bytes] = []
+    arrays: list[Any] = []
     size = 0
 
     def describe(part: Any) -> dict[str, Any]:
@@ -19,8 +19,8 @@ def pack(thing: object, signature: bytes) -> bytes:
         if not isinstance(part, np.ndarray):
             return {"$": [type(part).__name__, [getattr(part, each.name) for each in fields(part)]]}
         start = size
-        arrays.append(part.tobytes() + bytes(-part.nbytes % _ALIGNMENT))
-        size += len(arrays[-1])
+        arrays.extend([part.ravel(), bytes(-part.nbytes % _ALIGNMENT)])  # a view: the join makes the only copy
+        size += part.nbytes + len(arrays[-1])
         return {"$": ["array", [part.shape, part.dtype.str, start]]}
 
     header = json.dumps(thing, default=describe, separators=(",", ":")).encode()

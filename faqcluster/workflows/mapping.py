@@ -15,7 +15,7 @@ from faqcluster.workflows.workspace import Workspace
 
 _MESSAGES, _FAQS, _PROPOSALS, _EXAMPLES = 600, 40, 25, 10
 _LEAVES = 300
-_COMPARED = 500
+_COMPARED = 250
 
 
 @dataclass(slots=True)
