@@ -85,8 +85,8 @@ def _read(file: Path) -> dict[str, Any]:
         values = tomllib.loads(file.read_text(encoding="utf-8-sig"))
     except (OSError, ValueError) as error:
         raise InvalidInput(f"Cannot read the settings in {file}: {error}") from None
-    if isinstance(db := values.get("db"), str) and "://" not in db:
-        values["db"] = str(file.parent / Path(db).expanduser())
+    if isinstance(db := values.get("db"), str) and "://" not in db and not db.startswith("~"):
+        values["db"] = str(file.parent / db)
     if isinstance(encoder := values.get("encoder"), str) and (file.parent / encoder).exists():
         values["encoder"] = str(file.parent / encoder)
     return values

@@ -53,15 +53,22 @@ def options(
     context.obj = db
 
 
+def _flush() -> None:
+    try:
+        sys.stdout.flush()
+    except OSError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or every later flush fails again
+        raise
+
+
 def main() -> None:
     sys.stdout.reconfigure(errors="replace")  # type: ignore[union-attr]
     try:
         try:
             app()
         finally:
-            sys.stdout.flush()
-    except BrokenPipeError:  # as after `| head`. Python flushes once more as it ends, which must not fail again
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            _flush()
+    except BrokenPipeError:  # as after `| head`
         sys.exit(1)
     except (FaqClusterError, OSError) as error:
         note(f"Error: {error}")

@@ -115,8 +115,11 @@ def add(
     json: Json = False,
 ) -> None:
     """Add one FAQ."""
-    with open_bot(context, create=True) as bot:
-        _show(bot.faqs.add(question, answer, key=key, wordings=wording or (), tags=pairs(tag)), json)
+    from faqcluster.workflows.editing import check_new_faq
+
+    tags = pairs(tag)
+    with open_bot(context, create=True, check=partial(check_new_faq, question, answer, key)) as bot:
+        _show(bot.faqs.add(question, answer, key=key, wordings=wording or (), tags=tags), json)
 
 
 @app.command()

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from faqcluster.cli.common import Json, check_output, emit, note, open_bot, progress_bar, result, say
+from faqcluster.cli.common import Json, emit, note, open_bot, progress_bar, result, say, writing
 from faqcluster.workflows.counting import counted
 
 app = typer.Typer()
@@ -61,12 +61,9 @@ def backup(context: typer.Context, file: Annotated[Path, typer.Argument(metavar=
     from faqcluster.settings import load_settings
     from faqcluster.workflows import maintenance
 
-    check_output(file, json)
-    with progress_bar() as progress:  # without a bot, which refuses a database that is about to be upgraded
+    # Without a bot, which refuses a database that is about to be upgraded.
+    with writing(file, json), progress_bar() as progress:
         maintenance.backup(load_settings(db=context.obj).db, file, progress)
-    if json:
-        emit({"backup": str(file.absolute())})
-    note(f"Wrote {file}.")
 
 
 @db.command()

@@ -244,6 +244,7 @@ def train(
     """Learn word vectors from texts, and save them as a standard file."""
     from faqcluster.workflows.workbench_words import train_words
 
+    check_output(out, json)
     with progress_bar() as progress:
         progress("Training", 0, None)
         result = train_words(

@@ -13,6 +13,7 @@ from faqcluster.formats.files import File, choose_format, open_file, replacing
 from faqcluster.formats.grouping import group, lookalike_keys
 from faqcluster.formats.tables import TABLE_FORMATS
 from faqcluster.records import FaqList
+from faqcluster.text.normalising import storable
 
 IMPORT_FORMATS = (*TABLE_FORMATS, "txt", "json", "yaml", "rasa", "qnabot", "qna", "md", "html")
 EXPORT_FORMATS = ("json", "yaml", *TABLE_FORMATS, "rasa", "md")
@@ -88,7 +89,7 @@ def _checked(found: FaqList, name: str) -> FaqList:
             " ".join([f"{name} holds no FAQs.", *(found.notes[:3] or ["Check that it is the right file."])])
         )
     for faq in found.faqs:
-        faq.source = faq.source or name
+        faq.source = storable(faq.source or name)
     return found
 
 

@@ -37,7 +37,10 @@ def database_url(location: str) -> sa.URL:
     if "://" not in location:
         if _MISTYPED_URL.search(location):
             raise malformed
-        return sa.URL.create("sqlite", database=str(Path(location).expanduser().absolute()))
+        try:
+            return sa.URL.create("sqlite", database=str(Path(location).expanduser().absolute()))
+        except RuntimeError:
+            raise InvalidInput(f"There is no home folder for {location}. Give the database's whole path.") from None
     try:
         url = sa.make_url(location)
     except (sa.exc.ArgumentError, ValueError):

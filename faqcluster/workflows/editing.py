@@ -45,14 +45,19 @@ def new_key(question: str, taken: Container[str]) -> str:
     return next(key for n in count(1) if (key := stem if n == 1 else f"{stem}_{n}") not in taken)
 
 
+def check_new_faq(question: str, answer: str | None, key: str | None) -> None:
+    fields = checked_fields(question=question, answer=answer, key=key)
+    if not fields.get("answer") and not key:
+        raise InvalidInput(
+            "A new FAQ needs an answer (--answer), or the key of a response that the host bot has (--key)."
+        )
+
+
 def create_faq(
     connection: Connection, question: str, answer: str | None = None, key: str | None = None, **more: Any
 ) -> FaqRow:
     """An admin's new FAQ, without its wordings."""
-    if not answer and not key:
-        raise InvalidInput(
-            "A new FAQ needs an answer (--answer), or the key of a response that the host bot has (--key)."
-        )
+    check_new_faq(question, answer, key)
     if key and faqs.find(connection, key):
         raise Conflict(f"There is already an FAQ with the key '{key}'. Choose another key, or add to that FAQ.")
     key = key or new_key(question, faqs.keys(connection))

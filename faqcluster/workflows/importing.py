@@ -69,7 +69,7 @@ def import_faqs(
     if not dry_run:
         encode_ahead(workspace, [t for t in [*texts, *found.counter_examples] if text_id(t) != BLANK_ID], progress)
     with workspace.db.writing() as connection:
-        _Import(connection, report, overwrite, by).run(found, {path.name for path in paths}, prune)
+        _Import(connection, report, overwrite, by).run(found, {storable(path.name) for path in paths}, prune)
         if dry_run:
             connection.rollback()
             return report
@@ -213,7 +213,7 @@ class _Import:
         """Their source names all the files that were imported together, so it takes all of those to prune them."""
         sources = {wording.source for wording in self._wordings[OOS_ID]}
         pruned = {source for source in sources if source and pruned_files.issuperset(source.split("/"))}
-        record = FaqRecord("", texts, source=storable("/".join(sorted(files))))
+        record = FaqRecord("", texts, source="/".join(sorted(files)))
         self._report.counter_examples, gone = self._set_wordings(OOS_ID, record, (), pruned)
         if gone:
             self._report.notes.append(f"Removed {counted(gone, 'counter-example')} that had left the files.")

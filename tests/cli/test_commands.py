@@ -7,7 +7,7 @@ import pytest
 import typer
 
 from faqcluster.cli import app
-from tests.support import CASES, read_csv, write_csv
+from tests.support import CASES, need, read_csv, write_csv
 from tests.workflows.traffic import GIFT_CARDS, JOBS
 
 
@@ -121,15 +121,25 @@ def test_a_limit_that_no_database_takes_is_refused(cli, shop, group):
     [
         "faqs import nothing.csv",
         "faqs import bad.csv",
+        "faqs add Hello?",
         "messages import nothing.csv",
         "messages import bad.csv",
         "messages import sqlite:///nothing.db",
     ],
 )
-def test_a_failed_first_import_makes_no_database(cli, tmp_path, command):
+def test_a_failed_first_command_makes_no_database(cli, tmp_path, command):
     Path("bad.csv").write_text("text,time\nhello,2026-03-01\nhi,some day,too many\n")
     cli(*command.split(), code=1)
     assert [path.name for path in tmp_path.iterdir()] == ["bad.csv"]
+
+
+def test_a_full_disk_under_standard_output_is_one_error(shop, monkeypatch):
+    monkeypatch.delenv("PYTHONUNBUFFERED", raising=False)
+    need(Path("/dev/full").exists(), "this system has no /dev/full")
+    with Path("/dev/full").open("wb") as full:
+        arguments = [sys.executable, "-m", "faqcluster", "runs", "list"]
+        ended = subprocess.run(arguments, stdout=full, stderr=subprocess.PIPE, text=True, check=False)
+    assert (ended.returncode, ended.stderr) == (1, "Error: [Errno 28] No space left on device\n")
 
 
 def test_a_first_import_can_come_from_standard_input(cli):
@@ -170,6 +180,7 @@ def test_a_dry_run_makes_no_database(cli, tmp_path):
         ("proposals approve 99999999999999999999", "no proposal"),
         ("ask hello --tag product", "NAME=VALUE"),
         ("ask", "--file"),
+        ("--db ~no-such-user/faq.db faqs list", "no home folder"),
         ("faqs export - --format csv", "JSON alone"),
         ("db backup -", "JSON alone"),
         ("--db mysql://user:secret@localhost/faq faqs list", "not supported"),

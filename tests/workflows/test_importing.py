@@ -132,3 +132,8 @@ def test_a_file_may_have_both_keys_of_a_renamed_faq(bot, load):
     assert load(("old", *TRACK), header=header).unchanged == ["track"]
     report = load(("old", *HOURS), ("track", *TRACK), header=header)
     assert (report.added, report.unchanged) == (["old"], ["track"])
+
+
+def test_a_files_name_need_not_be_unicode(bot, load):
+    [key] = load(TRACK, PARCEL, name="caf\udce9.csv").added
+    assert load(TRACK, name="caf\udce9.csv").changed == [key]
