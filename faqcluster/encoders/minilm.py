@@ -44,7 +44,7 @@ class MiniLM(Sbert[list[int]]):
         if self.precision == "float32" and not self._open(folder := prepared("float32")):
             raise _damaged(folder)
         # BERT splits at spaces first, so words can be tokenized one by one, and most have been seen before.
-        self._remembered_tokens = lru_cache(50_000)(self._tokens)
+        self._remembered_tokens = lru_cache(8_000)(self._tokens)
         self._start_afresh()
         on_fork(after_in_child=self._start_afresh)
 
