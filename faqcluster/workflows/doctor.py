@@ -131,7 +131,7 @@ def _last_run(db: Database, settings: Settings) -> Findings:
         yield "ok", f"It is in progress, since {when}."
     elif not run.ended_at:
         yield "fault", f"The run of {when} was killed, perhaps for lack of memory. Run: faqcluster recluster"
-    elif datetime.now(UTC) - run.ended_at > runs.OVERDUE:
+    elif datetime.now(UTC) - run.started_at > runs.OVERDUE:
         yield "warning", f"It was on {when}. Check the timer that should run this every night: faqcluster recluster"
     else:
         yield "ok", f"It succeeded on {when}."
