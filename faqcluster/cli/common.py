@@ -27,6 +27,8 @@ Columns = Annotated[
 Format = Annotated[str | None, typer.Option(help="The file's format, where its extension does not tell.")]
 OutFile = Annotated[Path, typer.Argument(metavar="FILE", help="The file to write, or - for standard output.")]
 LIMIT = typer.Option(min=0, max=10**9, metavar="N", help="Only this many.")
+SCREENFUL = 50
+"""How many rows of a long list people get, unless they give --limit."""
 
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
 
