@@ -8,6 +8,7 @@ import typer
 
 from faqcluster.cli.common import (
     LIMIT,
+    SCREENFUL,
     Columns,
     Format,
     Json,
@@ -27,7 +28,6 @@ from faqcluster.workflows.counting import counted
 
 app = typer.Typer(name="messages", help="Import, list and erase what users sent.", no_args_is_help=True)
 
-_SHOWN = 50
 _AGE = re.compile(r"(\d+(?:\.\d+)?) *(h|hours?|d|days?|w|weeks?|y|years?)?")
 _DAYS = {"h": 1 / 24, "d": 1, "w": 7, "y": 365}
 
@@ -79,14 +79,14 @@ def list_(
         if json:
             emit(bot.messages.stream(limit, search=search, outcome=outcome, faq=faq))
             return
-        found = bot.messages.list(_SHOWN if limit is None else limit, search=search, outcome=outcome, faq=faq)
+        found = bot.messages.list(SCREENFUL if limit is None else limit, search=search, outcome=outcome, faq=faq)
     if found:
         table(["Id", "Time", "Text", "Outcome", "FAQ"], [(m.id, m.time, m.text, m.outcome, m.faq) for m in found])
     elif search or outcome or faq:
         say("No such messages were found.")
     else:
         say("No messages were found. Import a log with: faqcluster messages import FILE")
-    if limit is None and len(found) == _SHOWN:
+    if limit is None and len(found) == SCREENFUL:
         note("These are the newest. See more with --limit or --json.")
 
 

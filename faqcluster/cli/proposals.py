@@ -7,6 +7,7 @@ import typer
 
 from faqcluster.cli.common import (
     LIMIT,
+    SCREENFUL,
     Format,
     Json,
     OutFile,
@@ -44,11 +45,14 @@ def list_(
 ) -> None:
     """List proposals, most valuable first."""
     with open_bot(context) as bot:
-        found = bot.proposals.list(status, limit)
+        found = bot.proposals.list(status, SCREENFUL if limit is None and not json else limit)
+        total = bot.proposals.count(status)
     if json:
         emit(found)
-    elif found:
+    elif total:
         show_table(found)
+        if len(found) < total:
+            note(f"These are the first {len(found)} of {total:,}. See more with --limit or --json.")
         note("Next: faqcluster proposals show ID")
     else:
         say(f"There are no {status} proposals. They are made by: faqcluster recluster")

@@ -70,6 +70,14 @@ def test_the_loop_for_people(cli, shop):
         assert expected in cli(*command.split()).out, command
 
 
+def test_people_get_a_screenful_of_proposals_and_programs_get_all(cli, shop, monkeypatch):
+    monkeypatch.setattr("faqcluster.cli.proposals.SCREENFUL", 1)
+    cli("messages", "import", write_csv("log.csv", "text", zip([*GIFT_CARDS, *JOBS])))
+    cli("recluster")
+    assert "first 1 of 2" in cli("proposals", "list").err
+    assert len(cli("proposals", "list", "--json").json) == 2
+
+
 def test_ask_file_gives_one_reply_a_line_in_order(cli, shop):
     Path("questions.txt").write_text("I forgot my password\n\nWhere is my order?\n")
     assert [reply["faq"] for reply in cli("ask", "--file", "questions.txt", "--json").lines] == [
