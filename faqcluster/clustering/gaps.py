@@ -23,7 +23,7 @@ PARAPHRASE = 0.68
 
 _LEAST_CHANCE = 0.4
 _APART = 0.4
-_LEAST_CONFIDENCE = 0.4
+_LEAST_CONFIDENCE = 0.5
 _EXTENSION_STRENGTH = 0.2
 """A message that gets a clarification today gains less than one that has no FAQ at all."""
 

@@ -2,21 +2,24 @@
 
 from faqcluster.matching.budget import WrongRate
 from faqcluster.matching.calibration import Calibration
+from faqcluster.matching.crowds import Crowds
 from faqcluster.matching.matcher import Matcher, Neighbour
 from faqcluster.matching.measures import Measures, cross_validate, measure
 from faqcluster.matching.overlaps import Overlaps, find_overlaps
-from faqcluster.matching.scores import Routes, Scores
+from faqcluster.matching.scores import Routes, Scored, Scores
 from faqcluster.matching.wordings import COUNTER_EXAMPLE, NO_FAQ, Wordings
 
 __all__ = [
     "COUNTER_EXAMPLE",
     "NO_FAQ",
     "Calibration",
+    "Crowds",
     "Matcher",
     "Measures",
     "Neighbour",
     "Overlaps",
     "Routes",
+    "Scored",
     "Scores",
     "Wordings",
     "WrongRate",

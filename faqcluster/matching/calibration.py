@@ -1,6 +1,6 @@
 """How a bot's own messages differ from its wordings, learnt from traffic and from labels."""
 
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -8,7 +8,9 @@ import numpy as np
 from faqcluster.arrays import Floats, Mask
 from faqcluster.matching.budget import NO_COUNTS, Counts, counted
 from faqcluster.matching.confidence import Confidence, logistic, logit, sigmoid
-from faqcluster.matching.scores import Finding, Scores
+from faqcluster.matching.crowds import Crowds
+from faqcluster.matching.index import Index
+from faqcluster.matching.scores import Finding, Scored
 
 _LEAST_ODDS, _MOST_ODDS = -2.2, 3.9
 _PRIOR_ANSWERABLE = 0.8
@@ -32,8 +34,6 @@ _HOPELESS = -2.0
 class Calibration:
     """It refers to no FAQ and no budget, so it stays valid when they change."""
 
-    unanswerable: float = 0.15
-    """The share of messages that no FAQ answers."""
     odds: float = 2.2
     """The log-odds that a message on the FAQs' subject is answerable, before its scores are seen."""
     likeness: float = 1.0
@@ -49,22 +49,25 @@ class Calibration:
     wrong: Counts = NO_COUNTS
     """The labelled messages whose first candidate is wrong."""
     labels: int = 0
+    crowds: Crowds | None = field(default=None, compare=False)
 
     def to_dict(self) -> dict[str, Any]:
-        return {name: list(value) if isinstance(value, tuple) else value for name, value in asdict(self).items()}
+        """Without the crowds, which are too large for JSON."""
+        return {name: list(v) if isinstance(v, tuple) else v for name, v in vars(self).items() if name != "crowds"}
 
     @classmethod
-    def from_dict(cls, stored: dict[str, Any]) -> "Calibration":
+    def from_dict(cls, stored: dict[str, Any], crowds: Crowds | None) -> "Calibration":
         values: dict[str, Any] = {
             name: tuple(each) if isinstance(each, list) else each for name, each in stored.items()
         }
-        return cls(**values)
+        return cls(**values, crowds=crowds)
 
 
-def chances(model: Confidence, calibration: Calibration, scores: Scores) -> tuple[Floats, Floats]:
+def chances(model: Confidence, calibration: Calibration, messages: Scored) -> tuple[Floats, Floats]:
     """That the first candidate is right, and that another FAQ is, for messages with no special finding."""
-    answerable, first = sigmoid(np.add(model.log_odds(scores.evidence, calibration.likeness), (calibration.odds, 0))).T
-    answerable = answerable * model.on_subject(scores.evidence, calibration.likeness)
+    log_odds = _log_odds(model, messages, calibration.likeness, calibration.crowds)
+    answerable, first = sigmoid(np.add(log_odds, (calibration.odds, 0))).T
+    answerable = answerable * model.on_subject(messages.scores.evidence, calibration.likeness)
     right = answerable * first
     other = answerable * (1 - first)
     if not calibration.labels:
@@ -74,75 +77,106 @@ def chances(model: Confidence, calibration: Calibration, scores: Scores) -> tupl
     return corrected, other * (1 - corrected) / (1 - right + 1e-9)
 
 
-def calibrate(model: Confidence, traffic: Scores, labelled: Scores, right: Mask, previous: Calibration) -> Calibration:
-    if len(labelled) > len(traffic):
-        traffic = Scores.joined([traffic, labelled])
+def _log_odds(model: Confidence, messages: Scored, likeness: float, crowds: Crowds | None) -> Floats:
+    evidence = messages.scores.evidence
+    log_odds = model.log_odds(evidence, likeness)
+    if crowds:
+        # Where a passage or a respelling matched, the message's own vector tells nothing of its topic.
+        crowding = crowds.crowding(messages.vectors) * (messages.scores.findings != Finding.REREAD)
+        log_odds[:, 0] = model.among_crowds(log_odds[:, 0], evidence[:, 0], crowding, crowds.texts, likeness)
+    return log_odds
+
+
+def calibrate(
+    model: Confidence, index: Index, traffic: Scored, labelled: Scored, right: Mask, previous: Calibration
+) -> Calibration:
+    from_labels = len(labelled) > len(traffic)
+    if from_labels:
+        traffic += labelled
     # Equal scores mean one text, which counts once however many senders it has.
-    _, firsts = np.unique(traffic.evidence.round(4), axis=0, return_index=True)
-    traffic = traffic.take(np.union1d(firsts, np.flatnonzero(traffic.findings > Finding.REREAD)))
+    _, firsts = np.unique(traffic.scores.evidence.round(4), axis=0, return_index=True)
+    traffic = traffic.take(np.union1d(firsts, np.flatnonzero(traffic.scores.findings > Finding.REREAD)))
+    findings = traffic.scores.findings
+    ordinary = traffic.take(findings <= Finding.REREAD)
     calibration = replace(previous, correction=(0.0, 1.0), labelled=NO_COUNTS, wrong=NO_COUNTS, labels=0)
-    ordinary = traffic.take(traffic.findings <= Finding.REREAD)
-    calibration, trust = _adapted(model, calibration, traffic, ordinary)
+    trust = 0.0
+    if len(ordinary):
+        # A labelled file names no senders, so it makes no crowds.
+        calibration, trust = _adapted(model, calibration, ordinary, None if from_labels else index)
     if len(labelled):
         calibration = _corrected(model, calibration, labelled, right)
     if not trust:
         return calibration
     # Messages that are never answered count at the lowest level.
-    refused = np.zeros((traffic.findings > Finding.EXACT).sum())
+    refused = np.zeros((findings > Finding.EXACT).sum())
     spread = np.array(counted(np.r_[chances(model, calibration, ordinary)[0], refused]))
     spread = trust * spread + (1 - trust) * np.array(previous.spread)
-    return replace(calibration, spread=tuple(spread.round(2).tolist()))
+    exact = trust * float((findings == Finding.EXACT).mean()) + (1 - trust) * previous.exact
+    return replace(calibration, spread=tuple(spread.round(2).tolist()), exact=exact)
 
 
-def _adapted(model: Confidence, previous: Calibration, traffic: Scores, ordinary: Scores) -> tuple[Calibration, float]:
+def _adapted(
+    model: Confidence, previous: Calibration, traffic: Scored, index: Index | None
+) -> tuple[Calibration, float]:
     """The calibration that the traffic suggests, as far as it can be trusted; and how far that is."""
-    if not len(ordinary):
-        return previous, 0.0
-    odds, likeness = _estimated(model, ordinary.evidence)
-    answerable = sigmoid(model.log_odds(ordinary.evidence, likeness)[:, 0] + odds)
-    answerable *= model.on_subject(ordinary.evidence, likeness)
+    evidence = traffic.scores.evidence
+    odds, likeness = _estimated(model, evidence)
+    answerable = sigmoid(model.log_odds(evidence, likeness)[:, 0] + odds) * model.on_subject(evidence, likeness)
     trust = float(np.interp(answerable.mean(), _ODD_TRAFFIC, (0, 1)))
-    trust *= min(1.0, len(ordinary) / min(max(previous.messages, 2 * _PRIOR_MESSAGES), _SETTLED_MESSAGES))
+    trust *= min(1.0, len(traffic) / min(max(previous.messages, 2 * _PRIOR_MESSAGES), _SETTLED_MESSAGES))
     settled = previous.messages >= _SETTLED_MESSAGES
+
+    crowds = previous.crowds
+    if index and index.metric and trust > 0.5:
+        crowds = Crowds.fit(traffic.texts, traffic.vectors, answerable, index.metric, index.spelling) or crowds
+    if crowds:
+        near = traffic.take(evidence[:, 0] >= model.off_topic_below(likeness))
+        odds = _odds(model, _log_odds(model, near, likeness, crowds)[:, 0])
 
     def moved(old: float, new: float, step: float) -> float:
         return old + trust * float(np.clip(new - old, -step, step) if settled else new - old)
 
-    exact = float((traffic.findings == Finding.EXACT).mean())
     return replace(
         previous,
-        unanswerable=float(1 - exact - answerable.sum() / len(traffic)),
         odds=moved(previous.odds, odds, _ODDS_STEP),
         likeness=moved(previous.likeness, likeness, _LIKENESS_STEP),
-        messages=round(previous.messages + trust * (len(ordinary) - previous.messages)),
-        exact=previous.exact + trust * (exact - previous.exact),
+        messages=round(previous.messages + trust * (len(traffic) - previous.messages)),
+        crowds=crowds,
     ), trust
 
 
 def _estimated(model: Confidence, evidence: Floats) -> tuple[float, float]:
-    """The odds and the likeness that explain the scores, by expectation-maximisation.
+    """The odds and the likeness that explain the scores.
 
     Off-topic messages are left out: however many there are, they are never taken for answerable ones.
     """
-    share, likeness = _PRIOR_ANSWERABLE, 1.0
+    likeness = 1.0
     for _ in range(12):
         near = evidence[evidence[:, 0] >= model.off_topic_below(likeness)]
-        log_odds = model.log_odds(near, likeness)[:, 0] + np.log(model.on_topic)
-        for _ in range(3):
-            answerable = sigmoid(log_odds + logit(share))
-            share = (answerable.sum() + _PRIOR_MESSAGES * _PRIOR_ANSWERABLE) / (len(near) + _PRIOR_MESSAGES)
+        log_odds = model.log_odds(near, likeness)[:, 0]
+        odds = _odds(model, log_odds)
+        answerable = sigmoid(log_odds + odds)
         level = (answerable @ near[:, 0] / model.typical + _PRIOR_MESSAGES) / (answerable.sum() + _PRIOR_MESSAGES)
         likeness = float(np.clip(1 - _SHORTFALL_GAIN * (1 - level - _SHORTFALL_IGNORED), _LEAST_LIKENESS, 1))
-    return float(np.clip(logit(share), _LEAST_ODDS, _MOST_ODDS) + np.log(model.on_topic)), likeness
+    return odds, likeness
 
 
-def _corrected(model: Confidence, calibration: Calibration, labelled: Scores, right: Mask) -> Calibration:
+def _odds(model: Confidence, log_odds: Floats) -> float:
+    """The log-odds that a message on the FAQs' subject is answerable, by expectation-maximisation."""
+    share, on_topic = _PRIOR_ANSWERABLE, np.log(model.on_topic)
+    for _ in range(36):
+        answerable = sigmoid(log_odds + on_topic + logit(share)).sum()
+        share = (answerable + _PRIOR_MESSAGES * _PRIOR_ANSWERABLE) / (len(log_odds) + _PRIOR_MESSAGES)
+    return float(np.clip(logit(share), _LEAST_ODDS, _MOST_ODDS) + on_topic)
+
+
+def _corrected(model: Confidence, calibration: Calibration, labelled: Scored, right: Mask) -> Calibration:
     """Labels are compared at equal confidence, so it does no harm if only the more confident messages have any."""
     log_odds = logit(chances(model, calibration, labelled)[0])
-    ordinary = labelled.findings <= Finding.REREAD
+    ordinary = labelled.scores.findings <= Finding.REREAD
     fitted = ordinary & (log_odds > _HOPELESS)
     features = np.c_[np.ones(fitted.sum()), log_odds[fitted]]
     offset, slope = logistic(features, right[fitted], np.array([0.0, 1.0]), _LABEL_FIRMNESS).tolist()
     calibration = replace(calibration, correction=(offset, max(slope, 0.25)), labels=len(labelled))
-    levels = np.where(ordinary, chances(model, calibration, labelled)[0], labelled.findings == Finding.EXACT)
+    levels = np.where(ordinary, chances(model, calibration, labelled)[0], labelled.scores.findings == Finding.EXACT)
     return replace(calibration, labelled=counted(levels), wrong=counted(levels[~right]))

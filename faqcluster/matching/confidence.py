@@ -21,6 +21,10 @@ _OFF_TOPIC = 0.2
 """Of the typical score. Below it, a message is not even about the FAQs' subject."""
 _HALF_ON_SUBJECT = 0.33
 """Of the unit."""
+_CROWDED = np.array([0.7, 0.48, 4.2, -5.95])
+"""Weights of 1, the first log-odds, the score and the crowding, set on many FAQ lists with topics left out."""
+_CROWDING_LIMITS = (-0.36, 0.76)
+_TEXTS_TO_TRUST_CROWDS = 150
 
 
 def sigmoid(log_odds: Floats) -> Floats:
@@ -79,6 +83,15 @@ class Confidence:
     def log_odds(self, evidence: Floats, likeness: float) -> Floats:
         """Two for each message. The first supposes that half of all messages are answerable."""
         return _features(evidence, self.unit * likeness) @ self.weights.T
+
+    def among_crowds(self, log_odds: Floats, top: Floats, crowding: Floats, texts: int, likeness: float) -> Floats:
+        """The first log-odds, for messages whose crowding among so many texts is known."""
+        level, slope, score, crowd = _CROWDED
+        unit = self.unit * likeness
+        crowded = (
+            level + slope * log_odds + score * (top / unit - 1) + crowd * (crowding / unit).clip(*_CROWDING_LIMITS)
+        )
+        return log_odds + (crowded - log_odds) * (texts / (texts + _TEXTS_TO_TRUST_CROWDS))
 
     def off_topic_below(self, likeness: float) -> float:
         return _OFF_TOPIC * self.typical * likeness

@@ -18,7 +18,7 @@ from faqcluster.matching.index import Index
 from faqcluster.matching.packing import pack, unpack
 from faqcluster.matching.ranking import Ranker
 from faqcluster.matching.rescoring import Neighbourhood
-from faqcluster.matching.scores import Finding, Routes, Scores
+from faqcluster.matching.scores import Finding, Routes, Scored, Scores
 from faqcluster.matching.spelling import Spelling
 from faqcluster.matching.subspaces import Subspaces
 from faqcluster.matching.typos import respelt
@@ -65,7 +65,8 @@ class Matcher:
             wordings = replace(wordings, vectors=np.zeros((0, 1), np.float32))
         held_out, answerable, right = _held_out(wordings, plain)
         _, sizes = np.unique(wordings.faqs[wordings.faqs > 0], return_counts=True)
-        confidence = Confidence.fit(held_out.evidence, answerable, right, sizes.mean() if len(sizes) else 1, plain)
+        size = sizes.mean() if len(sizes) else 1
+        confidence = Confidence.fit(held_out.scores.evidence, answerable, right, size, plain)
         weight = np.exp(-_UNCALIBRATED.odds) * answerable.sum() / max(1, (~answerable).sum())
         spread = budget.counted(chances(confidence, _UNCALIBRATED, held_out)[0], np.where(answerable, 1, weight))
         return cls(Index.fit(wordings, plain), confidence, spread)
@@ -84,7 +85,7 @@ class Matcher:
         """Raises ValueError for another version's format."""
         return unpack(data, _SIGNATURE, [cls, Index, Metric, Spelling, Compact, Neighbourhood, Subspaces, Confidence])
 
-    def score(self, texts: Sequence[str], vectors: Vectors, tags: Sequence[Tags], encode: Encode | None) -> Scores:
+    def score(self, texts: Sequence[str], vectors: Vectors, tags: Sequence[Tags], encode: Encode | None) -> Scored:
         """With `encode`, a text that matches poorly is tried again in passages, or with its typing errors mended."""
         scores = self._ranker.rank(texts, vectors, tags)
         for row, (text, top) in enumerate(zip(texts, scores.evidence[:, 0].tolist(), strict=True)):
@@ -94,18 +95,19 @@ class Matcher:
                 _, best = self._best_reading(readings, tags[row], encode)
                 if best.evidence[0, 0] > scores.evidence[row].max():
                     scores.put([row], best)
-        return scores
+        return Scored(texts, vectors, scores)
 
-    def decide(self, scores: Scores, calibration: Calibration | None, max_wrong: float) -> Routes:
+    def decide(self, messages: Scored, calibration: Calibration | None, max_wrong: float) -> Routes:
         calibration = calibration or _UNCALIBRATED
         least, _ = _spend(calibration, self._spread, max_wrong)
-        rights, others = chances(self.confidence, calibration, scores)
-        return outcomes.decide(scores, rights, others, least, self.confidence.off_topic_below(calibration.likeness))
+        rights, others = chances(self.confidence, calibration, messages)
+        off_topic_below = self.confidence.off_topic_below(calibration.likeness)
+        return outcomes.decide(messages.scores, rights, others, least, off_topic_below)
 
     def explain(self, text: str, vector: Vectors, tags: Tags, encode: Encode) -> list[Neighbour]:
         """The candidates, each with its wording that is nearest to the text, or to the reading that matched."""
         index, vectors = self.index, vector.reshape(1, -1)
-        scores = self.score([text], vectors, [tags], encode)
+        scores = self.score([text], vectors, [tags], encode).scores
         if scores.findings[0] == Finding.REREAD:
             readings = self._readings(text, self._ranker.rank([text], vectors, [tags]), 0)
             vectors, _ = self._best_reading(readings, tags, encode)
@@ -116,9 +118,9 @@ class Matcher:
             neighbours.append(Neighbour(faq, index.texts[rows[cosines.argmax()]], min(1.0, float(cosines.max()))))
         return neighbours
 
-    def calibrate(self, traffic: Scores, labelled: Scores, right: Mask, previous: Calibration | None) -> Calibration:
+    def calibrate(self, traffic: Scored, labelled: Scored, right: Mask, previous: Calibration | None) -> Calibration:
         """`traffic` has one row for each distinct text and sender; `labelled` has all the labels there are."""
-        return calibrate(self.confidence, traffic, labelled, right, previous or _UNCALIBRATED)
+        return calibrate(self.confidence, self.index, traffic, labelled, right, previous or _UNCALIBRATED)
 
     def wrong_rate(self, calibration: Calibration | None, max_wrong: float) -> WrongRate:
         return _spend(calibration or _UNCALIBRATED, self._spread, max_wrong)[1]
@@ -156,26 +158,27 @@ class Matcher:
         return vectors[best], Scores(parts.faqs, evidence, findings).take(best)
 
 
-@lru_cache(maxsize=32)
+@lru_cache(maxsize=4)
 def _spend(calibration: Calibration, held_out: budget.Counts, max_wrong: float) -> tuple[float, WrongRate]:
     stand_ins = np.array(held_out) * min(1.0, budget.STAND_INS / max(1.0, sum(held_out)))
     spread = np.array(calibration.spread) + stand_ins
     return budget.spend(max_wrong, spread, calibration.exact, calibration.labelled, calibration.wrong)
 
 
-def _held_out(wordings: Wordings, plain: bool) -> tuple[Scores, Mask, Mask]:
+def _held_out(wordings: Wordings, plain: bool) -> tuple[Scored, Mask, Mask]:
     """Scores of wordings under matchers that lack them; whether their FAQ was kept; and whether it came first.
 
     Whole FAQs are held out too, to stand for unanswerable messages.
     """
-    parts, answerable, right = [], [np.zeros(0, bool)], [np.zeros(0, bool)]
+    tried = Scored([], wordings.vectors[:0], Scores.unmatched(0))
+    answerable, right = [np.zeros(0, bool)], [np.zeros(0, bool)]
     count = max(1, _WORDINGS_IN_ALL_FOLDS // max(1, len(wordings)))
     for held, missing in islice(folds(wordings, _FOLDS, whole_faqs=True), count):
         rows = np.flatnonzero(held)[:: 1 + held.sum() // _TRIALS_A_FOLD]
         trial, ranker = wordings.take(rows), Ranker(Index.fit(wordings.take(np.flatnonzero(~held)), plain))
         scores = ranker.rank(trial.texts, trial.vectors, trial.tags_by_row())
         ordinary = scores.findings == Finding.NOTHING
-        parts.append(scores.take(ordinary))
+        tried += Scored(trial.texts, trial.vectors, scores).take(ordinary)
         answerable.append(~missing[rows][ordinary])
         right.append((scores.faqs[:, 0] == trial.faqs)[ordinary])
-    return Scores.joined(parts), np.concatenate(answerable), np.concatenate(right)
+    return tried, np.concatenate(answerable), np.concatenate(right)

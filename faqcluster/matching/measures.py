@@ -8,7 +8,7 @@ import numpy as np
 from faqcluster.arrays import Ints, Mask
 from faqcluster.matching.folds import folds
 from faqcluster.matching.matcher import Matcher
-from faqcluster.matching.scores import Routes, Scores
+from faqcluster.matching.scores import CANDIDATES, Routes
 from faqcluster.matching.wordings import COUNTER_EXAMPLE, Wordings
 
 _LISTED = 10
@@ -66,7 +66,7 @@ def _share(part: Mask, whole: Mask) -> float:
 
 def cross_validate(wordings: Wordings, max_wrong: float, plain: bool = False) -> tuple[Routes, Ints]:
     """Route each wording with a matcher that has not seen it. An FAQ's only wording cannot be tried."""
-    parts = [Matcher.fit(wordings.take(np.zeros(0, np.int64))).decide(Scores.joined([]), None, max_wrong)]
+    parts = [Routes([], np.zeros((0, CANDIDATES), np.int64), np.zeros((0, CANDIDATES)), [])]
     truth = [np.zeros(0, np.int64)]
     for held, _ in folds(wordings, _FOLDS, whole_faqs=False):
         trial = wordings.take(np.flatnonzero(held))

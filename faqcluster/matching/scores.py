@@ -6,7 +6,7 @@ from enum import IntEnum
 
 import numpy as np
 
-from faqcluster.arrays import Floats, Ints, Mask
+from faqcluster.arrays import Floats, Ints, Mask, Vectors
 from faqcluster.matching.wordings import NO_FAQ
 
 CANDIDATES = 3
@@ -58,6 +58,26 @@ class Scores:
 
     def put(self, rows: list[int], others: "Scores") -> None:
         self.faqs[rows], self.evidence[rows], self.findings[rows] = others.faqs, others.evidence, others.findings
+
+
+@dataclass(frozen=True, slots=True)
+class Scored:
+    """Messages with their scores."""
+
+    texts: Sequence[str]
+    vectors: Vectors
+    scores: Scores
+
+    def __len__(self) -> int:
+        return len(self.texts)
+
+    def __add__(self, more: "Scored") -> "Scored":
+        vectors = np.r_[self.vectors, more.vectors]
+        return Scored([*self.texts, *more.texts], vectors, Scores.joined([self.scores, more.scores]))
+
+    def take(self, rows: Ints | Mask | Sequence[int] | slice) -> "Scored":
+        chosen = np.arange(len(self))[rows]
+        return Scored([self.texts[row] for row in chosen.tolist()], self.vectors[chosen], self.scores.take(chosen))
 
 
 @dataclass(frozen=True, slots=True)

@@ -141,6 +141,13 @@ matchers = _table(
     _required("data", LargeBinary),
 )
 
+# The large part of the calibration, kept out of `state`, which bots read twice a second.
+crowds = _table(
+    "crowds",
+    Column("encoder_id", BigInteger, primary_key=True, autoincrement=False),
+    _required("data", LargeBinary),
+)
+
 # Real messages whose right FAQ is known: from `calibrate` or a spot check.
 labels = _table(
     "labels",

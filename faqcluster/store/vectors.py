@@ -1,4 +1,4 @@
-"""What an encoder made: one vector for each distinct text, and the fitted matcher."""
+"""What an encoder made: one vector for each distinct text, the fitted matcher, and the crowds in the traffic."""
 
 from collections.abc import Iterable, Iterator, Mapping
 
@@ -7,7 +7,7 @@ from sqlalchemy import Connection
 
 from faqcluster.store import state
 from faqcluster.store.statements import chunks, insert
-from faqcluster.store.tables import labels, matchers, messages, vectors, wordings
+from faqcluster.store.tables import crowds, labels, matchers, messages, vectors, wordings
 
 TEXT_TABLES = (wordings, labels, messages)
 
@@ -62,3 +62,13 @@ def save_matcher(connection: Connection, encoder_id: int, kind: str, version: in
     connection.execute(sa.delete(matchers).filter_by(encoder_id=encoder_id, kind=kind))
     connection.execute(sa.insert(matchers), {"encoder_id": encoder_id, "kind": kind, "version": version, "data": data})
     state.advance(connection, "fits")
+
+
+def load_crowds(connection: Connection, encoder_id: int) -> bytes | None:
+    return connection.scalar(sa.select(crowds.c.data).filter_by(encoder_id=encoder_id))
+
+
+def save_crowds(connection: Connection, encoder_id: int, data: bytes | None) -> None:
+    connection.execute(sa.delete(crowds))
+    if data:
+        connection.execute(sa.insert(crowds), {"encoder_id": encoder_id, "data": data})

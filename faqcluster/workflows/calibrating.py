@@ -2,13 +2,13 @@
 
 import json
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
+from sqlalchemy import Connection
 
 from faqcluster.arrays import Ints, Mask
-from faqcluster.matching import Calibration, Scores
-from faqcluster.store import faqs, labels, state
+from faqcluster.matching import Calibration, Scored
+from faqcluster.store import faqs, labels, state, vectors
 from faqcluster.text.fingerprints import fingerprint
 from faqcluster.text.normalising import normalise
 from faqcluster.workflows.routing import Routing
@@ -42,6 +42,19 @@ class Rate:
         return f"Wrong answers: {self.rate:.1%} ({basis}; {interval}), with a budget of {self.budget:.1%}.{caveat}"
 
 
+@dataclass(frozen=True)
+class Learnt:
+    calibration: Calibration
+    encoder_id: int
+    basis: dict[str, int]
+    """What it was learnt from."""
+
+    def save(self, connection: Connection) -> None:
+        crowds = self.calibration.crowds
+        state.write(connection, calibration={"value": self.calibration.to_dict(), **self.basis})
+        vectors.save_crowds(connection, self.encoder_id, crowds.dumps() if crowds else None)
+
+
 def wrong_rate(workspace: Workspace, routing: Routing) -> Rate:
     found = routing.matcher.wrong_rate(routing.calibration, routing.max_wrong)
     with workspace.db.reading() as connection:
@@ -55,7 +68,7 @@ def wrong_rate(workspace: Workspace, routing: Routing) -> Rate:
     )
 
 
-def adapt(workspace: Workspace, routing: Routing, traffic: Scores, text_ids: Ints) -> str:
+def adapt(workspace: Workspace, routing: Routing, traffic: Scored, text_ids: Ints) -> str:
     """The nightly step. Returns a line for the run's summary."""
     before = wrong_rate(workspace, routing)
     if workspace.settings.pin_calibration:
@@ -67,36 +80,39 @@ def adapt(workspace: Workspace, routing: Routing, traffic: Scores, text_ids: Int
     return f"Adapted to the traffic: {change}. {after}"
 
 
-def recalibrate(workspace: Workspace, routing: Routing, traffic: Scores, text_ids: Ints) -> Routing:
+def recalibrate(workspace: Workspace, routing: Routing, traffic: Scored, text_ids: Ints) -> Routing:
     """Calibrate on this traffic and on all labels. The same inputs again change nothing."""
-    derived = derive(workspace, routing, traffic, text_ids)
+    learnt = derive(workspace, routing, traffic, text_ids)
+    if not learnt:
+        return routing
     with workspace.db.writing() as connection:
         if state.read(connection)["encoder"]["identity"] == routing.embedder.encoder.identity:
-            state.write(connection, calibration=derived)
+            learnt.save(connection)
     workspace.router.expire()
-    return replace(routing, calibration=Calibration.from_dict(derived["value"]))
+    return replace(routing, calibration=learnt.calibration)
 
 
-def derive(workspace: Workspace, routing: Routing, traffic: Scores, text_ids: Ints) -> dict[str, Any]:
-    """The calibration as it is stored."""
+def derive(workspace: Workspace, routing: Routing, traffic: Scored, text_ids: Ints) -> Learnt | None:
+    """None if the stored calibration was made from the same inputs."""
     with workspace.db.reading() as connection:
         facts, known = state.read(connection), labels.latest(connection, _LABELS)
     inputs = fingerprint(repr((facts["wordings"], routing.embedder.id, text_ids.tolist(), known)))
     if facts.get("calibration", {}).get("inputs") == inputs:
-        return facts["calibration"]
+        return None
     calibration = routing.matcher.calibrate(traffic, *_judged(routing, known), routing.calibration)
-    versions = {"version": facts["catalog"], "labels_version": int(np.median([k.version for k in known] or [0]))}
-    return {"value": calibration.to_dict(), "inputs": inputs, **versions}
+    labels_version = int(np.median([label.version for label in known] or [0]))
+    basis = {"inputs": inputs, "version": facts["catalog"], "labels_version": labels_version}
+    return Learnt(calibration, routing.embedder.id, basis)
 
 
-def _judged(routing: Routing, known: list[labels.Label]) -> tuple[Scores, Mask]:
+def _judged(routing: Routing, known: list[labels.Label]) -> tuple[Scored, Mask]:
     """Today's scores of labelled messages, and whether each first candidate is right, where its label can tell."""
     forms = [normalise(label.text) for label in known]
-    scores = routing.score(forms, routing.embedder.vectors(forms, save=True), [json.loads(k.tags) for k in known])
+    scored = routing.score(forms, routing.embedder.vectors(forms, save=True), [json.loads(k.tags) for k in known])
     rows, right = [], []
-    for row, (label, first) in enumerate(zip(known, scores.faqs[:, 0].tolist(), strict=True)):
+    for row, (label, first) in enumerate(zip(known, scored.scores.faqs[:, 0].tolist(), strict=True)):
         is_newer = first in routing.faqs and routing.faqs[first].created_at > label.labelled_at
         if first == label.faq_id or (label.fits and not is_newer):
             rows.append(row)
             right.append(label.fits and first == label.faq_id and first in routing.faqs)
-    return scores.take(rows), np.array(right, bool)
+    return scored.take(rows), np.array(right, bool)

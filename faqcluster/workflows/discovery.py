@@ -95,10 +95,10 @@ class _Night:
     def _route_again(self, routing: Routing, backlog: Backlog, vectors: Vectors) -> Traffic:
         """What the bot would do today. The stored replies stay as they were given."""
         self._progress("Routing the backlog again", 0, None)
-        scores = routing.score(backlog.forms, vectors, backlog.tags)
+        scored = routing.score(backlog.forms, vectors, backlog.tags)
         sample = backlog.fair_sample()
-        self._notes.append(adapt(self._workspace, routing, scores.take(sample), backlog.text_ids[sample]))
-        routes = replace(routing, calibration=self._workspace.router.current().calibration).decide(scores)
+        self._notes.append(adapt(self._workspace, routing, scored.take(sample), backlog.text_ids[sample]))
+        routes = replace(routing, calibration=self._workspace.router.current().calibration).decide(scored)
         answered = np.array(routes.outcomes) == "answer"
         people, complaints = backlog.people(), backlog.people(complaining=True)
         return Traffic(

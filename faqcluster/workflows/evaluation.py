@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from faqcluster.errors import InvalidInput, NotFound
-from faqcluster.matching import COUNTER_EXAMPLE, Scores, cross_validate, find_overlaps, measure
+from faqcluster.matching import COUNTER_EXAMPLE, cross_validate, find_overlaps, measure
 from faqcluster.records import OUT_OF_SCOPE
 from faqcluster.store import faqs, labels, messages, state
 from faqcluster.store.labels import Label
@@ -136,8 +136,8 @@ class Quality:
         with self._db.reading() as connection:
             drawn = labels.draw_unlabelled(connection, since, max(_DRAWN, 5 * count))
         routing, forms = self._router.current(), [normalise(text) for _, text, _ in drawn]
-        scores = routing.score(forms, routing.embedder.vectors(forms), [json.loads(tags) for *_, tags in drawn])
-        routes = routing.decide(scores)
+        scored = routing.score(forms, routing.embedder.vectors(forms), [json.loads(tags) for *_, tags in drawn])
+        routes = routing.decide(scored)
         return [
             SpotCheck(id, text, faq.key, faq.question, faq.answer)
             for (id, text, _), outcome, first in zip(drawn, routes.outcomes, routes.faqs[:, 0].tolist(), strict=True)
@@ -160,7 +160,7 @@ class Quality:
         with self._db.writing() as connection:
             version = state.read(connection)["catalog"]
             labels.save(connection, list({row[0]: Label(*row, version, now) for row in new}.values()))
-        no_traffic = Scores.joined([]), np.zeros(0, np.int64)
+        no_traffic = routing.score([], routing.embedder.vectors([]), []), np.zeros(0, np.int64)
         return wrong_rate(self._workspace, recalibrate(self._workspace, routing, *no_traffic))
 
     def check(self) -> list[Flaw]:

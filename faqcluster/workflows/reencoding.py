@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
-from typing import Any
 
 from faqcluster.encoders import DEFAULT
 from faqcluster.records import Progress
@@ -10,7 +9,7 @@ from faqcluster.store import faqs, messages, state, vectors
 from faqcluster.store.database import Database
 from faqcluster.text.normalising import normalise
 from faqcluster.workflows.backlog import Backlog
-from faqcluster.workflows.calibrating import derive
+from faqcluster.workflows.calibrating import Learnt, derive
 from faqcluster.workflows.embedding import Embedder
 from faqcluster.workflows.intake import BLANK_ID
 from faqcluster.workflows.routing import Fit, Routing, fit_matcher
@@ -70,30 +69,33 @@ def _encode_stored_texts(db: Database, embedder: Embedder, progress: Progress) -
 
 
 def _switch(workspace: Workspace, fit: Fit) -> None:
-    data, calibration = fit.matcher.dumps(), _calibration(workspace, fit)
+    data, learnt = fit.matcher.dumps(), _calibration(workspace, fit)
     with workspace.db.writing() as connection:
         vectors.delete_matchers(connection)
         vectors.save_matcher(connection, fit.embedder.id, workspace.settings.matcher, fit.version, data)
-        state.remove(connection, "calibration")
-        state.write(connection, encoder=fit.embedder.description(), **calibration)
+        state.write(connection, encoder=fit.embedder.description())
+        if learnt:
+            learnt.save(connection)
+        else:
+            state.remove(connection, "calibration")
         stamp = state.read(connection)["fits"]
     workspace.router.adopt(replace(fit, stamp=stamp))
     workspace.router.refit()  # in case an admin changed the wordings meanwhile
 
 
-def _calibration(workspace: Workspace, fit: Fit) -> dict[str, Any]:
+def _calibration(workspace: Workspace, fit: Fit) -> Learnt | None:
     """What was learnt about the old encoder's scores says nothing of the new one's, so it is learnt again."""
     settings, now = workspace.settings, datetime.now(UTC)
     with workspace.db.reading() as connection:
         if "calibration" not in state.read(connection):
-            return {}
+            return None
         served = {faq.id: faq for faq in faqs.load_served(connection)}
         recent = messages.questions(connection, now - timedelta(settings.window_days), now)
         backlog = Backlog([] if settings.pin_calibration else recent)
     routing, sample = Routing(fit.embedder, fit.matcher, served, None, settings.max_wrong), backlog.fair_sample()
     forms, tags = [backlog.forms[row] for row in sample], [backlog.tags[row] for row in sample]
     traffic = routing.score(forms, fit.embedder.vectors(forms), tags)
-    return {"calibration": derive(workspace, routing, traffic, backlog.text_ids[sample])}
+    return derive(workspace, routing, traffic, backlog.text_ids[sample])
 
 
 def _delete_other_vectors(db: Database, embedder: Embedder) -> None:

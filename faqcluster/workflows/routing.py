@@ -18,7 +18,7 @@ from faqcluster.arrays import Vectors
 from faqcluster.cores import serial_blas
 from faqcluster.errors import FaqClusterError, Unavailable
 from faqcluster.forks import on_fork
-from faqcluster.matching import Calibration, Matcher, Routes, Scores, Wordings
+from faqcluster.matching import Calibration, Crowds, Matcher, Routes, Scored, Scores, Wordings
 from faqcluster.records import Candidate, Reply, Tags
 from faqcluster.settings import Settings
 from faqcluster.store import faqs, state, vectors
@@ -50,15 +50,16 @@ class Routing:
     calibration: Calibration | None
     max_wrong: float
 
-    def score(self, forms: Sequence[str], vectors: Vectors, tags: Sequence[Tags]) -> Scores:
+    def score(self, forms: Sequence[str], vectors: Vectors, tags: Sequence[Tags]) -> Scored:
         if len(forms) <= _BATCH:
             with serial_blas:
                 return self.matcher.score(forms, vectors, tags, self.embedder.encode)
         parts = [slice(start, start + _BATCH) for start in range(0, len(forms), _BATCH)]
-        return Scores.joined([self.score(forms[part], vectors[part], tags[part]) for part in parts])
+        scores = [self.score(forms[part], vectors[part], tags[part]).scores for part in parts]
+        return Scored(forms, vectors, Scores.joined(scores))
 
-    def decide(self, scores: Scores) -> Routes:
-        return self.matcher.decide(scores, self.calibration, self.max_wrong)
+    def decide(self, messages: Scored) -> Routes:
+        return self.matcher.decide(messages, self.calibration, self.max_wrong)
 
     def route(self, queries: Sequence[Query], vectors: Vectors) -> Routes:
         return self.decide(self.score([query.form for query in queries], vectors, [query.tags for query in queries]))
@@ -247,6 +248,7 @@ class Router:
             facts, served = state.read(connection), faqs.load_served(connection)
             changed = faqs.changed_since(connection, fit.version)
             rows = faqs.served_wordings(connection, fit.version) if changed else []
+            crowds = vectors.load_crowds(connection, fit.embedder.id)
             self._small = faqs.counts(connection)[1] <= _SMALL
         known, by_id = facts.get("calibration"), {faq.id: faq for faq in served}
         if self._routing and len(rows) > _SMALL:
@@ -254,7 +256,7 @@ class Router:
             self._patching.start(again=True)
             return _without_new_wordings(self._routing, by_id)
         if facts["encoder"]["identity"] == fit.embedder.encoder.identity:
-            calibration = known and Calibration.from_dict(known["value"])
+            calibration = known and Calibration.from_dict(known["value"], Crowds.loads(crowds) if crowds else None)
         else:  # the stored one is for the new encoder, which is still being loaded
             calibration = self._routing and self._routing.calibration
         matcher = fit.matcher.patched(changed, matcher_wordings(fit.embedder, rows, served)) if changed else fit.matcher

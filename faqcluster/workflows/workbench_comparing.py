@@ -135,7 +135,7 @@ def _trial(name: str, texts: list[str], truth: list[str], options: EncoderOption
 def _routed(wordings: Wordings, held: Mask, *, plain: bool) -> Mask:
     matcher = Matcher.fit(wordings.take(np.flatnonzero(~held)), plain=plain)
     asked = wordings.take(np.flatnonzero(held))
-    return matcher.score(asked.texts, asked.vectors, [{}] * len(asked), None).faqs[:, 0] == asked.faqs
+    return matcher.score(asked.texts, asked.vectors, [{}] * len(asked), None).scores.faqs[:, 0] == asked.faqs
 
 
 def _classified(wordings: Wordings, held: Mask) -> Mask:

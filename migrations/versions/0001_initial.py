@@ -29,6 +29,12 @@ def upgrade() -> None:
     )
     op.create_index("faqcluster_credentials_by_digest", "faqcluster_credentials", ["digest"], unique=True)
     op.create_table(
+        "faqcluster_crowds",
+        sa.Column("encoder_id", sa.BigInteger(), autoincrement=False, nullable=False),
+        sa.Column("data", sa.LargeBinary(), nullable=False),
+        sa.PrimaryKeyConstraint("encoder_id"),
+    )
+    op.create_table(
         "faqcluster_decisions",
         sa.Column("id", sa.Integer(), nullable=False),
         sa.Column("kind", sa.Text(), nullable=False),

@@ -15,9 +15,9 @@ NO_FAQS = Wordings([], np.zeros((0, 0), np.float32), np.zeros(0, np.int64))
 
 def routed(texts, vectors, wordings=NO_FAQS, people=1):
     texts, matcher = list(texts), Matcher.fit(wordings)
-    scores = matcher.score(texts, vectors, [{}] * len(texts), None)
-    calibration = matcher.calibrate(scores, scores.take(np.zeros(0, np.int64)), np.zeros(0, bool), None)
-    routes = matcher.decide(scores, calibration, 0.05)
+    scored = matcher.score(texts, vectors, [{}] * len(texts), None)
+    calibration = matcher.calibrate(scored, scored.take([]), np.zeros(0, bool), None)
+    routes = matcher.decide(scored, calibration, 0.05)
     answered, people = np.array(routes.outcomes) == "answer", np.ones(len(texts)) * people
     return Traffic(texts, vectors, people, answered, routes.faqs[:, 0], routes.confidences[:, 0], 0 * people)
 

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from faqcluster.matching import NO_FAQ, Matcher, Scores, Wordings, cross_validate, find_overlaps, measure
+from faqcluster.matching import NO_FAQ, Matcher, Wordings, cross_validate, find_overlaps, measure
 from faqcluster.matching.scores import Routes
 from faqcluster.matching.vectors import unit
 from tests.matching.desk import Desk
@@ -29,7 +29,7 @@ def route(matcher, asked, tags=None):
 @given(st.lists(st.sampled_from(MESSAGES) | st.text(max_size=200), max_size=6))
 def test_any_message_is_routed_the_same_alone_and_in_a_batch(shop, texts):
     batch = shop.matcher.decide(shop.score(texts), None, 0.05)
-    alone = shop.matcher.decide(Scores.joined([shop.score([text]) for text in texts]), None, 0.05)
+    alone = shop.matcher.decide(sum((shop.score([text]) for text in texts), shop.score([])), None, 0.05)
     assert (batch.outcomes, batch.faqs[:, 0].tolist()) == (alone.outcomes, alone.faqs[:, 0].tolist())
     np.testing.assert_allclose(batch.confidences, alone.confidences, atol=1e-4)
     assert (batch.confidences >= 0).all()
@@ -118,7 +118,7 @@ def test_scopes_share_a_wording_at_no_cost_in_confidence(shop, shop_faqs):
     for key in "ab":
         assert desk.ask(wording[0], shop=key, other="x").answer == key
         assert desk.ask(message, shop=key).answer == key
-        assert desk.score([message], shop=key).evidence[0, 0] > 0.9 * shop.score([message]).evidence[0, 0]
+        assert desk.score([message], shop=key).scores.evidence[0, 0] > 0.9 * shop.score([message]).scores.evidence[0, 0]
     for tags in [{}, {"shop": "c"}]:
         reply = desk.ask(wording[0], **tags)
         assert reply.answer is None
