@@ -7,7 +7,7 @@ from typing import Literal
 import numpy as np
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
-from scipy.special import expit
+from scipy.special import expit, logit
 
 from faqcluster.arrays import Floats, Ints, Mask, Vectors
 from faqcluster.clustering.cores import Cores
@@ -122,10 +122,12 @@ class Gaps:
         beside_faqs = cores.shared @ (wordings > 0.3) - cores.shared.diagonal() * (wordings > 0.3)
         # A topic can hide under wrong answers: confidence counts only near an FAQ, and only if people do not complain.
         nearness = closest(cores.centres, self._centroids, 1, pool)[1][:, 0]
-        complained = mean(self._complaints / self.people)
-        confidence = mean(self._confidences) * (nearness / 0.3 - 1).clip(0, 1) * (1 - 3 * complained).clip(0)
+        belief = (nearness / 0.25 - 1).clip(0, 1) * (1 - 3 * mean(self._complaints / self.people)).clip(0)
+        confidence = mean(logit((self._confidences * belief[labels[:count]]).clip(0.02, 0.98)))
+        # FAQs with few wordings cover more than the matcher is sure of.
+        thinness = (len(self._ids) / max(1, len(self.faqs))) ** 0.5
 
-        covered = expit(6 * confidence + 8.4 * wordings + 5.2 * beside_faqs - 1.2 * size - 5.6)
+        covered = expit(confidence + 3.9 * thinness + 6.2 * beside_faqs + 3.5 * wordings - 2.6)
         whole = expit(10.9 * mean(cores.loyalty) + 9.8 * beside_faqs - 7.1 * wordings + size + 2.4 * kept - 10.7)
         return covered, (1 - covered) * whole
 
