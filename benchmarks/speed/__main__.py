@@ -2,7 +2,8 @@ import argparse
 import tempfile
 from pathlib import Path
 
-from benchmarks.speed import nightly, replying
+from benchmarks.speed import nightly, replying, textbook
+from benchmarks.speed.processes import apart
 from benchmarks.speed.rows import HEADER
 
 PARTS = {
@@ -21,6 +22,7 @@ if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
         work = options.work or Path(scratch)
         work.mkdir(parents=True, exist_ok=True)
+        apart(textbook.download)
         print(HEADER)
         for name in options.parts or PARTS:
             for row in PARTS[name](work):

@@ -14,6 +14,16 @@ MODEL = "sentence-transformers/all-MiniLM-L6-v2"
 app = FastAPI()
 
 
+def download() -> None:
+    """Both builds' models, so that nothing that is timed waits for the network."""
+    from sentence_transformers import SentenceTransformer
+
+    from faqcluster.encoders import DEFAULT, load_encoder
+
+    SentenceTransformer(MODEL)
+    load_encoder(DEFAULT)
+
+
 @cache
 def model() -> Any:
     from sentence_transformers import SentenceTransformer
