@@ -2,14 +2,48 @@
 
 import os
 import threading
+from collections.abc import Callable
 from functools import cached_property
-from typing import Any
+from math import inf
+from time import perf_counter
+from typing import Any, TypeVar
 
 from faqcluster.forks import on_fork
+
+T = TypeVar("T")
+
+_SLOWED, _STALLED = 2.2, 5.0
+"""Times the best pace: for the latest jobs together, and the most that one of them counts."""
+_REST = 1.0
+"""Seconds."""
 
 
 def usable_cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+class SpareCore:
+    """Lends a second thread to small jobs, for as long as they keep their pace.
+
+    With an idle core it saves a quarter of their time. Without one, each thread waits for the other's turn.
+    """
+
+    def __init__(self) -> None:
+        self._best, self._slowness = inf, 1.0
+        self._back_at = 0.0 if usable_cores() > 1 else inf
+
+    def run(self, job: Callable[[int], T], size: int) -> T:
+        """`job` is given the number of threads to use."""
+        start = perf_counter()
+        if start < self._back_at:
+            return job(1)
+        result = job(2)
+        pace = (perf_counter() - start) / size
+        self._best = min(self._best, pace)
+        self._slowness += 0.15 * (min(pace / self._best, _STALLED) - self._slowness)
+        if self._slowness > _SLOWED:
+            self._back_at, self._slowness = start + _REST, 1.5
+        return result
 
 
 class _SerialBlas:

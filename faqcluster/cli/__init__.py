@@ -1,5 +1,7 @@
 """The command line. A command parses, calls one workflow and shows the result; it imports what it needs as it runs."""
 
+import atexit
+import gc
 import os
 import sys
 from typing import Annotated
@@ -62,6 +64,9 @@ def _flush() -> None:
 
 
 def main() -> None:
+    # Searching the libraries for garbage, as they load and again at the end, would add a fifth to a short command.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
     sys.stdout.reconfigure(errors="replace")  # type: ignore[union-attr]
     try:
         try:

@@ -4,7 +4,7 @@ import logging
 from collections import defaultdict
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from functools import lru_cache
+from functools import lru_cache, partial
 from pathlib import Path
 
 import numpy as np
@@ -12,7 +12,7 @@ import onnxruntime
 from tokenizers import Tokenizer
 
 from faqcluster.arrays import Vectors
-from faqcluster.cores import usable_cores
+from faqcluster.cores import SpareCore, usable_cores
 from faqcluster.encoders.minilm_files import KNOWN_TOKENS, Precision, prepared
 from faqcluster.encoders.sbert import MINILM, MINILM_WEIGHTS, Sbert
 from faqcluster.errors import Unavailable
@@ -25,6 +25,8 @@ _START, _END = 101, 102
 _BATCH_TOKENS = 256
 """Larger batches fall out of a core's cache, and are no quicker."""
 _MOST_THREADS = 16
+_CALL_TOKENS = 8
+"""A call takes as long as this many more tokens would."""
 _THREAD_TOKENS = 40
 """The least work that repays waking a thread."""
 
@@ -45,8 +47,13 @@ class MiniLM(Sbert[list[int]]):
             raise _damaged(folder)
         # BERT splits at spaces first, so words can be tokenized one by one, and most have been seen before.
         self._remembered_tokens = lru_cache(8_000)(self._tokens)
+        self._spare_core = SpareCore()
         self._start_afresh()
-        on_fork(after_in_child=self._start_afresh)
+        on_fork(before=self._drop_threads, after_in_child=self._start_afresh)
+
+    def _drop_threads(self) -> None:
+        """A child could not even free a session whose threads stayed behind."""
+        self._sessions.pop(2, None)
 
     def _start_afresh(self) -> None:
         self._helper_count = min(usable_cores(), _MOST_THREADS) - 1
@@ -58,13 +65,14 @@ class MiniLM(Sbert[list[int]]):
     def _open(self, folder: Path) -> bool:
         """Load the model, and say whether it gives a known text the right vector."""
         try:
-            self._session = _session(folder / "model.onnx", exact=_overflows(folder))
+            self._new_session = partial(_session, folder / "model.onnx", exact=_overflows(folder))
+            self._sessions = {1: self._new_session(1)}
             tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
             known = np.load(folder / "known.npy")
         except Exception as error:  # Neither library has a narrower class.
             raise _damaged(folder) from error
         self._tokenizer = tokenizer.compile() if hasattr(tokenizer, "compile") else tokenizer  # Needed from 1.0 on.
-        return bool(self._run([KNOWN_TOKENS])[0] @ known > 0.995)
+        return bool(self._run([KNOWN_TOKENS], 1)[0] @ known > 0.995)
 
     def _tokens(self, word: str) -> list[int]:
         if word.isascii() and word.isalnum() and (whole := self._tokenizer.token_to_id(word)) is not None:
@@ -79,14 +87,14 @@ class MiniLM(Sbert[list[int]]):
 
     def _encode_chunks(self, chunks: list[list[int]]) -> Vectors:
         if len(chunks) == 1:
-            return self._run(chunks)
+            return self._spare_core.run(partial(self._run, chunks), len(chunks[0]) + _CALL_TOKENS)
         vectors = np.empty((len(chunks), self._dimensions), np.float32)
 
         batches = iter(_batches(chunks))
 
         def work() -> None:
             for rows in batches:
-                vectors[rows] = self._run([chunks[row] for row in rows])
+                vectors[rows] = self._run([chunks[row] for row in rows], 1)
 
         wanted = min(self._helper_count, len(chunks) - 1, sum(map(len, chunks)) // _THREAD_TOKENS)
         helpers = []
@@ -98,14 +106,15 @@ class MiniLM(Sbert[list[int]]):
                 helper.result()
         return vectors
 
-    def _run(self, batch: list[list[int]]) -> Vectors:
-        return self._session.run(["vectors"], {"tokens": np.array(batch, np.int64)})[0]
+    def _run(self, batch: list[list[int]], threads: int) -> Vectors:
+        session = self._sessions.get(threads) or self._sessions.setdefault(threads, self._new_session(threads))
+        return session.run(["vectors"], {"tokens": np.array(batch, np.int64)})[0]
 
 
-def _session(model: Path, *, exact: bool) -> onnxruntime.InferenceSession:
+def _session(model: Path, threads: int, *, exact: bool) -> onnxruntime.InferenceSession:
     options = onnxruntime.SessionOptions()
-    # A message is too little work to share out, and a session with no threads of its own survives a fork.
-    options.intra_op_num_threads = 1
+    options.intra_op_num_threads = threads
+    options.add_session_config_entry("session.force_spinning_stop", "1")  # Between calls, the threads sleep.
     options.enable_mem_pattern = False  # It would keep a plan for each shape of batch, and gain nothing.
     if exact:  # Instructions that cannot overflow. They take two thirds longer.
         options.add_session_config_entry("session.x64quantprecision", "1")
@@ -115,7 +124,7 @@ def _session(model: Path, *, exact: bool) -> onnxruntime.InferenceSession:
 
 def _overflows(folder: Path) -> bool:
     """Whether the quickest 8-bit product saturates here, as it does on x86 processors without VNNI."""
-    [sums] = _session(folder / "product.onnx", exact=False).run(["sums"], {"bytes": np.full((8, 64), 255, np.uint8)})
+    [sums] = _session(folder / "product.onnx", 1, exact=False).run(["sums"], {"bytes": np.full((8, 64), 255, np.uint8)})
     return bool((sums != 64 * 255 * 127).any())
 
 

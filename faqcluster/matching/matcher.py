@@ -29,7 +29,7 @@ from faqcluster.text.passages import passages
 
 Encode = Callable[[Sequence[str]], Vectors]
 
-_SIGNATURE = b"faqcluster matcher 4\n"
+_SIGNATURE = b"faqcluster matcher 5\n"
 _FOLDS = 6
 _WORDINGS_IN_ALL_FOLDS = 5000
 """Larger lists get fewer folds, down to one: it holds out plenty."""
@@ -114,7 +114,7 @@ class Matcher:
         neighbours = []
         for faq in scores.faqs[scores.faqs != NO_FAQ].tolist():
             rows = np.r_[self._rows[faq]]
-            cosines = index.vectors.take(rows).products(index.centred(vectors))[0]
+            cosines = index.vectors.products(rows, index.centred(vectors))[0]
             neighbours.append(Neighbour(faq, index.texts[rows[cosines.argmax()]], min(1.0, float(cosines.max()))))
         return neighbours
 

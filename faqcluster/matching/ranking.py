@@ -203,7 +203,7 @@ class Ranker:
         shared = max(2 * len(said & known) / (len(said) + len(known)) for known in wordings)
         if shared < _SAME_WORDS or not said.difference(*wordings):
             return False
-        cosines = index.vectors.take(np.arange(start, end)).products(index.centred(vector[None]))
+        cosines = index.vectors.products(np.arange(start, end), index.centred(vector[None]))
         return bool(cosines.max() < _SAME_MEANING)
 
 

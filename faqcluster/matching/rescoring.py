@@ -34,24 +34,25 @@ class Neighbourhood:
     weights: Vectors
     """What the kernel of each wording adds to the score of each group."""
     spelling: Compact
+    """What each dimension of the spelling adds to it."""
 
     @classmethod
     def fit(
         cls, rows: Ints, groups: Ints, vectors: Compact, texts: Sequence[str], spelling: Spelling
     ) -> "Neighbourhood":
         """`groups` and `texts` have one item for each of `rows`."""
-        from scipy.linalg import cho_factor, cho_solve
-
         members, starts = np.unique(groups, return_index=True)
         meanings, spellings = unit(vectors.rows(rows)), spelling.encode(texts)
         kernel = _kernel(meanings @ meanings.T) + _SPELLING_WEIGHT * (spellings @ spellings.T)
         kernel[np.diag_indices(len(rows))] += _RIDGE
         targets = (groups[:, None] == members).astype(np.float32)
-        weights = np.ascontiguousarray(cho_solve(cho_factor(kernel.T, overwrite_a=True), targets))
-        return cls(rows, members, starts, weights, Compact.of(_SPELLING_WEIGHT * weights.T @ spellings))
+        weights = np.linalg.solve(kernel, targets)
+        return cls(rows, members, starts, weights, Compact.of(_SPELLING_WEIGHT * spellings.T @ weights))
 
     def score(self, centred: Vectors, spellings: Vectors, vectors: Compact) -> Vectors:
-        return _kernel(vectors.take(self.rows).products(centred)) @ self.weights + self.spelling.products(spellings)
+        used = spellings.any(0).nonzero()[0]  # a few in a hundred, for one message
+        by_spelling = spellings.take(used, axis=1) @ self.spelling.rows(used)
+        return _kernel(vectors.products(self.rows, centred)) @ self.weights + by_spelling
 
     def inheritance(self, hidden: Mask) -> Vectors:
         """How the scores of hidden groups pass to the others, as if their wordings had not been fitted.

@@ -7,6 +7,9 @@ from numpy.typing import NDArray
 
 from faqcluster.arrays import Ints, Vectors
 
+_BLOCK = 256
+"""Rows that stay in a core's cache as floats."""
+
 
 def unit(vectors: Vectors) -> Vectors:
     """Rows of length 1. A zero row stays zero."""
@@ -34,10 +37,9 @@ class Compact:
         return Compact(np.r_[self.values, more.values], np.r_[self.scales, more.scales])
 
     def rows(self, rows: Ints) -> Vectors:
-        return self.values[rows] * self.scales[rows, None]
+        return self.values.take(rows, axis=0) * self.scales.take(rows)[:, None]
 
-    def take(self, rows: Ints) -> "Compact":
-        return Compact(self.values.take(rows, axis=0), self.scales.take(rows))
-
-    def products(self, vectors: Vectors) -> Vectors:
-        return (vectors @ self.values.astype(np.float32).T) * self.scales
+    def products(self, rows: Ints, vectors: Vectors) -> Vectors:
+        """Of each vector with each of these rows."""
+        blocks = (self.values.take(rows[start : start + _BLOCK], axis=0) for start in range(0, len(rows), _BLOCK))
+        return np.hstack([vectors @ block.astype(np.float32).T for block in blocks]) * self.scales.take(rows)

@@ -123,7 +123,7 @@ class Database:
                 connection.commit()
         except sa.exc.DBAPIError as error:
             raise self._explained(error.orig) from None
-        except sqlite3.Error as error:  # `statements.insert` calls the driver itself
+        except sqlite3.Error as error:  # some statements go to the driver itself
             raise self._explained(error) from None
 
     def _explained(self, error: BaseException | None) -> FaqClusterError:
@@ -152,7 +152,8 @@ class Database:
         """One transaction, in turn with the others that write messages, or the catalog: everything else."""
         with self.connection() as connection:
             if self.file:
-                connection.exec_driver_sql("BEGIN IMMEDIATE")
+                connection.begin()
+                connection.connection.cursor().execute("BEGIN IMMEDIATE")  # in a third of SQLAlchemy's time
             else:
                 names = ["catalog"] * catalog + ["messages"] * messages
                 locks = ", ".join(f"pg_advisory_xact_lock({_lock_id(name)})" for name in names)
