@@ -22,7 +22,7 @@ from faqcluster.text.normalising import normalise
 log = logging.getLogger(__name__)
 
 _START, _END = 101, 102
-_BATCH_TOKENS = 256
+_BATCH_TOKENS = 512
 """Larger batches fall out of a core's cache, and are no quicker."""
 _MOST_THREADS = 16
 _CALL_TOKENS = 8

@@ -14,6 +14,8 @@ from faqcluster.matching.vectors import Compact
 _DIRECTIONS = 16
 _DAMPING = 0.5
 _SAMPLE = 256
+_BLOCK = 8
+"""Messages whose directions stay in a core's cache."""
 
 
 @dataclass(frozen=True)
@@ -39,6 +41,9 @@ class Subspaces:
 
     def shares(self, whitened: Vectors, groups: Ints) -> Vectors:
         """From 0 to 1, for each message and each of its groups."""
+        if len(groups) > _BLOCK:
+            blocks = (slice(start, start + _BLOCK) for start in range(0, len(groups), _BLOCK))
+            return np.vstack([self.shares(whitened[block], groups[block]) for block in blocks])
         rows = self.rows.take(groups, axis=0).reshape(len(groups), -1)
         directions = self.directions.values.take(rows, axis=0).astype(np.float32)
         lengths = (directions @ whitened[:, :, None])[:, :, 0] * self.directions.scales.take(rows)
