@@ -2,7 +2,7 @@
 
 import csv
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 from faqcluster.records import OUT_OF_SCOPE
@@ -33,13 +33,8 @@ def load(name: str) -> Labelled:
     return [row["text"] for row in table], [row["label"] for row in table]
 
 
-def known_half(labels: Iterable[str]) -> set[str]:
-    """The labels that become FAQs in a half-known setting: every other one, in sorted order."""
-    return set(sorted(set(labels) - {OUT_OF_SCOPE})[::2])
-
-
-def half_known(texts: Sequence[str], labels: Sequence[str]) -> Labelled:
-    """The rows of a training set that belong to its known half."""
-    known = known_half(labels)
+def half_known(texts: Sequence[str], labels: Sequence[str], *, other: bool = False) -> Labelled:
+    """The rows of every other label, in sorted order: from the first label on, or with `other` from the second."""
+    known = set(sorted(set(labels) - {OUT_OF_SCOPE})[other::2])
     kept = [row for row, label in enumerate(labels) if label in known]
     return [texts[row] for row in kept], [labels[row] for row in kept]

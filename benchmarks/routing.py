@@ -33,7 +33,10 @@ ACCURACY = [
 ]
 BUDGET = {
     "FAQs alone": ["banking77/train_10", "clinc150/train_10", "banking77/train"],
-    "traffic": ["banking77/train_10", "banking77/train_10 half", "clinc_banking_oos/train", "hint3_sofmattress/train"],
+    "traffic": [
+        *("banking77/train_10", "banking77/train_10 half", "banking77/train_10 other half"),
+        *("clinc150/train_10 half", "clinc_banking_oos/train", "hint3_sofmattress/train"),
+    ],
     "labels": ["hint3_sofmattress/train", "clinc150/train_10 half"],
 }
 
@@ -47,8 +50,9 @@ def setting(name: str) -> tuple[data.Labelled, data.Labelled]:
         pairs = [row for row in data.rows(folder / "eval_question_similarity_en.csv") if row["similar"] == "1"]
         labels = [keys[normalise(row["question_1"])] for row in pairs]
         return (list(keys), list(keys.values())), ([row["question_2"] for row in pairs], labels)
-    train = data.load(name.removesuffix(" half"))
-    return data.half_known(*train) if name.endswith(" half") else train, data.load(f"{name.split('/')[0]}/test")
+    file, _, half = name.partition(" ")
+    train = data.half_known(*data.load(file), other=half == "other half") if half else data.load(file)
+    return train, data.load(f"{name.split('/')[0]}/test")
 
 
 def part(rows: data.Labelled, chosen: Iterable[int]) -> data.Labelled:

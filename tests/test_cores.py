@@ -3,7 +3,8 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy  # noqa: F401 - loads BLAS
 from threadpoolctl import threadpool_info
 
-from faqcluster.cores import serial_blas
+from faqcluster import cores
+from faqcluster.cores import SpareCore, serial_blas
 
 
 def numpy_threads():
@@ -20,3 +21,28 @@ def test_blas_is_serial_inside_from_any_thread_and_as_before_afterwards():
     with ThreadPoolExecutor(1) as other:
         assert threads_inside() == other.submit(threads_inside).result() == [1] * len(before)
     assert numpy_threads() == before
+
+
+def test_the_spare_core_is_given_up_while_jobs_stall_and_tried_again_later(monkeypatch):
+    now = 0.0
+    monkeypatch.setattr(cores, "perf_counter", lambda: now)
+    monkeypatch.setattr(cores, "usable_cores", lambda: 2)
+    spare = SpareCore()
+
+    def threads(milliseconds, size=1):
+        def job(threads):
+            nonlocal now
+            now += milliseconds / 1000
+            return threads
+
+        return spare.run(job, size)
+
+    assert {threads(1), threads(50), threads(1), *(threads(20, size=20) for _ in range(20))} == {2}
+    assert [threads(6) for _ in range(10)][-5:] == [1] * 5
+    now += 2
+    assert threads(1) == 2
+
+
+def test_one_core_has_none_to_spare(monkeypatch):
+    monkeypatch.setattr(cores, "usable_cores", lambda: 1)
+    assert SpareCore().run(lambda threads: threads, 1) == 1

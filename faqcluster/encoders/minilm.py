@@ -1,5 +1,6 @@
 """The default encoder: all-MiniLM-L6-v2 on ONNX Runtime."""
 
+import ctypes
 import logging
 from collections import defaultdict
 from concurrent.futures import ThreadPoolExecutor
@@ -49,13 +50,11 @@ class MiniLM(Sbert[list[int]]):
         self._remembered_tokens = lru_cache(8_000)(self._tokens)
         self._spare_core = SpareCore()
         self._start_afresh()
-        on_fork(before=self._drop_threads, after_in_child=self._start_afresh)
-
-    def _drop_threads(self) -> None:
-        """A child could not even free a session whose threads stayed behind."""
-        self._sessions.pop(2, None)
+        on_fork(after_in_child=self._start_afresh)
 
     def _start_afresh(self) -> None:
+        if inherited := self._sessions.pop(2, None):  # Freeing it would wait for a thread that stayed in the parent.
+            ctypes.pythonapi.Py_IncRef(ctypes.py_object(inherited))
         self._helper_count = min(usable_cores(), _MOST_THREADS) - 1
         self._helpers = ThreadPoolExecutor(max(1, self._helper_count), "faqcluster-encoder")
 

@@ -50,7 +50,7 @@ class Neighbourhood:
         return cls(rows, members, starts, weights, Compact.of(_SPELLING_WEIGHT * spellings.T @ weights))
 
     def score(self, centred: Vectors, spellings: Vectors, vectors: Compact) -> Vectors:
-        used = spellings.any(0).nonzero()[0]  # a few in a hundred, for one message
+        used = np.flatnonzero(spellings.any(0))  # a few in a hundred, for one message
         by_spelling = spellings.take(used, axis=1) @ self.spelling.rows(used)
         return _kernel(vectors.products(self.rows, centred)) @ self.weights + by_spelling
 

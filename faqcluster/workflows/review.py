@@ -143,12 +143,21 @@ class Review:
 
         fields = checked_fields(answer=answer, key=key, question=question, tags=tags)
         proposal, members = self._chosen(id, only, without)
-        fields.setdefault("question", _title(proposal, members))
+        title = _title(proposal, members)
+        fields.setdefault("question", title)
         picked = shaping.varied_members(self._workspace, members)
         encode_ahead(self._workspace, [fields["question"]])
         with self._db.writing() as connection:
             _undecided(connection, id)
             target = _target(connection, proposal, fields.get("key"), fields.get("answer"))
+            if target and (
+                fields["question"] not in (title, proposal.title, target.question)
+                or (tags and fields["tags"] != target.tags)
+            ):
+                raise InvalidInput(
+                    f"This would add wordings to '{target.key}', which keeps its own question and tags. "
+                    "Leave them out, or give an answer and a new key to make another FAQ."
+                )
             faq = target or create_faq(connection, **fields)
             decision = decisions.record(connection, "extend" if target else "approve", actor(by), faq.id, id)
             new = [] if target else admin_wordings(faq.id, [faq.question])

@@ -125,10 +125,10 @@ def test_a_forked_process_keeps_encoding():
         + """
 import os, signal
 texts = ["refund " * length for length in range(1, 40)]
-before = encoder.encode(texts)
+before, lone = encoder.encode(texts), encoder.encode(texts[:1])
 if os.fork() == 0:
     signal.alarm(60)
-    raise SystemExit(not (encoder.encode(texts) == before).all())
+    raise SystemExit(not ((encoder.encode(texts) == before).all() and (encoder.encode(texts[:1]) == lone).all()))
 assert os.wait()[1] == 0
 """
     )

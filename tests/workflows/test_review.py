@@ -65,6 +65,13 @@ def test_an_approval_and_an_addition_can_be_undone(shop, gifts):
         shop.proposals.undo(gifts.id)
 
 
+@pytest.mark.parametrize("fields", [{"question": "Something else?"}, {"tags": {"shop": "de"}}])
+def test_an_addition_does_not_silently_drop_a_question_or_tags(shop, gifts, fields):
+    with pytest.raises(InvalidInput, match="keeps its own question and tags"):
+        shop.proposals.approve(gifts.id, key="price", **fields)
+    assert shop.proposals.get(gifts.id) == gifts
+
+
 def test_of_two_admins_the_second_is_told(shop, gifts):
     with ThreadPoolExecutor(2) as threads:
         tries = [threads.submit(shop.proposals.approve, gifts.id, name, by=name) for name in ("early", "late")]
