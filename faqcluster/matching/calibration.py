@@ -63,9 +63,9 @@ class Calibration:
         return cls(**values, crowds=crowds)
 
 
-def chances(model: Confidence, calibration: Calibration, messages: Scored) -> tuple[Floats, Floats]:
+def chances(model: Confidence, index: Index, calibration: Calibration, messages: Scored) -> tuple[Floats, Floats]:
     """That the first candidate is right, and that another FAQ is, for messages with no special finding."""
-    log_odds = _log_odds(model, messages, calibration.likeness, calibration.crowds)
+    log_odds = _log_odds(model, index, messages, calibration.likeness, calibration.crowds)
     answerable, first = sigmoid(np.add(log_odds, (calibration.odds, 0))).T
     answerable = answerable * model.on_subject(messages.scores.evidence, calibration.likeness)
     right = answerable * first
@@ -77,13 +77,15 @@ def chances(model: Confidence, calibration: Calibration, messages: Scored) -> tu
     return corrected, other * (1 - corrected) / (1 - right + 1e-9)
 
 
-def _log_odds(model: Confidence, messages: Scored, likeness: float, crowds: Crowds | None) -> Floats:
+def _log_odds(model: Confidence, index: Index, messages: Scored, likeness: float, crowds: Crowds | None) -> Floats:
     evidence = messages.scores.evidence
     log_odds = model.log_odds(evidence, likeness)
-    if crowds:
+    if crowds and index.metric and index.texts:
+        crowding, directions = crowds.around(messages.vectors)
         # Where a passage or a respelling matched, the message's own vector tells nothing of its topic.
-        crowding = crowds.crowding(messages.vectors) * (messages.scores.findings != Finding.REREAD)
-        log_odds[:, 0] = model.among_crowds(log_odds[:, 0], evidence[:, 0], crowding, crowds.texts, likeness)
+        crowding *= messages.scores.findings != Finding.REREAD
+        kinship = np.vecdot(directions, index.centroids_of(messages.scores.faqs[:, 0]))
+        log_odds[:, 0] = model.among_crowds(log_odds[:, 0], evidence[:, 0], crowding, kinship, crowds.texts, likeness)
     return log_odds
 
 
@@ -102,21 +104,21 @@ def calibrate(
     trust = 0.0
     if len(ordinary):
         # A labelled file names no senders, so it makes no crowds.
-        calibration, trust = _adapted(model, calibration, ordinary, None if from_labels else index)
+        calibration, trust = _adapted(model, index, calibration, ordinary, new_crowds=not from_labels)
     if len(labelled):
-        calibration = _corrected(model, calibration, labelled, right)
+        calibration = _corrected(model, index, calibration, labelled, right)
     if not trust:
         return calibration
     # Messages that are never answered count at the lowest level.
     refused = np.zeros((findings > Finding.EXACT).sum())
-    spread = np.array(counted(np.r_[chances(model, calibration, ordinary)[0], refused]))
+    spread = np.array(counted(np.r_[chances(model, index, calibration, ordinary)[0], refused]))
     spread = trust * spread + (1 - trust) * np.array(previous.spread)
     exact = trust * float((findings == Finding.EXACT).mean()) + (1 - trust) * previous.exact
     return replace(calibration, spread=tuple(spread.round(2).tolist()), exact=exact)
 
 
 def _adapted(
-    model: Confidence, previous: Calibration, traffic: Scored, index: Index | None
+    model: Confidence, index: Index, previous: Calibration, traffic: Scored, *, new_crowds: bool
 ) -> tuple[Calibration, float]:
     """The calibration that the traffic suggests, as far as it can be trusted; and how far that is."""
     evidence = traffic.scores.evidence
@@ -127,11 +129,11 @@ def _adapted(
     settled = previous.messages >= _SETTLED_MESSAGES
 
     crowds = previous.crowds
-    if index and index.metric and trust > 0.5:
+    if new_crowds and index.metric and trust > 0.5:
         crowds = Crowds.fit(traffic.texts, traffic.vectors, answerable, index.metric, index.spelling) or crowds
     if crowds:
         near = traffic.take(evidence[:, 0] >= model.off_topic_below(likeness))
-        odds = _odds(model, _log_odds(model, near, likeness, crowds)[:, 0])
+        odds = _odds(model, _log_odds(model, index, near, likeness, crowds)[:, 0])
 
     def moved(old: float, new: float, step: float) -> float:
         return old + trust * float(np.clip(new - old, -step, step) if settled else new - old)
@@ -170,13 +172,15 @@ def _odds(model: Confidence, log_odds: Floats) -> float:
     return float(np.clip(logit(share), _LEAST_ODDS, _MOST_ODDS) + on_topic)
 
 
-def _corrected(model: Confidence, calibration: Calibration, labelled: Scored, right: Mask) -> Calibration:
+def _corrected(model: Confidence, index: Index, calibration: Calibration, labelled: Scored, right: Mask) -> Calibration:
     """Labels are compared at equal confidence, so it does no harm if only the more confident messages have any."""
-    log_odds = logit(chances(model, calibration, labelled)[0])
+    log_odds = logit(chances(model, index, calibration, labelled)[0])
     ordinary = labelled.scores.findings <= Finding.REREAD
     fitted = ordinary & (log_odds > _HOPELESS)
     features = np.c_[np.ones(fitted.sum()), log_odds[fitted]]
     offset, slope = logistic(features, right[fitted], np.array([0.0, 1.0]), _LABEL_FIRMNESS).tolist()
     calibration = replace(calibration, correction=(offset, max(slope, 0.25)), labels=len(labelled))
-    levels = np.where(ordinary, chances(model, calibration, labelled)[0], labelled.scores.findings == Finding.EXACT)
+    levels = np.where(
+        ordinary, chances(model, index, calibration, labelled)[0], labelled.scores.findings == Finding.EXACT
+    )
     return replace(calibration, labelled=counted(levels), wrong=counted(levels[~right]))

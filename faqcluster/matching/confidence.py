@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from faqcluster.arrays import Floats, Mask
+from faqcluster.arrays import Floats, Mask, Vectors
 
 _PRIOR = np.array([[0.1, 3.3, 1.45, 0, 0], [1.8, 0, 1.8, 0.55, 4.9]])
 _PLAIN_PRIOR = np.array([[-0.2, 3.7, 4.1, 0, 0], [2.8, 0, 12.7, 1.3, -0.9]])
@@ -21,9 +21,12 @@ _OFF_TOPIC = 0.2
 """Of the typical score. Below it, a message is not even about the FAQs' subject."""
 _HALF_ON_SUBJECT = 0.33
 """Of the unit."""
-_CROWDED = np.array([0.7, 0.48, 4.2, -5.95])
+_CROWDED = np.array([0.58, 0.48, 4.2, -5.95])
 """Weights of 1, the first log-odds, the score and the crowding, set on many FAQ lists with topics left out."""
 _CROWDING_LIMITS = (-0.36, 0.76)
+_OWN_CROWD = (0.9, 0.96)
+"""The cosine to an FAQ at which a crowd starts to be, and fully is, that FAQ's own, as after an approval."""
+_OWN_CROWD_ODDS = 0.8
 _TEXTS_TO_TRUST_CROWDS = 150
 
 
@@ -84,13 +87,17 @@ class Confidence:
         """Two for each message. The first supposes that half of all messages are answerable."""
         return _features(evidence, self.unit * likeness) @ self.weights.T
 
-    def among_crowds(self, log_odds: Floats, top: Floats, crowding: Floats, texts: int, likeness: float) -> Floats:
-        """The first log-odds, for messages whose crowding among so many texts is known."""
+    def among_crowds(
+        self, log_odds: Floats, top: Floats, crowding: Vectors, kinship: Vectors, texts: int, likeness: float
+    ) -> Floats:
+        """The first log-odds, among crowds of so many texts. `kinship` is their cosine to the first candidate."""
         level, slope, score, crowd = _CROWDED
         unit = self.unit * likeness
         crowded = (
             level + slope * log_odds + score * (top / unit - 1) + crowd * (crowding / unit).clip(*_CROWDING_LIMITS)
         )
+        own = np.interp(kinship, _OWN_CROWD, (0, 1))
+        crowded += own * (_OWN_CROWD_ODDS + (log_odds - crowded).clip(0))  # its own crowd never counts against an FAQ
         return log_odds + (crowded - log_odds) * (texts / (texts + _TEXTS_TO_TRUST_CROWDS))
 
     def off_topic_below(self, likeness: float) -> float:

@@ -52,13 +52,15 @@ class Crowds:
         points, size = metric.whitened(metric.centred(vectors[distinct])), int(_SIZE * len(distinct) ** 0.5)
         means = points[np.argpartition(-points[:_CROWDS] @ points.T, size)[:, :size]].mean(1)
         crowds = cls(metric, unit(means), np.linalg.norm(means, axis=1), len(distinct), 0.0)
-        return replace(crowds, usual=float(np.average(crowds.crowding(vectors[rows]), weights=answerable[rows] + 1e-9)))
+        crowding, _ = crowds.around(vectors[rows])
+        return replace(crowds, usual=float(np.average(crowding, weights=answerable[rows] + 1e-9)))
 
-    def crowding(self, vectors: Vectors) -> Floats:
-        """Each message's mean cosine to the crowds around it, less the usual one."""
-        cosines = self.metric.whitened(self.metric.centred(vectors)) @ self.directions.T
-        nearness = np.exp(_SHARPNESS * cosines)
-        return (nearness * cosines) @ self.lengths / nearness.sum(1, np.float64) - self.usual
+    def around(self, vectors: Vectors) -> tuple[Vectors, Vectors]:
+        """Each message's mean cosine to the crowds around it, less the usual one; and the direction of those crowds."""
+        points = self.metric.whitened(self.metric.centred(vectors))
+        nearness = np.exp(_SHARPNESS * (points @ self.directions.T))
+        means = (nearness * self.lengths / nearness.sum(1, keepdims=True)) @ self.directions
+        return np.vecdot(points, means) - self.usual, unit(means)
 
     def dumps(self) -> bytes:
         return pack(self, _SIGNATURE)

@@ -7,6 +7,7 @@ with the FAQs alone.
 from collections import defaultdict
 from collections.abc import Collection
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import pairwise
 
 import numpy as np
@@ -103,6 +104,14 @@ class Index:
 
     def group_of(self, rows: Ints) -> Ints:
         return self.starts.searchsorted(rows, "right") - 1
+
+    def centroids_of(self, faqs: Ints) -> Vectors:
+        """`NO_FAQ` gets any."""
+        return self.centroids.take([self._groups.get(faq, 0) for faq in faqs.tolist()], axis=0)
+
+    @cached_property
+    def _groups(self) -> dict[int, int]:
+        return {faq: group for group, faq in enumerate(self.faqs.tolist())}
 
     def rows_of(self, groups: Ints) -> Ints:
         sizes = self.starts[groups + 1] - self.starts[groups]

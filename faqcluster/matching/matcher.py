@@ -68,8 +68,9 @@ class Matcher:
         size = sizes.mean() if len(sizes) else 1
         confidence = Confidence.fit(held_out.scores.evidence, answerable, right, size, plain)
         weight = np.exp(-_UNCALIBRATED.odds) * answerable.sum() / max(1, (~answerable).sum())
-        spread = budget.counted(chances(confidence, _UNCALIBRATED, held_out)[0], np.where(answerable, 1, weight))
-        return cls(Index.fit(wordings, plain), confidence, spread)
+        index = Index.fit(wordings, plain)
+        rights, _ = chances(confidence, index, _UNCALIBRATED, held_out)
+        return cls(index, confidence, budget.counted(rights, np.where(answerable, 1, weight)))
 
     def patched(self, changed: Collection[int], wordings: Wordings) -> "Matcher":
         """A quick stand-in for a refit: without the `changed` ids, and with `wordings`, all that those now have."""
@@ -100,7 +101,7 @@ class Matcher:
     def decide(self, messages: Scored, calibration: Calibration | None, max_wrong: float) -> Routes:
         calibration = calibration or _UNCALIBRATED
         least, _ = _spend(calibration, self._spread, max_wrong)
-        rights, others = chances(self.confidence, calibration, messages)
+        rights, others = chances(self.confidence, self.index, calibration, messages)
         off_topic_below = self.confidence.off_topic_below(calibration.likeness)
         return outcomes.decide(messages.scores, rights, others, least, off_topic_below)
 
