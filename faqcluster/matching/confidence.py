@@ -21,12 +21,12 @@ _OFF_TOPIC = 0.2
 """Of the typical score. Below it, a message is not even about the FAQs' subject."""
 _HALF_ON_SUBJECT = 0.33
 """Of the unit."""
-_CROWDED = np.array([0.58, 0.48, 4.2, -5.95])
+_CROWDED = np.array([0.62, 0.48, 4.2, -5.95])
 """Weights of 1, the first log-odds, the score and the crowding, set on many FAQ lists with topics left out."""
 _CROWDING_LIMITS = (-0.36, 0.76)
-_OWN_CROWD = (0.9, 0.96)
+_OWN_CROWD = (0.93, 0.95)
 """The cosine to an FAQ at which a crowd starts to be, and fully is, that FAQ's own, as after an approval."""
-_OWN_CROWD_ODDS = 0.8
+_OWN_CROWD_ODDS = 0.5
 _TEXTS_TO_TRUST_CROWDS = 150
 
 

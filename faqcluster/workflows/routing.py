@@ -133,7 +133,7 @@ class Router:
 
     def _start_afresh(self) -> None:
         self._lock, self._closing = threading.Lock(), threading.Event()
-        self._refitting, self._loading = Chore(self.refit), Chore(self._load_or_back_off)
+        self._refitting, self._loading = Chore(self._refit_on_one_core), Chore(self._load_or_back_off)
         self._patching, self._reconnecting = Chore(self._patch), Chore(self._reconnect)
         self.cut_off = False
         """The database did not answer when it was last asked for changes."""
@@ -180,9 +180,14 @@ class Router:
         with self._db.reading() as connection:
             small = faqs.counts(connection)[1] <= _SMALL
         if small:
-            self.refit()
+            self._refit_on_one_core()
         else:
             self._refitting.start(again=True)
+
+    def _refit_on_one_core(self) -> None:
+        """That leaves the others to replies. On a busy machine it is also two to three times quicker."""
+        with serial_blas:
+            self.refit()
 
     def close(self) -> None:
         """Wait for a refit, which other processes count on."""
