@@ -49,7 +49,7 @@ def test_faqs_alone(name, accuracy, right):
     [
         ("banking77", None, 0.06, 0.68),
         ("banking77", 0, 0.06, 0.5),
-        ("banking77", 1, 0.12, 0.55),
+        ("banking77", 1, 0.15, 0.65),  # many near twins: 21% wrong without crowds
         ("clinc150", 0, 0.06, 0.5),
         ("clinc_banking_oos", None, 0.06, 0.65),
         ("hint3_sofmattress", None, 0.1, 0.3),

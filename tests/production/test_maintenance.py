@@ -22,6 +22,7 @@ from tests.support import ROOT
 
 def work_on(bot):
     """Puts rows in every table."""
+    bot.messages.import_files([ROOT / "examples" / "shop" / "messages.csv"])  # enough senders for crowds
     replies = bot.ask_many([*actors.traffic(), "Where is my order?", "NUL \0, é, 日本語"])
     bot.feedback(replies[-2].message_id, helpful=True)
     bot.quality.mark([(replies[-2].message_id, "track", True)])
