@@ -93,8 +93,9 @@ class Confidence:
         """The first log-odds, among crowds of so many texts. `kinship` is their cosine to the first candidate."""
         level, slope, score, crowd = _CROWDED
         unit = self.unit * likeness
+        usual = min(1.0, self.typical / self.unit)  # under a weak encoder, answerable messages score less than the unit
         crowded = (
-            level + slope * log_odds + score * (top / unit - 1) + crowd * (crowding / unit).clip(*_CROWDING_LIMITS)
+            level + slope * log_odds + score * (top / unit - usual) + crowd * (crowding / unit).clip(*_CROWDING_LIMITS)
         )
         own = np.interp(kinship, _OWN_CROWD, (0, 1))
         crowded += own * (_OWN_CROWD_ODDS + (log_odds - crowded).clip(0))  # its own crowd never counts against an FAQ
