@@ -14,8 +14,7 @@ from scipy.cluster.hierarchy import fcluster, linkage
 
 from benchmarks.data import Labelled, load
 from faqcluster import FaqBot
-from faqcluster.arrays import Vectors
-from faqcluster.clustering.neighbours import slices
+from faqcluster.arrays import Vectors, slices
 from faqcluster.clustering.tree import members
 from faqcluster.encoders import load_encoder
 from faqcluster.limits import BATCH_MESSAGES

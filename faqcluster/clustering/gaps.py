@@ -9,9 +9,9 @@ from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 from scipy.special import expit, logit
 
-from faqcluster.arrays import Floats, Ints, Mask, Vectors
+from faqcluster.arrays import Floats, Ints, Mask, Vectors, slices
 from faqcluster.clustering.cores import Cores
-from faqcluster.clustering.neighbours import closest, slices
+from faqcluster.clustering.neighbours import closest
 from faqcluster.clustering.pool import Pool
 from faqcluster.clustering.space import Space, sums, unit
 from faqcluster.clustering.tree import members

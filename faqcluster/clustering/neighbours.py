@@ -1,13 +1,12 @@
 """Exhaustive neighbour searches as tiled matrix products, in memory linear in the input."""
 
-from collections.abc import Iterator
 from itertools import pairwise
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from faqcluster.arrays import Floats, Ints, Vectors
+from faqcluster.arrays import Floats, Ints, Vectors, slices
 from faqcluster.clustering.pool import Pool
 
 _BLOCK = 1024
@@ -17,11 +16,6 @@ _SPAN = 4 * _BLOCK
 Array = NDArray[Any]
 _Finds = tuple[Ints, Ints, Array]
 """Rows, their neighbours, and the costs between them."""
-
-
-def slices(count: int, size: int) -> Iterator[slice]:
-    size = max(1, size)
-    return (slice(start, min(start + size, count)) for start in range(0, count, size))
 
 
 def lift(vectors: Array, rows: Ints, dtype: type[np.floating[Any]]) -> Array:

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
-from faqcluster.arrays import Floats, Ints, Vectors
-from faqcluster.clustering.neighbours import closest, neighbours, slices
+from faqcluster.arrays import Floats, Ints, Vectors, slices
+from faqcluster.clustering.neighbours import closest, neighbours
 from faqcluster.clustering.pool import Pool
 from faqcluster.text.keywords import public_words
 

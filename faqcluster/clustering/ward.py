@@ -8,8 +8,8 @@ A cost here is the square of SciPy's height.
 import numpy as np
 from numpy.typing import ArrayLike
 
-from faqcluster.arrays import Floats, Ints, Mask
-from faqcluster.clustering.neighbours import Array, least_costs, lift, neighbours, slices
+from faqcluster.arrays import Floats, Ints, Mask, slices
+from faqcluster.clustering.neighbours import Array, least_costs, lift, neighbours
 from faqcluster.clustering.pool import LocalPool, Pool
 from faqcluster.errors import InvalidInput
 

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from faqcluster.arrays import Floats, Mask
+from faqcluster.arrays import Floats, Mask, slices
 from faqcluster.matching.budget import NO_COUNTS, Counts, counted
 from faqcluster.matching.confidence import Confidence, logistic, logit, sigmoid
 from faqcluster.matching.crowds import Crowds
@@ -28,6 +28,8 @@ _ODDS_STEP, _LIKENESS_STEP = 1.0, 0.1
 
 _LABEL_FIRMNESS = np.array([1.0, 4.0])
 _HOPELESS = -2.0
+_BLOCK = 2000
+"""Messages that are placed among the crowds at a time, so that a whole backlog needs little memory."""
 
 
 @dataclass(frozen=True)
@@ -78,14 +80,17 @@ def chances(model: Confidence, index: Index, calibration: Calibration, messages:
 
 
 def _log_odds(model: Confidence, index: Index, messages: Scored, likeness: float, crowds: Crowds | None) -> Floats:
-    evidence = messages.scores.evidence
-    log_odds = model.log_odds(evidence, likeness)
-    if crowds and index.metric and index.texts:
-        crowding, directions = crowds.around(messages.vectors)
+    scores = messages.scores
+    log_odds = model.log_odds(scores.evidence, likeness)
+    if not (crowds and index.metric and index.texts):
+        return log_odds
+    for part in slices(len(messages), _BLOCK):
+        crowding, directions = crowds.around(messages.vectors[part])
         # Where a passage or a respelling matched, the message's own vector tells nothing of its topic.
-        crowding *= messages.scores.findings != Finding.REREAD
-        kinship = np.vecdot(directions, index.centroids_of(messages.scores.faqs[:, 0]))
-        log_odds[:, 0] = model.among_crowds(log_odds[:, 0], evidence[:, 0], crowding, kinship, crowds.texts, likeness)
+        crowding *= scores.findings[part] != Finding.REREAD
+        kinship = np.vecdot(directions, index.centroids_of(scores.faqs[part, 0]))
+        top = scores.evidence[part, 0]
+        log_odds[part, 0] = model.among_crowds(log_odds[part, 0], top, crowding, kinship, crowds.texts, likeness)
     return log_odds
 
 

@@ -8,7 +8,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from faqcluster.arrays import Ints, Vectors
+from faqcluster.arrays import Ints, Vectors, slices
 from faqcluster.matching.vectors import Compact
 
 _DIRECTIONS = 16
@@ -42,8 +42,7 @@ class Subspaces:
     def shares(self, whitened: Vectors, groups: Ints) -> Vectors:
         """From 0 to 1, for each message and each of its groups."""
         if len(groups) > _BLOCK:
-            blocks = (slice(start, start + _BLOCK) for start in range(0, len(groups), _BLOCK))
-            return np.vstack([self.shares(whitened[block], groups[block]) for block in blocks])
+            return np.vstack([self.shares(whitened[block], groups[block]) for block in slices(len(groups), _BLOCK)])
         rows = self.rows.take(groups, axis=0).reshape(len(groups), -1)
         directions = self.directions.values.take(rows, axis=0).astype(np.float32)
         lengths = (directions @ whitened[:, :, None])[:, :, 0] * self.directions.scales.take(rows)

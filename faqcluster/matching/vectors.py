@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from faqcluster.arrays import Ints, Vectors
+from faqcluster.arrays import Ints, Vectors, slices
 
 _BLOCK = 256
 """Rows that stay in a core's cache as floats."""
@@ -41,5 +41,5 @@ class Compact:
 
     def products(self, rows: Ints, vectors: Vectors) -> Vectors:
         """Of each vector with each of these rows."""
-        blocks = (self.values.take(rows[start : start + _BLOCK], axis=0) for start in range(0, len(rows), _BLOCK))
+        blocks = (self.values.take(rows[part], axis=0) for part in slices(len(rows), _BLOCK))
         return np.hstack([vectors @ block.astype(np.float32).T for block in blocks]) * self.scales.take(rows)

@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 
 from faqcluster import limits
-from faqcluster.arrays import Vectors
+from faqcluster.arrays import Vectors, slices
 from faqcluster.cores import serial_blas
 from faqcluster.errors import FaqClusterError, Unavailable
 from faqcluster.forks import on_fork
@@ -54,7 +54,7 @@ class Routing:
         if len(forms) <= _BATCH:
             with serial_blas:
                 return self.matcher.score(forms, vectors, tags, self.embedder.encode)
-        parts = [slice(start, start + _BATCH) for start in range(0, len(forms), _BATCH)]
+        parts = slices(len(forms), _BATCH)
         scores = [self.score(forms[part], vectors[part], tags[part]).scores for part in parts]
         return Scored(forms, vectors, Scores.joined(scores))
 

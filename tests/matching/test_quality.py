@@ -18,10 +18,9 @@ def setting(name, half=None):
     """A desk, the scored test set, and its truth. `half` is 0 or 1 where only every other label has an FAQ."""
     train = data.load(f"{name}/train_10" if data.path(f"{name}/train_10").exists() else f"{name}/train")
     faqs = {}
-    for text, label in zip(*train, strict=True):
+    for text, label in zip(*(train if half is None else data.half_known(*train, other=half == 1)), strict=True):
         faqs.setdefault(label, []).append(text)
-    known = faqs if half is None else {key: faqs[key] for key in sorted(faqs)[half::2]}
-    desk, (texts, labels) = Desk(known), data.load(f"{name}/test")
+    desk, (texts, labels) = Desk(faqs), data.load(f"{name}/test")
     return desk, desk.score(texts), np.array([desk.ids.get(label, COUNTER_EXAMPLE) for label in labels])
 
 
