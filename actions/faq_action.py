@@ -143,10 +143,10 @@ class _Voice:
 class _Link:
     """Opens the FAQs as the action server starts and, while that fails, again for each message."""
 
-    def __init__(self, patience: float | None = None) -> None:
+    def __init__(self, timeout: float | None = None) -> None:
         self._faqs: _InProcess | _Server | None = None
         self._opening = self._start_opening()
-        self._opening.join(patience)
+        self._opening.join(timeout)
 
     def __reduce__(self) -> tuple[Any, ...]:
         """Actions are pickled into worker processes. Each opens its own, with the model that is downloaded by now."""

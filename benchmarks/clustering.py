@@ -5,11 +5,11 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 from benchmarks import data
-from faqcluster.clustering.scores import Agreement, agreement
+from faqcluster.clustering.agreement import Agreement, agreement
 from faqcluster.clustering.tree import cut
 from faqcluster.records import OUT_OF_SCOPE
-from faqcluster.workflows.workbench import cluster, compare
-from faqcluster.workflows.workbench_comparing import ENCODERS
+from faqcluster.workflows.workbench_clustering import cluster
+from faqcluster.workflows.workbench_comparing import ENCODERS, compare
 
 QUESTIONS = ["banking77/test", "clinc150/test", "dstc11_banking/test"]
 VARIANTS: list[tuple[str, str, dict[str, Any]]] = [

@@ -16,10 +16,10 @@ import numpy as np
 
 from benchmarks.data import Labelled, load
 from benchmarks.proposals import TEXTBOOK_HEIGHTS, having, majority, product, textbook_answers, textbook_groups
-from faqcluster.arrays import slices
 from faqcluster.encoders import load_encoder
 from faqcluster.limits import BATCH_MESSAGES
 from faqcluster.plots.charts import lines
+from faqcluster.vectors import slices
 
 NIGHTS = 10
 DECISIONS = 10

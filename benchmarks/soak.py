@@ -20,7 +20,7 @@ from time import monotonic
 
 from benchmarks import data
 from faqcluster import FaqBot, Message
-from faqcluster.formats.tables import write_table
+from faqcluster.formats.tabular import write_table
 
 SAMPLES = 20
 RUN_EVERY = 20

@@ -7,8 +7,10 @@ if TYPE_CHECKING:
     from faqcluster.bot import FaqBot
     from faqcluster.clustering.ward import ward_linkage
     from faqcluster.errors import FaqClusterError
-    from faqcluster.records import Message, Reply
-    from faqcluster.workflows.workbench import cluster, compare, similarity
+    from faqcluster.records import Message
+    from faqcluster.results import Reply
+    from faqcluster.workflows.workbench_clustering import cluster
+    from faqcluster.workflows.workbench_comparing import compare, similarity
 
 __all__ = ["FaqBot", "FaqClusterError", "Message", "Reply", "cluster", "compare", "similarity", "ward_linkage"]
 
@@ -16,9 +18,11 @@ _HOMES = {
     "FaqBot": "bot",
     "FaqClusterError": "errors",
     "Message": "records",
-    "Reply": "records",
+    "Reply": "results",
     "ward_linkage": "clustering.ward",
-    **dict.fromkeys(["cluster", "compare", "similarity"], "workflows.workbench"),
+    "cluster": "workflows.workbench_clustering",
+    "compare": "workflows.workbench_comparing",
+    "similarity": "workflows.workbench_comparing",
 }
 
 

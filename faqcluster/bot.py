@@ -8,25 +8,27 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
-from faqcluster.records import UNSAID, Message, Progress, Reply, Tags, Unsaid, no_progress
+from faqcluster.records import UNSAID, Message, Progress, Tags, Unsaid, no_progress
+from faqcluster.results import Reply
 from faqcluster.settings import load_settings
 from faqcluster.store import runs
 from faqcluster.store.runs import Run
-from faqcluster.workflows.access import Access
-from faqcluster.workflows.catalog import Catalog
-from faqcluster.workflows.insights import Insights
-from faqcluster.workflows.messages import Messages
-from faqcluster.workflows.review import Review
+from faqcluster.workflows.admin.access import Access
+from faqcluster.workflows.admin.faqs import Faqs
+from faqcluster.workflows.admin.insights import Insights
+from faqcluster.workflows.admin.messages import Messages
+from faqcluster.workflows.admin.proposals import Proposals
 from faqcluster.workflows.workspace import Workspace
 
 if TYPE_CHECKING:
     from concurrent.futures import Future
 
-    from faqcluster.workflows.answering import Answering, Explanation, Health
-    from faqcluster.workflows.calibrating import Rate
-    from faqcluster.workflows.doctor import Check
-    from faqcluster.workflows.evaluation import Evaluation, Quality
-    from faqcluster.workflows.reencoding import Reencoded
+    from faqcluster.results import Explanation, Health
+    from faqcluster.workflows.admin.doctor import Check
+    from faqcluster.workflows.admin.quality import Evaluation, Quality
+    from faqcluster.workflows.admin.reencode import Reencoded
+    from faqcluster.workflows.nightly.learning import Rate
+    from faqcluster.workflows.serving.answering import Answering
 
 
 class FaqBot:
@@ -41,9 +43,9 @@ class FaqBot:
         self._workspace = Workspace(self.settings, create=create)
         self._started: Answering | None = None
         self._lock = threading.Lock()
-        self.faqs = Catalog(self._workspace)
+        self.faqs = Faqs(self._workspace)
         self.messages = Messages(self._workspace)
-        self.proposals = Review(self._workspace)
+        self.proposals = Proposals(self._workspace)
         self.access = Access(self._workspace)
         self.insights = Insights(self._workspace)
 
@@ -62,7 +64,7 @@ class FaqBot:
     @property
     def _answering(self) -> Answering:
         if self._started is None:
-            from faqcluster.workflows.answering import Answering
+            from faqcluster.workflows.serving.answering import Answering
 
             with self._lock:
                 self._started = self._started or Answering(self._workspace)
@@ -71,7 +73,7 @@ class FaqBot:
     @property
     def quality(self) -> Quality:
         """The wrong-answer rate, spot checks, and flaws in the FAQs."""
-        from faqcluster.workflows.evaluation import Quality
+        from faqcluster.workflows.admin.quality import Quality
 
         return Quality(self._workspace)
 
@@ -132,7 +134,7 @@ class FaqBot:
 
     def recluster(self, *, granularity: int = 0, ray: str | None = None, progress: Progress = no_progress) -> Run:
         """The nightly job. Each step of `granularity` above 0 makes topics finer, and each below coarser."""
-        from faqcluster.workflows.discovery import recluster
+        from faqcluster.workflows.nightly.recluster import recluster
 
         return recluster(self._workspace, granularity, ray, progress)
 
@@ -143,33 +145,33 @@ class FaqBot:
 
     def reencode(self, encoder: str | None = None, *, progress: Progress = no_progress) -> Reencoded:
         """Change to this encoder, or to the setting's, while all processes keep answering. It resumes if repeated."""
-        from faqcluster.workflows.reencoding import reencode
+        from faqcluster.workflows.admin.reencode import reencode
 
         return reencode(self._workspace, encoder, progress)
 
     def backup(self, path: str | Path, *, progress: Progress = no_progress) -> None:
         """Write one consistent moment of the database to an SQLite file."""
-        from faqcluster.workflows.maintenance import backup
+        from faqcluster.workflows.admin.maintenance import backup
 
         backup(self.settings.db, Path(path), progress)
 
     def copy_to(self, db: str | os.PathLike[str], *, progress: Progress = no_progress) -> dict[str, int]:
         """Copy everything to an empty database, all or nothing. Returns the number of rows in each table."""
-        from faqcluster.workflows.maintenance import copy
+        from faqcluster.workflows.admin.maintenance import copy
 
         return copy(self._workspace.db, str(db), progress)
 
     @staticmethod
     def upgrade(db: str | os.PathLike[str] | None = None, *, share: bool = False) -> bool:
         """Create or migrate the tables; with `share`, even in another program's file. False if they were up to date."""
-        from faqcluster.workflows.maintenance import upgrade
+        from faqcluster.workflows.admin.maintenance import upgrade
 
         return upgrade(load_settings(db=None if db is None else str(db)).db, share)
 
     @staticmethod
     def doctor(db: str | os.PathLike[str] | None = None, **settings: Any) -> list[Check]:
         """Check what `FaqBot(db, **settings)` would depend on, even where that would not open."""
-        from faqcluster.workflows.doctor import examine
+        from faqcluster.workflows.admin.doctor import examine
 
         return examine({"db": None if db is None else str(db), **settings})
 

@@ -4,7 +4,6 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
 from enum import Enum
-from typing import Any
 
 Tags = Mapping[str, str]
 
@@ -13,6 +12,9 @@ Progress = Callable[[str, int, int | None], None]
 
 OUT_OF_SCOPE = "oos"
 """The label of a text that no FAQ answers."""
+
+NO_FAQ_ID = 0
+"""Stands in for an FAQ's id where no FAQ answers: in a label, in a choice, and as the owner of the counter-examples."""
 
 
 class Unsaid(Enum):
@@ -41,39 +43,6 @@ class Message:
     sent_at: datetime | None = None
     handled: bool = False
     """The host bot dealt with it through an intent of its own."""
-
-
-@dataclass(slots=True)
-class Candidate:
-    faq: str
-    question: str
-    confidence: float
-
-
-@dataclass(slots=True)
-class Reply:
-    outcome: str
-    """answer, clarify or handoff."""
-    faq: str | None
-    answer: str | None
-    confidence: float
-    """The chance that the first candidate is the right FAQ."""
-    candidates: list[Candidate]
-    """At most three, best first: the choices to offer on clarify, and the nearest FAQs otherwise."""
-    reason: str
-    message_id: str | None = None
-    """None where storing was turned off."""
-    stored: bool = False
-
-    def to_dict(self) -> dict[str, Any]:
-        return {
-            "outcome": self.outcome,
-            "faq": self.faq,
-            "answer": self.answer,
-            "confidence": self.confidence,
-            "candidates": [{"faq": c.faq, "question": c.question, "confidence": c.confidence} for c in self.candidates],
-            "reason": self.reason,
-        } | ({"message_id": self.message_id, "stored": self.stored} if self.message_id else {})
 
 
 @dataclass(slots=True)

@@ -13,10 +13,10 @@ from faqcluster.cli import (
     demo,
     faqs,
     messages,
-    nightly,
     operations,
     proposals,
     quality,
+    recluster,
     serving,
     stats,
     workbench,
@@ -32,7 +32,7 @@ app = typer.Typer(
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
 )
-for module in (demo, asking, faqs, messages, nightly, proposals, quality, serving, stats, operations, workbench):
+for module in (demo, asking, faqs, messages, recluster, proposals, quality, serving, stats, operations, workbench):
     app.add_typer(module.app)
 
 

@@ -7,7 +7,7 @@ import typer
 
 from faqcluster.cli.common import Columns, Format, Json, TagOptions, emit, open_bot, pairs, say, table
 from faqcluster.errors import InvalidInput
-from faqcluster.records import Reply
+from faqcluster.results import Reply
 
 app = typer.Typer()
 

@@ -15,12 +15,12 @@ from faqcluster.cli.asking import show_reply
 from faqcluster.cli.common import Json, emit, note, say, table
 from faqcluster.cli.proposals import show_table
 from faqcluster.errors import InvalidInput
-from faqcluster.records import Reply
-from faqcluster.workflows.counting import counted
+from faqcluster.results import Reply
+from faqcluster.text.plurals import counted
 
 if TYPE_CHECKING:
     from faqcluster.bot import FaqBot
-    from faqcluster.workflows.review import Proposal
+    from faqcluster.workflows.admin.proposals import Proposal
 
 app = typer.Typer()
 
@@ -81,7 +81,7 @@ def _example(name: str) -> list[dict[str, str]]:
 
 def _log_ending_now(folder: Path) -> Path:
     """Trends and the overview look at recent days."""
-    from faqcluster.formats.tables import write_table
+    from faqcluster.formats.tabular import write_table
 
     rows, path = _example("messages.csv"), folder / "messages.csv"
     times = [datetime.fromisoformat(row["time"]) for row in rows]

@@ -22,10 +22,10 @@ from faqcluster.cli.common import (
     table,
     writing,
 )
-from faqcluster.workflows.counting import counted
+from faqcluster.text.plurals import counted
 
 if TYPE_CHECKING:
-    from faqcluster.workflows.catalog import Faq
+    from faqcluster.workflows.admin.faqs import Faq
 
 app = typer.Typer(name="faqs", help="Import, list and change the FAQs.", no_args_is_help=True)
 
@@ -47,7 +47,7 @@ def import_(
     json: Json = False,
 ) -> None:
     """Add or update FAQs from files, all or nothing."""
-    from faqcluster.workflows.importing import check_files
+    from faqcluster.workflows.admin.faq_import import check_files
 
     reading = {"columns": pairs(column), "format": format, "metadata_tags": metadata_tags, "intents": intents}
     check = partial(check_files, files, **reading)
@@ -115,7 +115,7 @@ def add(
     json: Json = False,
 ) -> None:
     """Add one FAQ."""
-    from faqcluster.workflows.editing import check_new_faq
+    from faqcluster.workflows.admin.faq_rules import check_new_faq
 
     tags = pairs(tag)
     with open_bot(context, create=True, check=partial(check_new_faq, question, answer, key)) as bot:

@@ -24,7 +24,7 @@ from faqcluster.cli.common import (
     writing,
 )
 from faqcluster.errors import InvalidInput
-from faqcluster.workflows.counting import counted
+from faqcluster.text.plurals import counted
 
 app = typer.Typer(name="messages", help="Import, list and erase what users sent.", no_args_is_help=True)
 
@@ -46,7 +46,7 @@ def import_(
     json: Json = False,
 ) -> None:
     """Route and store a log. Messages that are stored already are skipped."""
-    from faqcluster.workflows.messages import check_log
+    from faqcluster.workflows.admin.messages import check_log
 
     reading = {"columns": pairs(column), "format": format, "day_first": day_first, "timezone": timezone}
     check = partial(check_log, files[0], **reading)

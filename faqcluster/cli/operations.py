@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from faqcluster.cli.common import Json, emit, note, open_bot, progress_bar, result, say, writing
-from faqcluster.workflows.counting import counted
+from faqcluster.text.plurals import counted
 
 app = typer.Typer()
 db = typer.Typer(name="db", help="Upgrade, back up and move the database.", no_args_is_help=True)
@@ -59,7 +59,7 @@ def upgrade(
 def backup(context: typer.Context, file: Annotated[Path, typer.Argument(metavar="FILE")], json: Json = False) -> None:
     """Write one consistent moment to an SQLite file, while the bot keeps answering."""
     from faqcluster.settings import load_settings
-    from faqcluster.workflows import maintenance
+    from faqcluster.workflows.admin import maintenance
 
     # Without a bot, which refuses a database that is about to be upgraded.
     with writing(file, json), progress_bar() as progress:

@@ -21,10 +21,10 @@ from faqcluster.cli.common import (
     table,
     writing,
 )
-from faqcluster.workflows.counting import counted
+from faqcluster.text.plurals import counted
 
 if TYPE_CHECKING:
-    from faqcluster.workflows.review import Approval, Proposal
+    from faqcluster.workflows.admin.proposals import Approval, Proposal
 
 app = typer.Typer(name="proposals", help="Review the topics that the FAQs miss.", no_args_is_help=True)
 

@@ -7,10 +7,10 @@ import typer
 
 from faqcluster.cli.common import Columns, Format, Json, emit, note, open_bot, pairs, result, table
 from faqcluster.errors import FaqClusterError
-from faqcluster.workflows.counting import counted
+from faqcluster.text.plurals import counted
 
 if TYPE_CHECKING:
-    from faqcluster.workflows.evaluation import Evaluation
+    from faqcluster.workflows.admin.quality import Evaluation
 
 app = typer.Typer()
 

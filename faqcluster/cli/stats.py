@@ -5,10 +5,10 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from faqcluster.cli.common import Json, emit, note, open_bot, say, table
-from faqcluster.workflows.counting import counted
+from faqcluster.text.plurals import counted
 
 if TYPE_CHECKING:
-    from faqcluster.workflows.overview import Overview
+    from faqcluster.workflows.admin.overview import Overview
 
 app = typer.Typer()
 

@@ -23,7 +23,7 @@ from faqcluster.cli.common import (
 from faqcluster.encoders import DEFAULT
 
 if TYPE_CHECKING:
-    from faqcluster.workflows.workbench import Clustering
+    from faqcluster.workflows.workbench_clustering import Clustering
     from faqcluster.workflows.workbench_words import NearWord
 
 app = typer.Typer()
@@ -82,15 +82,15 @@ def cluster(
 ) -> None:
     """Cluster any texts. A label column only scores the result."""
     from faqcluster.formats.files import choose_format
-    from faqcluster.formats.tables import TABLE_FORMATS
-    from faqcluster.workflows import workbench
+    from faqcluster.formats.tabular import TABLE_FORMATS
+    from faqcluster.workflows import workbench_clustering
     from faqcluster.workflows.workbench_report import write_report
 
     check_output(report, json)
     if out:  # before the long work, not after it
         choose_format(out, None, TABLE_FORMATS)
     with progress_bar() as progress:
-        result = workbench.cluster(
+        result = workbench_clustering.cluster(
             file,
             k=k,
             encoder=encoder,
@@ -176,10 +176,10 @@ def compare(
     json: Json = False,
 ) -> None:
     """Compare encoders on labelled texts."""
-    from faqcluster.workflows import workbench
+    from faqcluster.workflows import workbench_comparing
 
     with progress_bar() as progress:
-        result = workbench.compare(
+        result = workbench_comparing.compare(
             file,
             encoders=encoder,
             columns=pairs(column),
@@ -220,9 +220,9 @@ def similarity(
     json: Json = False,
 ) -> None:
     """Give the cosine and the Euclidean distance between two texts."""
-    from faqcluster.workflows import workbench
+    from faqcluster.workflows import workbench_comparing
 
-    result = workbench.similarity(first, second, encoder=encoder, corpus=corpus)
+    result = workbench_comparing.similarity(first, second, encoder=encoder, corpus=corpus)
     if json:
         emit(result)
     else:

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from faqcluster.arrays import Floats, Ints, Vectors
 from faqcluster.clustering.space import spaced, sums
 from faqcluster.clustering.tree import cut
+from faqcluster.vectors import Floats, Ints, Vectors
 
 _MOST_GROUPS = 3000
 _SAMPLE = 3000

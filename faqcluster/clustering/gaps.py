@@ -9,13 +9,13 @@ from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 from scipy.special import expit, logit
 
-from faqcluster.arrays import Floats, Ints, Mask, Vectors, slices
-from faqcluster.clustering.cores import Cores
+from faqcluster.clustering.core_members import Cores
 from faqcluster.clustering.neighbours import closest
-from faqcluster.clustering.pool import Pool
 from faqcluster.clustering.space import Space, sums, unit
 from faqcluster.clustering.tree import members
-from faqcluster.matching import COUNTER_EXAMPLE
+from faqcluster.concurrency import Pool
+from faqcluster.records import NO_FAQ_ID
+from faqcluster.vectors import Floats, Ints, Mask, Vectors, slices
 
 FEWEST_PEOPLE = 3
 PARAPHRASE = 0.68
@@ -75,7 +75,7 @@ class Gaps:
         self._answered, self._first = self.traffic.answered[self.rows], self.traffic.faqs[self.rows]
         self._confidences, self._complaints = self.traffic.confidences[self.rows], self.traffic.complaints[self.rows]
         self._ids, labels, sizes = np.unique(self.faqs, return_inverse=True, return_counts=True)
-        self._parts = (self.faqs != COUNTER_EXAMPLE) / sizes[labels]
+        self._parts = (self.faqs != NO_FAQ_ID) / sizes[labels]
         """How much of its FAQ each wording is."""
         self._centroids = unit(sums(self.space.points[self._count :], labels, self._parts))
 
@@ -83,7 +83,7 @@ class Gaps:
         """`centre` is what the encoder's vectors have in common."""
         cores, count = self.cores, self._count
         covered, chances = self._chances(pool)
-        barred = cores.labels[count:][cores.inside[count:] & (self.faqs == COUNTER_EXAMPLE)]
+        barred = cores.labels[count:][cores.inside[count:] & (self.faqs == NO_FAQ_ID)]
         chances[barred] = 0
         topics = []
         for label, core in enumerate(members(np.where(cores.inside, cores.labels, -1)[:count])):
@@ -96,7 +96,7 @@ class Gaps:
                 topics.append(Topic(core[missed], "extend", faq, None, _EXTENSION_STRENGTH))
         topics = [topic for topic in topics if self.people[topic.members].sum() >= FEWEST_PEOPLE]
 
-        left = np.append(~self._answered | (self._complaints > 0), self.faqs == COUNTER_EXAMPLE)
+        left = np.append(~self._answered | (self._complaints > 0), self.faqs == NO_FAQ_ID)
         left &= ~(cores.fitting & np.isin(cores.labels, barred))
         for topic in topics:
             left[topic.members] = False
@@ -141,7 +141,7 @@ class Gaps:
 
     def _favourite(self, group: Ints) -> int | None:
         """The FAQ that the matcher leans to for these messages."""
-        group = group[self._first[group] > COUNTER_EXAMPLE]
+        group = group[self._first[group] > NO_FAQ_ID]
         faqs, votes = np.unique(self._first[group], return_inverse=True)
         return int(faqs[np.bincount(votes, self._confidences[group] + 1e-3).argmax()]) if len(group) else None
 

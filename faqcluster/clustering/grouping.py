@@ -5,13 +5,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from faqcluster.arrays import Floats, Ints, Vectors
 from faqcluster.clustering.counts import Curves, curves
-from faqcluster.clustering.pool import LocalPool
 from faqcluster.clustering.space import project, smooth, unit
 from faqcluster.clustering.tree import cut
 from faqcluster.clustering.ward import first_equals, ward_linkage
+from faqcluster.concurrency import LocalPool
 from faqcluster.errors import InvalidInput
+from faqcluster.vectors import Floats, Ints, Vectors
 
 METHODS = ("ward", "kmeans")
 

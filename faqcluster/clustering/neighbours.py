@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from faqcluster.arrays import Floats, Ints, Vectors, slices
-from faqcluster.clustering.pool import Pool
+from faqcluster.concurrency import Pool
+from faqcluster.vectors import Floats, Ints, Vectors, slices
 
 _BLOCK = 1024
 _SPAN = 4 * _BLOCK

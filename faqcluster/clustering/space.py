@@ -6,10 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
-from faqcluster.arrays import Floats, Ints, Vectors, slices
 from faqcluster.clustering.neighbours import closest, neighbours
-from faqcluster.clustering.pool import Pool
+from faqcluster.concurrency import Pool
 from faqcluster.text.keywords import public_words
+from faqcluster.vectors import Floats, Ints, Vectors, slices
 
 _DIMENSIONS = 96
 _LSI_DIMENSIONS = 100

@@ -7,10 +7,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from faqcluster.arrays import Floats, Ints, Vectors
 from faqcluster.clustering.space import spaced, unit
 from faqcluster.text.keywords import is_filler, keywords, public_words
 from faqcluster.text.redaction import PLACEHOLDER
+from faqcluster.vectors import Floats, Ints, Vectors
 
 _SAMPLE = 500
 _PERSONAL = re.compile(r"\d(?:\W?\d){3}|@|://|\bmy name(?: is|'s)|\b(?:mr|mrs|ms|dr)\b", re.IGNORECASE)

@@ -7,16 +7,16 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
-from faqcluster.arrays import Floats, Ints, Mask, Vectors
-from faqcluster.clustering.cores import find_cores
+from faqcluster.clustering.core_members import find_cores
 from faqcluster.clustering.gaps import FEWEST_PEOPLE, PARAPHRASE, Gaps, Topic, Traffic
 from faqcluster.clustering.neighbours import closest
-from faqcluster.clustering.pool import LocalPool, Pool
 from faqcluster.clustering.space import common, project, smooth, spaced, unit
 from faqcluster.clustering.tree import cut, members
 from faqcluster.clustering.ward import ward_linkage
-from faqcluster.matching import COUNTER_EXAMPLE, Wordings
-from faqcluster.records import Progress, no_progress
+from faqcluster.concurrency import LocalPool, Pool
+from faqcluster.matching import Wordings
+from faqcluster.records import NO_FAQ_ID, Progress, no_progress
+from faqcluster.vectors import Floats, Ints, Mask, Vectors
 
 __all__ = ["MOST_TEXTS", "Topic", "Topics", "Traffic", "find_topics", "halves"]
 
@@ -104,7 +104,7 @@ def _enough_wordings(wordings: Wordings) -> Ints:
     """A few dozen show where an FAQ is. More would outweigh the traffic. Each counter-example counts by itself."""
     rows = np.flatnonzero(wordings.vectors.any(axis=1))
     faqs, labels = np.unique(wordings.faqs[rows], return_inverse=True)
-    most = np.where(faqs == COUNTER_EXAMPLE, _MOST_WORDINGS // 3, np.clip(_MOST_WORDINGS // max(1, len(faqs)), 2, 30))
+    most = np.where(faqs == NO_FAQ_ID, _MOST_WORDINGS // 3, np.clip(_MOST_WORDINGS // max(1, len(faqs)), 2, 30))
     kept = [some[spaced(len(some), limit)] for some, limit in zip(members(labels), most, strict=True)]
     return rows[np.concatenate(kept)] if kept else rows
 

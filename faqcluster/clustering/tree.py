@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from faqcluster.arrays import Floats, Ints
+from faqcluster.vectors import Floats, Ints
 
 
 def cut(linkage: Floats, count: int) -> Ints:

@@ -8,10 +8,10 @@ A cost here is the square of SciPy's height.
 import numpy as np
 from numpy.typing import ArrayLike
 
-from faqcluster.arrays import Floats, Ints, Mask, slices
 from faqcluster.clustering.neighbours import Array, least_costs, lift, neighbours
-from faqcluster.clustering.pool import LocalPool, Pool
+from faqcluster.concurrency import LocalPool, Pool
 from faqcluster.errors import InvalidInput
+from faqcluster.vectors import Floats, Ints, Mask, slices
 
 _CANDIDATES = 12
 _TIE = 1 + 1e-10

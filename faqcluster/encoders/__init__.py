@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Protocol
 from faqcluster.errors import InvalidInput
 
 if TYPE_CHECKING:
-    from faqcluster.arrays import Vectors
+    from faqcluster.vectors import Vectors
 
 # From the moment it is imported, ONNX Runtime reports its use to Microsoft unless it is told not to.
 os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")

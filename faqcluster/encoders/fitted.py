@@ -10,11 +10,11 @@ from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS, TfidfVectorizer
 from sklearn.preprocessing import normalize
 from sklearn.utils.extmath import randomized_svd
 
-from faqcluster.arrays import Vectors
 from faqcluster.encoders import Encoder, load_encoder, words_training
 from faqcluster.encoders.words import WordVectors
 from faqcluster.errors import InvalidInput
 from faqcluster.text.normalising import normalise, words
+from faqcluster.vectors import Vectors
 
 BAGS = ("counts", "tfidf", "lsi")
 

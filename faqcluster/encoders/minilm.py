@@ -12,13 +12,12 @@ import numpy as np
 import onnxruntime
 from tokenizers import Tokenizer
 
-from faqcluster.arrays import Vectors
-from faqcluster.cores import SpareCore, usable_cores
+from faqcluster.concurrency import SpareCore, on_fork, usable_cores
 from faqcluster.encoders.minilm_files import KNOWN_TOKENS, Precision, prepared
 from faqcluster.encoders.sbert import MINILM, MINILM_WEIGHTS, Sbert
 from faqcluster.errors import Unavailable
-from faqcluster.forks import on_fork
 from faqcluster.text.normalising import normalise
+from faqcluster.vectors import Vectors
 
 log = logging.getLogger(__name__)
 
@@ -49,10 +48,10 @@ class MiniLM(Sbert[list[int]]):
         # BERT splits at spaces first, so words can be tokenized one by one, and most have been seen before.
         self._remembered_tokens = lru_cache(8_000)(self._tokens)
         self._spare_core = SpareCore()
-        self._start_afresh()
-        on_fork(after_in_child=self._start_afresh)
+        self._reset()
+        on_fork(after_in_child=self._reset)
 
-    def _start_afresh(self) -> None:
+    def _reset(self) -> None:
         if inherited := self._sessions.pop(2, None):  # Freeing it would wait for a thread that stayed in the parent.
             ctypes.pythonapi.Py_IncRef(ctypes.py_object(inherited))
         self._helper_count = min(usable_cores(), _MOST_THREADS) - 1

@@ -7,8 +7,8 @@ from zlib import crc32
 
 import numpy as np
 
-from faqcluster.arrays import Floats, Ints, Vectors
 from faqcluster.text.normalising import normalise, words
+from faqcluster.vectors import Floats, Ints, Vectors
 
 _DIMENSIONS = 1024
 _LONGEST_WORD = 40

@@ -10,10 +10,10 @@ from typing import Any
 import numpy as np
 from huggingface_hub import hf_hub_download, try_to_load_from_cache
 
-from faqcluster.arrays import Vectors
 from faqcluster.encoders.hub import downloading
 from faqcluster.encoders.sbert import MINILM, MINILM_WEIGHTS, Sbert
 from faqcluster.errors import InvalidInput, require
+from faqcluster.vectors import Vectors
 
 
 class Pretrained(Sbert[str]):

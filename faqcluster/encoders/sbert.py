@@ -7,9 +7,9 @@ from typing import Generic, TypeVar
 
 import numpy as np
 
-from faqcluster.arrays import Vectors
 from faqcluster.encoders.english import in_latin_script
 from faqcluster.text.normalising import storable
+from faqcluster.vectors import Vectors
 
 MINILM = "sentence-transformers/all-MiniLM-L6-v2"
 MINILM_WEIGHTS = "53aa51172d14"

@@ -10,9 +10,9 @@ from typing import Any
 
 import numpy as np
 
-from faqcluster.arrays import Vectors
 from faqcluster.errors import InvalidInput, NotFound, require
 from faqcluster.text.normalising import normalise, words
+from faqcluster.vectors import Vectors
 
 MOST_WORDS = 500_000
 """Read from a file. Published files put the commonest words first, and their millions of others cost gigabytes."""

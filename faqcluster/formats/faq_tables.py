@@ -11,10 +11,10 @@ from faqcluster import limits
 from faqcluster.errors import InvalidInput, TooLarge
 from faqcluster.formats.cells import Row, cell_text, is_true, read_tags, tags_text
 from faqcluster.formats.columns import TEXT_NAMES, Roles, plain
+from faqcluster.formats.faq_records import QUESTION_MARKS, group, hold_back, is_mere, record
 from faqcluster.formats.files import File
-from faqcluster.formats.grouping import QUESTION_MARKS, group, hold_back, is_mere, record
 from faqcluster.formats.qnabot import TEMPLATE
-from faqcluster.formats.tables import Table, read_tables, write_table
+from faqcluster.formats.tabular import Table, read_tables, write_table
 from faqcluster.records import OUT_OF_SCOPE, FaqList, FaqRecord
 
 _ROLES = {

@@ -9,9 +9,9 @@ from faqcluster.errors import InvalidInput, TooLarge
 from faqcluster.formats import faq_tables, markdown, native, qna, qnabot, rasa, webpage
 from faqcluster.formats.columns import NO_COLUMNS
 from faqcluster.formats.documents import as_dict, dump_json, dump_yaml, load_json, load_yaml
+from faqcluster.formats.faq_records import group, lookalike_keys
 from faqcluster.formats.files import File, choose_format, open_file, replacing
-from faqcluster.formats.grouping import group, lookalike_keys
-from faqcluster.formats.tables import TABLE_FORMATS
+from faqcluster.formats.tabular import TABLE_FORMATS
 from faqcluster.records import FaqList
 from faqcluster.text.normalising import storable
 

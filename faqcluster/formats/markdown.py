@@ -10,8 +10,8 @@ from typing import Any
 
 from faqcluster.formats import native
 from faqcluster.formats.documents import as_dict, parse_json
+from faqcluster.formats.faq_records import QUESTION_MARKS, hold_back, record
 from faqcluster.formats.files import File
-from faqcluster.formats.grouping import QUESTION_MARKS, hold_back, record
 from faqcluster.records import OUT_OF_SCOPE, FaqList, FaqRecord
 
 _COMMENT = re.compile(r"\s*<!-- faqcluster (\{.*\}) -->")

@@ -10,7 +10,7 @@ from faqcluster.errors import InvalidInput
 from faqcluster.formats.cells import Row, filled, read_tags
 from faqcluster.formats.columns import NO_COLUMNS, TEXT_NAMES, Roles, split_anywhere
 from faqcluster.formats.files import File, choose_format, extension, open_file
-from faqcluster.formats.tables import TABLE_FORMATS, Table, read_tables
+from faqcluster.formats.tabular import TABLE_FORMATS, Table, read_tables
 from faqcluster.formats.times import Times
 from faqcluster.records import OUT_OF_SCOPE, Labelled, Message
 

@@ -6,7 +6,7 @@ from faqcluster.errors import InvalidInput
 from faqcluster.formats.cells import cell_text, is_true
 from faqcluster.formats.columns import plain
 from faqcluster.formats.documents import as_list
-from faqcluster.formats.grouping import hold_back
+from faqcluster.formats.faq_records import hold_back
 from faqcluster.records import FaqList, FaqRecord
 
 _VERSION = 1

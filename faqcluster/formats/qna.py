@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from textwrap import dedent
 
 from faqcluster.errors import InvalidInput
+from faqcluster.formats.faq_records import hold_back, record
 from faqcluster.formats.files import File
-from faqcluster.formats.grouping import hold_back, record
 from faqcluster.records import FaqList, FaqRecord
 
 _QUESTION = re.compile(r"#+\s*\?(.*)")

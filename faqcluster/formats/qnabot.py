@@ -5,7 +5,7 @@ from typing import Any
 
 from faqcluster.formats.cells import cell_text
 from faqcluster.formats.documents import as_dict, as_list
-from faqcluster.formats.grouping import hold_back, record
+from faqcluster.formats.faq_records import hold_back, record
 from faqcluster.records import FaqList
 
 TEMPLATE = re.compile(r"\{\{[^{}]+\}\}")

@@ -8,8 +8,8 @@ from typing import Any
 from faqcluster.errors import InvalidInput, TooLarge
 from faqcluster.formats.cells import cell_text
 from faqcluster.formats.documents import as_dict, as_list, parse_json
+from faqcluster.formats.faq_records import hold_back, record
 from faqcluster.formats.files import File
-from faqcluster.formats.grouping import hold_back, record
 from faqcluster.records import FaqList
 
 _BREAKS = {"br": "\n", "li": "\n", "tr": "\n", "td": " ", "th": " "}

@@ -7,11 +7,12 @@ from faqcluster.matching.matcher import Matcher, Neighbour
 from faqcluster.matching.measures import Measures, cross_validate, measure
 from faqcluster.matching.overlaps import Overlaps, find_overlaps
 from faqcluster.matching.scores import Routes, Scored, Scores
-from faqcluster.matching.wordings import COUNTER_EXAMPLE, NO_FAQ, Wordings
+from faqcluster.matching.wordings import PADDING, Wordings
+from faqcluster.records import NO_FAQ_ID
 
 __all__ = [
-    "COUNTER_EXAMPLE",
-    "NO_FAQ",
+    "NO_FAQ_ID",
+    "PADDING",
     "Calibration",
     "Crowds",
     "Matcher",

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from faqcluster.arrays import Floats
 from faqcluster.matching.confidence import sigmoid
+from faqcluster.vectors import Floats
 
 Counts = tuple[float, ...]
 """Messages at each level of confidence, from the highest down."""

@@ -5,12 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from faqcluster.arrays import Floats, Mask, slices
 from faqcluster.matching.budget import NO_COUNTS, Counts, counted
 from faqcluster.matching.confidence import Confidence, logistic, logit, sigmoid
 from faqcluster.matching.crowds import Crowds
 from faqcluster.matching.index import Index
 from faqcluster.matching.scores import Finding, Scored
+from faqcluster.vectors import Floats, Mask, slices
 
 _LEAST_ODDS, _MOST_ODDS = -2.2, 3.9
 _PRIOR_ANSWERABLE = 0.8

@@ -4,8 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from faqcluster.arrays import Ints, Vectors
-from faqcluster.matching.vectors import means, unit
+from faqcluster.vectors import Ints, Vectors, means, unit
 
 _SHRINKAGE = 0.6
 _FAQS_TO_TRUST_THE_CENTRE = 5

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from faqcluster.arrays import Floats, Mask, Vectors
+from faqcluster.vectors import Floats, Mask, Vectors
 
 _PRIOR = np.array([[0.1, 3.3, 1.45, 0, 0], [1.8, 0, 1.8, 0.55, 4.9]])
 _PLAIN_PRIOR = np.array([[-0.2, 3.7, 4.1, 0, 0], [2.8, 0, 12.7, 1.3, -0.9]])

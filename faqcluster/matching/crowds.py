@@ -9,11 +9,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from faqcluster.arrays import Floats, Vectors
 from faqcluster.matching.centroids import Metric
 from faqcluster.matching.packing import pack, unpack
 from faqcluster.matching.spelling import Spelling, bare
-from faqcluster.matching.vectors import unit
+from faqcluster.vectors import Floats, Vectors, unit
 
 _SIGNATURE = b"faqcluster crowds 1\n"
 _MOST_TEXTS = 5000

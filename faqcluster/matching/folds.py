@@ -5,8 +5,9 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from faqcluster.arrays import Ints, Mask
-from faqcluster.matching.wordings import COUNTER_EXAMPLE, Wordings
+from faqcluster.matching.wordings import Wordings
+from faqcluster.records import NO_FAQ_ID
+from faqcluster.vectors import Ints, Mask
 
 
 def places(wordings: Wordings) -> tuple[Ints, Ints, Ints]:
@@ -26,7 +27,7 @@ def places(wordings: Wordings) -> tuple[Ints, Ints, Ints]:
 def folds(wordings: Wordings, count: int, whole_faqs: bool) -> Iterator[tuple[Mask, Mask]]:
     """Masks of the wordings that are held out, and of those among them that the rest cannot answer."""
     faq, within, size = places(wordings)
-    counter_examples = wordings.faqs == COUNTER_EXAMPLE
+    counter_examples = wordings.faqs == NO_FAQ_ID
     for fold in range(count):
         missing = (faq % count == fold) & ~counter_examples & whole_faqs
         held = missing | (((within + faq) % count == fold) & (size > 1))

@@ -12,15 +12,15 @@ from itertools import pairwise
 
 import numpy as np
 
-from faqcluster.arrays import Ints, Mask, Vectors
 from faqcluster.matching.centroids import Metric
 from faqcluster.matching.rescoring import Neighbourhood
 from faqcluster.matching.scopes import Scope, compatible, narrower, scope_of
 from faqcluster.matching.spelling import Spelling, bare, fingerprints
 from faqcluster.matching.stances import objections
 from faqcluster.matching.subspaces import Subspaces
-from faqcluster.matching.vectors import Compact, means, unit
-from faqcluster.matching.wordings import COUNTER_EXAMPLE, NO_FAQ, Wordings
+from faqcluster.matching.wordings import PADDING, Wordings
+from faqcluster.records import NO_FAQ_ID
+from faqcluster.vectors import Compact, Ints, Mask, Vectors, means, unit
 
 # The size of a neighbourhood, as (wordings, groups). A list that fits the first is not divided.
 _UNDIVIDED = (1600, 320)
@@ -47,7 +47,7 @@ class Index:
     starts: Ints
     """The first row of each group, and then the number of rows."""
     faqs: Ints
-    """`NO_FAQ` for a group that a patch has dropped."""
+    """`PADDING` for a group that a patch has dropped."""
     centroids: Vectors
     subspaces: Subspaces
     objections: list[str]
@@ -85,13 +85,13 @@ class Index:
 
     def patched(self, changed: Collection[int], wordings: Wordings) -> "Index":
         """Dropped groups stay in the arrays, hidden like FAQs that are out of scope. The metric is kept."""
-        index = replace(self, faqs=np.where(np.isin(self.faqs, list(changed)), NO_FAQ, self.faqs))
+        index = replace(self, faqs=np.where(np.isin(self.faqs, list(changed)), PADDING, self.faqs))
         if not len(wordings):
             return index
         index = index._with(*_grouped(wordings))
         # A message for a new FAQ may be nearest to the centroid of an old one, which must learn of its new rival.
         closeness = index.centroids[len(self.faqs) :] @ index.centroids.T
-        closeness[:, index.faqs == NO_FAQ] = -np.inf
+        closeness[:, index.faqs == PADDING] = -np.inf
         count = min(_REHOMED_NEIGHBOURS, len(index.faqs) - 1)
         index.homes[np.argpartition(-closeness, count)[:, : count + 1]] = _HOMELESS
         return index._housed()
@@ -106,7 +106,7 @@ class Index:
         return self.starts.searchsorted(rows, "right") - 1
 
     def centroids_of(self, faqs: Ints) -> Vectors:
-        """`NO_FAQ` gets any."""
+        """`PADDING` gets any."""
         return self.centroids.take([self._groups.get(faq, 0) for faq in faqs.tolist()], axis=0)
 
     @cached_property
@@ -162,7 +162,7 @@ class Index:
 
     def _housed(self) -> "Index":
         """With a neighbourhood for each group that lacks one."""
-        live, sizes = self.faqs != NO_FAQ, np.diff(self.starts)
+        live, sizes = self.faqs != PADDING, np.diff(self.starts)
         if not self.metric or not live.any():
             return self
         if sizes[live].sum() <= _UNDIVIDED[0] and live.sum() <= _UNDIVIDED[1]:
@@ -202,5 +202,5 @@ def _grouped(wordings: Wordings) -> tuple[Wordings, Ints]:
     faqs = wordings.faqs.tolist()
     order = sorted(range(len(faqs)), key=lambda row: (faqs[row], wordings.texts[row]))
     wordings = wordings.take(np.array(order, np.int64))
-    first = (np.diff(wordings.faqs, prepend=NO_FAQ) != 0) | (wordings.faqs == COUNTER_EXAMPLE)
+    first = (np.diff(wordings.faqs, prepend=PADDING) != 0) | (wordings.faqs == NO_FAQ_ID)
     return wordings, np.r_[np.flatnonzero(first), len(wordings)]

@@ -7,7 +7,6 @@ from itertools import islice
 
 import numpy as np
 
-from faqcluster.arrays import Mask, Vectors
 from faqcluster.matching import budget, outcomes
 from faqcluster.matching.budget import WrongRate
 from faqcluster.matching.calibration import Calibration, calibrate, chances
@@ -22,10 +21,10 @@ from faqcluster.matching.scores import Finding, Routes, Scored, Scores
 from faqcluster.matching.spelling import Spelling
 from faqcluster.matching.subspaces import Subspaces
 from faqcluster.matching.typos import respelt
-from faqcluster.matching.vectors import Compact
-from faqcluster.matching.wordings import NO_FAQ, Wordings
+from faqcluster.matching.wordings import PADDING, Wordings
 from faqcluster.records import Tags
 from faqcluster.text.passages import passages
+from faqcluster.vectors import Compact, Mask, Vectors
 
 Encode = Callable[[Sequence[str]], Vectors]
 
@@ -113,7 +112,7 @@ class Matcher:
             readings = self._readings(text, self._ranker.rank([text], vectors, [tags]), 0)
             vectors, _ = self._best_reading(readings, tags, encode)
         neighbours = []
-        for faq in scores.faqs[scores.faqs != NO_FAQ].tolist():
+        for faq in scores.faqs[scores.faqs != PADDING].tolist():
             rows = np.r_[self._rows[faq]]
             cosines = index.vectors.products(rows, index.centred(vectors))[0]
             neighbours.append(Neighbour(faq, index.texts[rows[cosines.argmax()]], min(1.0, float(cosines.max()))))

@@ -5,11 +5,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from faqcluster.arrays import Ints, Mask
 from faqcluster.matching.folds import folds
 from faqcluster.matching.matcher import Matcher
 from faqcluster.matching.scores import CANDIDATES, Routes
-from faqcluster.matching.wordings import COUNTER_EXAMPLE, Wordings
+from faqcluster.matching.wordings import Wordings
+from faqcluster.records import NO_FAQ_ID
+from faqcluster.vectors import Ints, Mask
 
 _LISTED = 10
 _CURVE = (0.99, 0.98, 0.97, 0.95, 0.9, 0.85, 0.8, 0.7, 0.6, 0.5, 0.4, 0.3, 0.2, 0.1)
@@ -37,16 +38,16 @@ class Measures:
 
 
 def measure(routes: Routes, truth: Ints) -> Measures:
-    """`truth` has the id of each message's FAQ, or `COUNTER_EXAMPLE` where none answers it."""
+    """`truth` has the id of each message's FAQ, or `NO_FAQ_ID` where none answers it."""
     outcomes, first = np.array(routes.outcomes, str), routes.faqs[:, 0]
-    answerable, answered = truth != COUNTER_EXAMPLE, outcomes == "answer"
+    answerable, answered = truth != NO_FAQ_ID, outcomes == "answer"
     correct = answerable & (first == truth)
     right = correct & answered
     offered = (outcomes == "clarify") & (routes.faqs == truth[:, None]).any(1)
     cuts = {level: routes.confidences[:, 0] >= level for level in _CURVE}
     counts, rights = Counter(truth[answerable].tolist()), Counter(truth[right].tolist())
     weak = [(faq, rights[faq] / count, count) for faq, count in counts.items() if rights[faq] < count]
-    mistaken = answerable & ~correct & (first > COUNTER_EXAMPLE)
+    mistaken = answerable & ~correct & (first > NO_FAQ_ID)
     confusions = Counter(zip(truth[mistaken].tolist(), first[mistaken].tolist(), strict=True))
     return Measures(
         accuracy=_share(correct, answerable),

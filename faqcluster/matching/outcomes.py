@@ -4,9 +4,9 @@ from math import exp
 
 import numpy as np
 
-from faqcluster.arrays import Floats
 from faqcluster.matching.scores import Finding, Routes, Scores
-from faqcluster.matching.wordings import NO_FAQ
+from faqcluster.matching.wordings import PADDING
+from faqcluster.vectors import Floats
 
 _WORTH_ASKING = 0.3
 """The least chance that one of the candidates is right, for them to be offered."""
@@ -35,14 +35,14 @@ def decide(scores: Scores, rights: Floats, others: Floats, least: float, off_top
         if finding == Finding.EXACT:
             return "answer", "exactly one of the FAQ's wordings", [1.0, 0.0, 0.0]
         if finding == Finding.SHARED_WORDING:
-            share = 1 / max(2, len(faqs) - faqs.count(NO_FAQ))
-            return "clarify", "this wording is filed in several places", [share * (faq != NO_FAQ) for faq in faqs]
+            share = 1 / max(2, len(faqs) - faqs.count(PADDING))
+            return "clarify", "this wording is filed in several places", [share * (faq != PADDING) for faq in faqs]
         if finding in _REFUSALS:
             return "handoff", _REFUSALS[Finding(finding)], [0.0, 0.0, 0.0]
 
         # The FAQs after the third are taken to be, together, as likely as the third.
-        third = exp((evidence[3] - evidence[2]) / _TEMPERATURE) * (faqs[2] != NO_FAQ)
-        second = min(right, other / (1 + 2 * third)) * (faqs[1] != NO_FAQ)
+        third = exp((evidence[3] - evidence[2]) / _TEMPERATURE) * (faqs[2] != PADDING)
+        second = min(right, other / (1 + 2 * third)) * (faqs[1] != PADDING)
         chances = [right, second, second * third]
         if evidence[0] < off_topic_below or (right < least and sum(chances) < _WORTH_ASKING):
             return "handoff", "no FAQ is close enough", chances

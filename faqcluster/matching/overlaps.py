@@ -4,12 +4,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from faqcluster.arrays import Ints, Mask, Vectors
 from faqcluster.matching.centroids import Metric
 from faqcluster.matching.scopes import compatible, narrower, scope_of
 from faqcluster.matching.stances import contradiction, objections, tokens
-from faqcluster.matching.vectors import unit
-from faqcluster.matching.wordings import COUNTER_EXAMPLE, Wordings
+from faqcluster.matching.wordings import Wordings
+from faqcluster.records import NO_FAQ_ID
+from faqcluster.vectors import Ints, Mask, Vectors, unit
 
 _DUPLICATE = 0.85
 _STRAY_MARGIN = 0.1
@@ -26,7 +26,7 @@ class Overlaps:
 
 def find_overlaps(wordings: Wordings) -> Overlaps:
     """FAQs are compared only where one message can see both, and neither has the narrower scope."""
-    rows = np.flatnonzero((wordings.faqs != COUNTER_EXAMPLE) & wordings.vectors.any(axis=1))
+    rows = np.flatnonzero((wordings.faqs != NO_FAQ_ID) & wordings.vectors.any(axis=1))
     rows = rows[wordings.faqs[rows].argsort(kind="stable")]
     faqs, firsts, groups = np.unique(wordings.faqs[rows], return_index=True, return_inverse=True)
     if len(faqs) < 2:

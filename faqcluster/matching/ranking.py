@@ -6,14 +6,14 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from faqcluster.arrays import Ints, Mask, Vectors
 from faqcluster.matching import stances
 from faqcluster.matching.index import Index
 from faqcluster.matching.scopes import serving
 from faqcluster.matching.scores import CANDIDATES, Finding, Scores
 from faqcluster.matching.spelling import bare, fingerprints
-from faqcluster.matching.wordings import COUNTER_EXAMPLE, NO_FAQ
-from faqcluster.records import Tags
+from faqcluster.matching.wordings import PADDING
+from faqcluster.records import NO_FAQ_ID, Tags
+from faqcluster.vectors import Ints, Mask, Vectors
 
 _SHORTLIST = 4
 _CENTROID_WEIGHT = 0.25
@@ -50,7 +50,7 @@ class Ranker:
         self._index = index
         self._tag_names = {name for scope in index.scopes for name, _ in scope}
         self._overrides = index.overrides()
-        self._faqs: list[int] = [*index.faqs.tolist(), NO_FAQ]
+        self._faqs: list[int] = [*index.faqs.tolist(), PADDING]
         # Every score grows with the number of wordings, so a large FAQ would take the messages of a small one.
         self._levelling = (0.88 * np.minimum(np.diff(index.starts), 64) ** -0.25).astype(np.float32)
         self._views: dict[tuple[tuple[str, str], ...], View] = {}
@@ -75,7 +75,7 @@ class Ranker:
         if view := self._views.get(tags):
             return view
         index = self._index
-        in_scope = serving(index.scopes, dict(tags))[index.scope] & (index.faqs != NO_FAQ)
+        in_scope = serving(index.scopes, dict(tags))[index.scope] & (index.faqs != PADDING)
         competing = in_scope.copy()
         competing[self._overrides[in_scope[self._overrides[:, 0]], 1]] = False
         bias = np.where(competing, 0, _HIDDEN).astype(np.float32)
@@ -93,8 +93,8 @@ class Ranker:
         twins = self._twins(bare_texts, view)
         faqs, evidence, findings = [], [], []
         for row, shortlist in enumerate(self._shortlists(bare_texts, vectors, view)):
-            candidates = [each for each in shortlist if self._faqs[each[1]] != COUNTER_EXAMPLE and readable[row]]
-            against = next((score for score, group in shortlist if self._faqs[group] == COUNTER_EXAMPLE), 0.0)
+            candidates = [each for each in shortlist if self._faqs[each[1]] != NO_FAQ_ID and readable[row]]
+            against = next((score for score, group in shortlist if self._faqs[group] == NO_FAQ_ID), 0.0)
             if not texts[row]:
                 candidates, finding = [], Finding.BLANK
             elif row in twins:
@@ -166,7 +166,7 @@ class Ranker:
         return twins
 
     def _exactly(self, twins: list[int], candidates: Shortlist) -> tuple[Shortlist, Finding]:
-        owners = [(1.0, group) for group in twins if self._faqs[group] != COUNTER_EXAMPLE]
+        owners = [(1.0, group) for group in twins if self._faqs[group] != NO_FAQ_ID]
         if not owners:
             return candidates, Finding.COUNTER_EXAMPLE
         if len(twins) > 1:

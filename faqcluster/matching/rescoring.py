@@ -10,9 +10,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from faqcluster.arrays import Ints, Mask, Vectors
 from faqcluster.matching.spelling import Spelling
-from faqcluster.matching.vectors import Compact, unit
+from faqcluster.vectors import Compact, Ints, Mask, Vectors, unit
 
 _SHARPNESS = 2.25
 _SPELLING_WEIGHT = 0.55

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from faqcluster.arrays import Mask
 from faqcluster.records import Tags
+from faqcluster.vectors import Mask
 
 Scope = list[list[str]]
 """An FAQ's tags as sorted pairs, which is the form that survives JSON."""

@@ -6,8 +6,8 @@ from enum import IntEnum
 
 import numpy as np
 
-from faqcluster.arrays import Floats, Ints, Mask, Vectors
-from faqcluster.matching.wordings import NO_FAQ
+from faqcluster.matching.wordings import PADDING
+from faqcluster.vectors import Floats, Ints, Mask, Vectors
 
 CANDIDATES = 3
 
@@ -35,7 +35,7 @@ class Scores:
     """One row for each message."""
 
     faqs: Ints
-    """Three candidates, best first, padded with `NO_FAQ`."""
+    """Three candidates, best first, padded with `PADDING`."""
     evidence: Floats
     """The scores of the first candidate, of its best rival, which may be a counter-example, and of the other two."""
     findings: Ints
@@ -45,7 +45,7 @@ class Scores:
 
     @classmethod
     def unmatched(cls, count: int) -> "Scores":
-        return cls(np.full((count, CANDIDATES), NO_FAQ), np.zeros((count, 4)), np.full(count, Finding.NO_FAQS))
+        return cls(np.full((count, CANDIDATES), PADDING), np.zeros((count, 4)), np.full(count, Finding.NO_FAQS))
 
     @classmethod
     def joined(cls, parts: Sequence["Scores"]) -> "Scores":
@@ -87,7 +87,7 @@ class Routes:
     outcomes: list[str]
     """ "answer", "clarify" or "handoff"."""
     faqs: Ints
-    """Three candidates, best first, padded with `NO_FAQ`."""
+    """Three candidates, best first, padded with `PADDING`."""
     confidences: Floats
     """The chance that each candidate is the right FAQ."""
     reasons: list[str]

@@ -8,8 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from faqcluster.arrays import Ints, Vectors
-from faqcluster.matching.vectors import unit
+from faqcluster.vectors import Ints, Vectors, unit
 
 DIMENSIONS = 2048
 _TABLE_BITS = 19

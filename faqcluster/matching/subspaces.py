@@ -8,8 +8,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from faqcluster.arrays import Ints, Vectors, slices
-from faqcluster.matching.vectors import Compact
+from faqcluster.vectors import Compact, Ints, Vectors, slices
 
 _DIRECTIONS = 16
 _DAMPING = 0.5

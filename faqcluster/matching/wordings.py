@@ -3,13 +3,10 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from faqcluster.arrays import Ints, Vectors
 from faqcluster.records import Tags
+from faqcluster.vectors import Ints, Vectors
 
-COUNTER_EXAMPLE = 0
-"""Stands where an FAQ's id would, for a text that must not be answered. Ids of FAQs are positive."""
-
-NO_FAQ = -1
+PADDING = -1
 """Pads a list of candidates."""
 
 

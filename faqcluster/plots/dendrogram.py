@@ -6,8 +6,8 @@ from collections.abc import Sequence
 import numpy as np
 from markupsafe import Markup
 
-from faqcluster.arrays import Floats
 from faqcluster.plots.svg import Scale, colour, element, figure, hover, label, polyline, shortened
+from faqcluster.vectors import Floats
 
 _WIDTH, _TREE, _ROW, _TOP = 760, 300, 19, 22
 

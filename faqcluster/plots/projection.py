@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from faqcluster.arrays import Floats, Vectors
 from faqcluster.errors import InvalidInput, Unavailable
+from faqcluster.vectors import Floats, Vectors
 
 METHODS = ("pca", "tsne", "umap")
 _FEWEST_FOR_NEIGHBOURS = 10

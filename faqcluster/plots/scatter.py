@@ -7,8 +7,8 @@ from dataclasses import dataclass
 import numpy as np
 from markupsafe import Markup
 
-from faqcluster.arrays import Floats
 from faqcluster.plots.svg import CHARACTER, Scale, colour, element, figure, hover, label, number, shortened
+from faqcluster.vectors import Floats
 
 _WIDTH, _HEIGHT, _MARGIN = 900, 620, 20
 _RING = "m-5 0a5 5 0 1 0 10 0a5 5 0 1 0-10 0z"

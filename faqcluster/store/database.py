@@ -13,12 +13,12 @@ from typing import Any
 import sqlalchemy as sa
 from sqlalchemy import Connection
 
+from faqcluster.concurrency import on_fork
 from faqcluster.errors import Conflict, FaqClusterError, InvalidInput, Unavailable, require
-from faqcluster.forks import on_fork
 
-PATIENT = 300.0
+LONG_TIMEOUT = 300.0
 """Seconds to wait for a lock, where no customer waits for a reply."""
-_FORK_PATIENCE = 5.0
+_FORK_TIMEOUT = 5.0
 _MISTYPED_URL = re.compile(r"^postgres(ql)?[:+]|\bpassword=")
 _SQLITE_FIXES = {
     sqlite3.SQLITE_FULL: "Free some disk space.",
@@ -58,8 +58,8 @@ def database_url(location: str) -> sa.URL:
 class Database:
     """Hands out transactions. A failure of the database itself becomes `Unavailable`."""
 
-    def __init__(self, location: str, patience: float = PATIENT, *, mode: str = "rw") -> None:
-        self.patience = patience
+    def __init__(self, location: str, timeout: float = LONG_TIMEOUT, *, mode: str = "rw") -> None:
+        self.timeout = timeout
         self.url = database_url(location)
         self.file = Path(str(self.url.database)) if self.url.drivername == "sqlite" else None
         if self.file and self.file.name == ":memory:":
@@ -69,19 +69,19 @@ class Database:
             # Without "c" in the mode, a file that is taken away does not come back empty and readable by all.
             uri = self.url.set(database=self.file.as_uri(), query={"mode": mode, "uri": "true"})
             # The driver's own BEGIN comes too late to wait for a lock, so transactions are begun here.
-            arguments: dict[str, Any] = {"timeout": patience, "isolation_level": None}
+            arguments: dict[str, Any] = {"timeout": timeout, "isolation_level": None}
             self.engine = sa.create_engine(uri, connect_args=arguments, paramstyle="named", **options)
             sa.event.listen(self.engine, "connect", _set_up_sqlite)
         else:
             arguments = {
                 "client_encoding": "utf8",
-                "connect_timeout": int(min(patience, 10)),
-                "tcp_user_timeout": int(patience * 1000),
+                "connect_timeout": int(min(timeout, 10)),
+                "tcp_user_timeout": int(timeout * 1000),
             }
             self.engine = sa.create_engine(self.url, connect_args=arguments, pool_pre_ping=True, **options)
         self._no_fork = threading.Event()
         self._no_fork.set()
-        on_fork(before=self._before_fork, after_in_parent=self._after_fork, after_in_child=self._start_afresh)
+        on_fork(before=self._before_fork, after_in_parent=self._after_fork, after_in_child=self._reset)
 
     def __str__(self) -> str:
         return str(self.file or self.url.set(drivername="postgresql", query={}))
@@ -93,13 +93,13 @@ class Database:
         """For a first look at a file that may not be ours. It leaves the file and its folder as they are."""
         # The last writer to leave folds a log into the file, while a reader who finds no log leaves one behind.
         has_log = self.file and Path(f"{self.file.resolve()}-wal").exists()
-        return Database(str(self.file), self.patience, mode="ro") if has_log else self
+        return Database(str(self.file), self.timeout, mode="ro") if has_log else self
 
     def _before_fork(self) -> None:
         """SQLite's record of its file locks is wrong in a child, so no connection to a file may cross a fork."""
         if self.file:
             self._no_fork.clear()
-            deadline = monotonic() + _FORK_PATIENCE
+            deadline = monotonic() + _FORK_TIMEOUT
             while self.engine.pool.checkedout() and monotonic() < deadline:  # type: ignore[attr-defined]
                 sleep(0.001)
             self.close()
@@ -107,7 +107,7 @@ class Database:
     def _after_fork(self) -> None:
         self._no_fork.set()
 
-    def _start_afresh(self) -> None:
+    def _reset(self) -> None:
         self.engine.dispose(close=False)
         self._no_fork = threading.Event()
         self._no_fork.set()
@@ -131,7 +131,7 @@ class Database:
         if code == sqlite3.SQLITE_NOTADB:
             return not_a_database(self)
         if code == sqlite3.SQLITE_BUSY or getattr(error, "sqlstate", None) == "55P03":
-            return Unavailable(f"Other work has kept the database {self} busy for {self.patience:g} s. Try again.")
+            return Unavailable(f"Other work has kept the database {self} busy for {self.timeout:g} s. Try again.")
         cause = str(error).partition("\n")[0]  # later lines can quote a row
         fix = _SQLITE_FIXES.get(code, "") if self.file else "Check the server, and the URL."
         return Unavailable(f"Cannot use the database {self}: {cause}. {fix}".strip())
@@ -143,7 +143,7 @@ class Database:
             connection.exec_driver_sql(
                 "BEGIN"
                 if self.file
-                else f"SET TRANSACTION ISOLATION LEVEL REPEATABLE READ; SET LOCAL lock_timeout = '{self.patience}s'"
+                else f"SET TRANSACTION ISOLATION LEVEL REPEATABLE READ; SET LOCAL lock_timeout = '{self.timeout}s'"
             )
             yield connection
 
@@ -157,7 +157,7 @@ class Database:
             else:
                 names = ["catalog"] * catalog + ["messages"] * messages
                 locks = ", ".join(f"pg_advisory_xact_lock({_lock_id(name)})" for name in names)
-                connection.exec_driver_sql(f"SELECT set_config('lock_timeout', '{self.patience}s', true), {locks}")
+                connection.exec_driver_sql(f"SELECT set_config('lock_timeout', '{self.timeout}s', true), {locks}")
             yield connection
 
     @contextmanager

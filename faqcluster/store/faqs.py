@@ -10,9 +10,10 @@ import sqlalchemy as sa
 from sqlalchemy import Connection
 
 from faqcluster.errors import NotFound
+from faqcluster.records import NO_FAQ_ID
 from faqcluster.store import state
 from faqcluster.store.statements import chunks, insert
-from faqcluster.store.tables import OOS_ID, authors, faqs, labels, messages, wordings
+from faqcluster.store.tables import authors, faqs, labels, messages, wordings
 from faqcluster.text.normalising import storable
 
 
@@ -46,7 +47,7 @@ _SERVED = sa.and_(faqs.c.removed.is_(None), ~faqs.c.draft)
 
 
 def _load(connection: Connection, *conditions: Any) -> list[FaqRow]:
-    query = sa.select(faqs).where(faqs.c.id != OOS_ID, *conditions).order_by(faqs.c.id)
+    query = sa.select(faqs).where(faqs.c.id != NO_FAQ_ID, *conditions).order_by(faqs.c.id)
     return [FaqRow(*row) for row in connection.execute(query)]
 
 
@@ -103,7 +104,7 @@ def changed_since(connection: Connection, version: int) -> list[int]:
 def counts(connection: Connection) -> tuple[int, int]:
     """How many FAQs and wordings are served."""
     query = sa.select(sa.func.count(faqs.c.id.distinct()), sa.func.count()).join_from(faqs, wordings)
-    return connection.execute(query.where(_SERVED, faqs.c.id != OOS_ID)).one()
+    return connection.execute(query.where(_SERVED, faqs.c.id != NO_FAQ_ID)).one()
 
 
 def served_wordings(connection: Connection, changed_since: int = -1) -> list[Wording]:

@@ -10,8 +10,9 @@ from typing import Any, NamedTuple, TypedDict
 import sqlalchemy as sa
 from sqlalchemy import Connection
 
+from faqcluster.records import NO_FAQ_ID
 from faqcluster.store.statements import chunks, insert
-from faqcluster.store.tables import OOS_ID, faqs, messages, totals
+from faqcluster.store.tables import faqs, messages, totals
 
 COMPLAINTS = ("unhelpful", "none", "chose")
 """Feedback that shows a gap. Having to choose is one: the FAQ lacks that wording."""
@@ -111,7 +112,7 @@ def set_feedback(connection: Connection, row: MessageRow, feedback: str, chosen_
 
 
 def _total(row: MessageRow, kind: str) -> tuple[int, str, int]:
-    return int(row["sent_at"] // _DAY), kind, row["faq_id"] or OOS_ID
+    return int(row["sent_at"] // _DAY), kind, row["faq_id"] or NO_FAQ_ID
 
 
 def _count(connection: Connection, tally: Mapping[tuple[int, str, int], int]) -> None:

@@ -84,7 +84,7 @@ def prepare(db: Database) -> None:
     if not db.file.stat().st_size:
         with suppress(PermissionError):  # an empty file that was made for us, perhaps by another user
             db.file.chmod(0o600)
-    deadline = monotonic() + db.patience
+    deadline = monotonic() + db.timeout
     with db.connection() as connection:
         while True:  # SQLite does not wait for the lock that this switch needs
             try:

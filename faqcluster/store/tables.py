@@ -10,9 +10,6 @@ REVISION = "0001"
 """The newest migration. It is repeated here so that opening a database need not import Alembic."""
 VERSION_TABLE = "faqcluster_version"
 
-OOS_ID = 0
-"""The id of the row in `faqs` whose wordings are the counter-examples. As a label or a choice it means "none"."""
-
 
 class Moment(sa.TypeDecorator[datetime]):
     """An aware time, stored as seconds since 1970 so that both engines compare it alike."""

@@ -8,10 +8,10 @@ import sqlalchemy as sa
 from sqlalchemy import Connection
 
 from faqcluster.errors import Conflict
-from faqcluster.records import Progress
+from faqcluster.records import NO_FAQ_ID, Progress
 from faqcluster.store import schema
 from faqcluster.store.database import Database
-from faqcluster.store.tables import OOS_ID, faqs, messages, metadata
+from faqcluster.store.tables import faqs, messages, metadata
 
 _READER_PATIENCE = 60
 
@@ -23,7 +23,7 @@ def copy(source: Database, target: Database, progress: Progress) -> dict[str, in
     counts = {}
     with source.reading() as reader, target.writing(messages=True) as writer:
         schema.migrate(writer)
-        writer.execute(sa.delete(faqs).filter_by(id=OOS_ID, version=0))  # the one row that a new database has
+        writer.execute(sa.delete(faqs).filter_by(id=NO_FAQ_ID, version=0))  # the one row that a new database has
         if any(writer.scalar(sa.select(sa.exists().select_from(table))) for table in metadata.sorted_tables):
             raise Conflict(f"{target} has faqcluster's data already, and was left as it is. Copy to an empty database.")
         for table in metadata.sorted_tables:
@@ -68,9 +68,9 @@ def scrub(db: Database) -> bool:
         return True
     with db.connection() as connection:
         connection.exec_driver_sql("VACUUM")
-    deadline = monotonic() + min(db.patience, _READER_PATIENCE)
+    deadline = monotonic() + min(db.timeout, _READER_PATIENCE)
     # Writers are held up for as long as a checkpoint waits for readers, so each try is short.
-    with closing(Database(str(db.file), patience=0.2)) as hasty, hasty.connection() as connection:
+    with closing(Database(str(db.file), timeout=0.2)) as hasty, hasty.connection() as connection:
         while connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").scalar():
             if monotonic() > deadline:
                 return False

@@ -9,11 +9,11 @@ from faqcluster.bot import FaqBot
 from faqcluster.store.decisions import Decision
 from faqcluster.store.runs import Run
 from faqcluster.web.api_asking import Done
-from faqcluster.workflows.browsing import MessagePage
-from faqcluster.workflows.catalog import Faq
-from faqcluster.workflows.overview import Overview
-from faqcluster.workflows.review import Approval, Proposal, ShownProposal
-from faqcluster.workflows.shaping import Preview
+from faqcluster.workflows.admin.browsing import MessagePage
+from faqcluster.workflows.admin.faqs import Faq
+from faqcluster.workflows.admin.overview import Overview
+from faqcluster.workflows.admin.proposal_edits import Preview
+from faqcluster.workflows.admin.proposals import Approval, Proposal, ShownProposal
 
 router = APIRouter(prefix="/api", tags=["Administering"])
 

@@ -8,7 +8,8 @@ from typing import Annotated, Literal
 from fastapi import APIRouter, Body, Request, Response
 from pydantic import BaseModel, Discriminator, Field, StrictBool, StrictInt, Tag
 
-from faqcluster.records import UNSAID, Message, Reply
+from faqcluster.records import UNSAID, Message
+from faqcluster.results import Reply
 
 router = APIRouter(prefix="/api", tags=["Asking"])
 

@@ -29,7 +29,7 @@ from faqcluster.web import (
 )
 from faqcluster.web.failures import EXPECTED, failure
 from faqcluster.web.guard import Guard
-from faqcluster.web.nightly import Nightly
+from faqcluster.web.scheduler import Nightly
 
 
 class Error(BaseModel):

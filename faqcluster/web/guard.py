@@ -15,7 +15,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from faqcluster import limits
 from faqcluster.errors import Unavailable
 from faqcluster.web.failures import failure
-from faqcluster.workflows.access import Access
+from faqcluster.workflows.admin.access import Access
 
 log = logging.getLogger("faqcluster")
 

@@ -10,7 +10,7 @@ from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metri
 
 from faqcluster.bot import FaqBot
 from faqcluster.errors import Unavailable
-from faqcluster.records import Reply
+from faqcluster.results import Reply
 
 router = APIRouter(tags=["Monitoring"])
 

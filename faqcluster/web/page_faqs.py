@@ -9,8 +9,8 @@ from typing import Annotated, Any
 from fastapi import APIRouter, File, Response, UploadFile
 
 from faqcluster.errors import InvalidInput
+from faqcluster.text.plurals import counted
 from faqcluster.web.visits import Admin, Flag, PageNumber, Text, Texts, typed_lines, typed_tags
-from faqcluster.workflows.counting import counted
 
 router = APIRouter(include_in_schema=False)
 

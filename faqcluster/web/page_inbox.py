@@ -6,9 +6,9 @@ from fastapi import APIRouter, Form, Response
 
 from faqcluster.errors import FaqClusterError, InvalidInput
 from faqcluster.store.proposals import EXAMPLES
+from faqcluster.text.plurals import counted
 from faqcluster.web.rendering import for_admins
 from faqcluster.web.visits import Admin, Number, PageNumber, Text, Texts, typed_tags
-from faqcluster.workflows.counting import counted
 
 router = APIRouter(include_in_schema=False)
 

@@ -7,8 +7,8 @@ from fastapi import APIRouter, Response
 from pydantic import BeforeValidator
 
 from faqcluster.errors import InvalidInput
+from faqcluster.text.plurals import counted
 from faqcluster.web.visits import Admin, Flag, Text, Texts
-from faqcluster.workflows.counting import counted
 
 router = APIRouter(include_in_schema=False)
 

@@ -13,7 +13,7 @@ from starlette.requests import Request
 from starlette.responses import Response
 
 from faqcluster.formats.cells import tags_text
-from faqcluster.workflows.counting import counted
+from faqcluster.text.plurals import counted
 
 _COMMAND_LINE_HINT = re.compile(r" \(--[\w-]+\)| See: faqcluster .*| --overwrite .*")
 

@@ -11,7 +11,7 @@ from faqcluster.errors import Unavailable
 from faqcluster.web.guard import DATABASE_DOWN, SESSION_COOKIE
 from faqcluster.web.rendering import address, render
 from faqcluster.web.visits import Admin, Text, set_cookie
-from faqcluster.workflows.access import SESSION_LIFETIME
+from faqcluster.workflows.admin.access import SESSION_LIFETIME
 
 router = APIRouter(include_in_schema=False)
 

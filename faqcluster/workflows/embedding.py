@@ -6,17 +6,17 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from faqcluster.arrays import Vectors
 from faqcluster.encoders import DEFAULT, load_encoder
 from faqcluster.errors import Conflict
 from faqcluster.records import Progress, no_progress
-from faqcluster.store import state, vectors
+from faqcluster.store import embeddings, state
 from faqcluster.store.database import Database
 from faqcluster.store.statements import chunks
 from faqcluster.text.fingerprints import fingerprint
+from faqcluster.vectors import Vectors
 
 if TYPE_CHECKING:
-    from faqcluster.clustering.pool import Pool
+    from faqcluster.concurrency import Pool
 
 STORED = np.dtype("<f2")
 _BATCH = 1_000
@@ -51,7 +51,7 @@ class Embedder:
             return embedder
         with db.writing() as connection:
             known = state.read(connection).get("encoder")
-            if known and known["identity"] != embedder.encoder.identity and vectors.exist(connection):
+            if known and known["identity"] != embedder.encoder.identity and embeddings.exist(connection):
                 raise Conflict(
                     f"The database's vectors are from the encoder {known['identity']}, and cannot be mixed with those "
                     f"of {embedder.encoder.identity}. Remove the setting 'encoder', "
@@ -78,7 +78,7 @@ class Embedder:
         sources = [first_rows.setdefault(fingerprint(form), row) for row, form in enumerate(forms)]
         found = np.empty((len(forms), self._width), np.float32)
         with self._db.reading() as connection:
-            for known in chunks(vectors.load(connection, self.id, sorted(first_rows))):
+            for known in chunks(embeddings.load(connection, self.id, sorted(first_rows))):
                 blobs = np.frombuffer(b"".join(blob for _, blob in known), STORED)
                 found[[first_rows.pop(id) for id, _ in known]] = blobs.reshape(len(known), -1)
 
@@ -91,7 +91,9 @@ class Embedder:
             found[rows] = encoded
             if save:
                 with self._db.writing(catalog=False, messages=True) as connection:
-                    vectors.save(connection, self.id, dict(zip(map(fingerprint, batch), packed(encoded), strict=True)))
+                    embeddings.save(
+                        connection, self.id, dict(zip(map(fingerprint, batch), packed(encoded), strict=True))
+                    )
             progress("Encoding", done * _BATCH + len(rows), len(first_rows))
 
         repeats = [row for row, source in enumerate(sources) if row != source]

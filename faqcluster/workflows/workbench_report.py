@@ -10,7 +10,6 @@ import jinja2
 import numpy as np
 from markupsafe import Markup
 
-from faqcluster.arrays import Floats
 from faqcluster.clustering.grouping import group
 from faqcluster.clustering.titles import describe, varied
 from faqcluster.clustering.tree import members
@@ -21,6 +20,7 @@ from faqcluster.plots.dendrogram import branches, dendrogram
 from faqcluster.plots.projection import project
 from faqcluster.plots.scatter import Mark, scatter
 from faqcluster.plots.svg import colour
+from faqcluster.vectors import Floats
 from faqcluster.workflows.workbench_clustering import Clustering, headline
 from faqcluster.workflows.workbench_words import words_around
 

@@ -6,12 +6,12 @@ from pathlib import Path
 
 import numpy as np
 
-from faqcluster.arrays import Vectors
 from faqcluster.encoders import Encoder
 from faqcluster.errors import InvalidInput
 from faqcluster.formats.messages import Texts, read_texts
 from faqcluster.records import OUT_OF_SCOPE, Progress
 from faqcluster.text.normalising import normalise, storable
+from faqcluster.vectors import Vectors
 
 Source = Sequence[str] | str | Path
 """The texts themselves, or the path of a table, a file of lines or a folder of documents."""

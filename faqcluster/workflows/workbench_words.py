@@ -7,13 +7,13 @@ from pathlib import Path
 
 import numpy as np
 
-from faqcluster.arrays import Vectors
 from faqcluster.clustering.space import unit
 from faqcluster.encoders import words_training
 from faqcluster.encoders.words import WordVectors, load_word_vectors
 from faqcluster.errors import InvalidInput, NotFound
 from faqcluster.formats.files import replacing
 from faqcluster.text.normalising import normalise
+from faqcluster.vectors import Vectors
 from faqcluster.workflows.workbench_texts import Source, read
 
 _SUFFIXES = (".vec", ".txt", ".bin")

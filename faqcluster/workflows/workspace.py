@@ -7,12 +7,12 @@ from typing import TYPE_CHECKING
 from faqcluster.settings import Settings
 from faqcluster.store.database import Database
 from faqcluster.store.schema import open_schema
-from faqcluster.workflows.intake import Intake
+from faqcluster.workflows.serving.intake import Intake
 
 if TYPE_CHECKING:
-    from faqcluster.workflows.routing import Router
+    from faqcluster.workflows.serving.snapshot import Router
 
-REPLY_PATIENCE = 2.0
+REPLY_TIMEOUT = 2.0
 """Seconds that a customer waits for the database, before the bot goes on without it."""
 
 
@@ -20,7 +20,7 @@ class Workspace:
     def __init__(self, settings: Settings, *, create: bool) -> None:
         self.settings = settings
         self.db = Database(settings.db)
-        self.quick_db = Database(settings.db, REPLY_PATIENCE)
+        self.quick_db = Database(settings.db, REPLY_TIMEOUT)
         """The same database, for work that a reply waits for."""
         self.intake = Intake(self.db, settings)
         self._router: Router | None = None
@@ -35,7 +35,7 @@ class Workspace:
     def router(self) -> "Router":
         """Made on first use: listing things needs no numeric library."""
         if self._router is None:
-            from faqcluster.workflows.routing import Router
+            from faqcluster.workflows.serving.snapshot import Router
 
             with self._router_lock:
                 self._router = self._router or Router(self.db, self.quick_db, self.settings)

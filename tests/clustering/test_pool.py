@@ -9,8 +9,8 @@ import pytest
 
 from faqcluster import FaqBot
 from faqcluster.clustering.neighbours import closest, neighbours
-from faqcluster.clustering.pool import LocalPool, open_pool
 from faqcluster.clustering.ward import ward_linkage
+from faqcluster.concurrency import LocalPool, open_pool
 from faqcluster.errors import Unavailable
 from tests.clustering.ray_nodes import ray_address  # noqa: F401
 from tests.support import need_extra

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from sklearn.metrics import normalized_mutual_info_score
 
-from faqcluster.clustering.scores import agreement, memberships
+from faqcluster.clustering.agreement import agreement, memberships
 
 
 def test_groups_that_are_the_labels_score_one():

@@ -7,7 +7,8 @@ import pytest
 from faqcluster.clustering import topics as finding
 from faqcluster.clustering.topics import Traffic, find_topics, halves
 from faqcluster.encoders import load_encoder
-from faqcluster.matching import COUNTER_EXAMPLE, Matcher, Wordings
+from faqcluster.matching import Matcher, Wordings
+from faqcluster.records import NO_FAQ_ID
 from tests.clustering.shop import GIFT_WRAP, ONE_OFFS, PASSWORD
 
 NO_FAQS = Wordings([], np.zeros((0, 0), np.float32), np.zeros(0, np.int64))
@@ -155,7 +156,7 @@ def test_a_few_people_are_heard_among_thousands(half_known, encode, people):
 
 def test_counter_examples_are_not_proposed(encode):
     texts, wordings = GIFT_WRAP + PASSWORD + ONE_OFFS, ["where is my parcel?", "do you do gift wrap?"]
-    known = Wordings(wordings, encode(wordings), np.array([1, COUNTER_EXAMPLE]))
+    known = Wordings(wordings, encode(wordings), np.array([1, NO_FAQ_ID]))
     (only,) = found_texts(routed(texts, encode(texts), known, people=3 * np.isin(texts, GIFT_WRAP) + 1), known)
     assert set(only) <= set(PASSWORD)
 

@@ -13,7 +13,7 @@ from faqcluster.errors import InvalidInput
 from faqcluster.formats.cells import tags_text
 from faqcluster.formats.faqs import EXPORT_FORMATS, read_faqs, write_faqs
 from faqcluster.formats.messages import read_messages
-from faqcluster.formats.tables import TABLE_FORMATS, write_table
+from faqcluster.formats.tabular import TABLE_FORMATS, write_table
 from faqcluster.records import FaqList, FaqRecord
 
 AWKWARD = [

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from faqcluster.encoders import load_encoder
-from faqcluster.matching import COUNTER_EXAMPLE, NO_FAQ, Matcher, Wordings
-from faqcluster.records import OUT_OF_SCOPE
+from faqcluster.matching import PADDING, Matcher, Wordings
+from faqcluster.records import NO_FAQ_ID, OUT_OF_SCOPE
 from faqcluster.text.normalising import normalise, storable
 from faqcluster.text.redaction import Redactor
 
@@ -29,7 +29,7 @@ class Reply:
 class Desk:
     def __init__(self, faqs, scopes=None, encoder="sbert", plain=False):
         self.encode = load_encoder(encoder).encode
-        self.ids = {OUT_OF_SCOPE: COUNTER_EXAMPLE}
+        self.ids = {OUT_OF_SCOPE: NO_FAQ_ID}
         self.wordings = self.wordings_of(faqs, scopes)
         self.matcher = Matcher.fit(self.wordings, plain=plain)
 
@@ -51,5 +51,5 @@ class Desk:
 
     def ask(self, text, **tags):
         routes, keys = self.matcher.decide(self.score([text], **tags), None, 0.05), list(self.ids)
-        candidates = [keys[faq] for faq in routes.faqs[0] if faq != NO_FAQ]
+        candidates = [keys[faq] for faq in routes.faqs[0] if faq != PADDING]
         return Reply(routes.outcomes[0], candidates, routes.confidences[0, 0], routes.reasons[0])

@@ -6,9 +6,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from faqcluster.matching import NO_FAQ, Matcher, Wordings, cross_validate, find_overlaps, measure
+from faqcluster.matching import PADDING, Matcher, Wordings, cross_validate, find_overlaps, measure
 from faqcluster.matching.scores import Routes
-from faqcluster.matching.vectors import unit
+from faqcluster.vectors import unit
 from tests.matching.desk import Desk
 
 MESSAGES = ["how much is delivery", "I lost my password", "", "what is love", "stop my order", "error E47?"]
@@ -140,7 +140,7 @@ def test_many_scopes_with_the_same_faqs_each_get_their_own():
     matcher = Matcher.fit(Wordings(one.texts * 20, np.tile(one.vectors, (20, 1)), ids, tags))
     routes = route(matcher, asked, [{"shop": "7"}] * 30)
     assert routes.faqs[:, 0].tolist() == (asked.faqs + 210).tolist()
-    assert set(routes.faqs.ravel()) <= {NO_FAQ, *range(211, 241)}
+    assert set(routes.faqs.ravel()) <= {PADDING, *range(211, 241)}
     assert routes.outcomes.count("answer") >= 27
 
 

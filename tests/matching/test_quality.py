@@ -7,7 +7,8 @@ import numpy as np
 import pytest
 
 from benchmarks import data
-from faqcluster.matching import COUNTER_EXAMPLE, Calibration, Crowds, measure
+from faqcluster.matching import Calibration, Crowds, measure
+from faqcluster.records import NO_FAQ_ID
 from tests.matching.desk import Desk
 
 pytestmark = pytest.mark.usefixtures("public")
@@ -21,7 +22,7 @@ def setting(name, half=None):
     for text, label in zip(*(train if half is None else data.half_known(*train, other=half == 1)), strict=True):
         faqs.setdefault(label, []).append(text)
     desk, (texts, labels) = Desk(faqs), data.load(f"{name}/test")
-    return desk, desk.score(texts), np.array([desk.ids.get(label, COUNTER_EXAMPLE) for label in labels])
+    return desk, desk.score(texts), np.array([desk.ids.get(label, NO_FAQ_ID) for label in labels])
 
 
 def adapted(desk, traffic, previous=None):
@@ -101,8 +102,8 @@ def test_odd_traffic_makes_the_bot_neither_mute_nor_reckless(kind, settled):
     desk, scored, truth = setting("clinc150")
     odd = {
         "none": lambda: scored.take([]),
-        "three": lambda: scored.take(np.flatnonzero(truth == COUNTER_EXAMPLE)[:3]),
-        "off topic": lambda: scored.take(truth == COUNTER_EXAMPLE),
+        "three": lambda: scored.take(np.flatnonzero(truth == NO_FAQ_ID)[:3]),
+        "off topic": lambda: scored.take(truth == NO_FAQ_ID),
         "the wordings": lambda: desk.score(desk.wordings.texts),
         "one text": lambda: scored.take([int(scored.scores.evidence[:, 0].argmax())] * 5000),
     }[kind]()

@@ -32,7 +32,9 @@ TOPICS = [
 _ENDINGS = ["", "please", "today", "thanks", "hello", "now", "at all", "then", "still", "maybe"]
 
 processes = multiprocessing.get_context("forkserver")
-processes.set_forkserver_preload(["faqcluster.workflows.answering", "faqcluster.workflows.discovery", "pytest"])
+processes.set_forkserver_preload(
+    ["faqcluster.workflows.serving.answering", "faqcluster.workflows.nightly.recluster", "pytest"]
+)
 
 
 def stocked(db, **settings):

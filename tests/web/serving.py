@@ -81,8 +81,8 @@ def proxy(prefix, *, strips):
             front.shutdown()
 
 
-def eventually(condition, patience=120):
-    deadline = time.monotonic() + patience
+def eventually(condition, timeout=120):
+    deadline = time.monotonic() + timeout
     while not (found := condition()):
         assert time.monotonic() < deadline
         time.sleep(0.1)

@@ -75,11 +75,11 @@ def test_a_link_is_good_once_and_a_preview_does_not_use_it(site):
 
 
 def test_links_and_sessions_expire(site, monkeypatch):
-    monkeypatch.setattr("faqcluster.workflows.access.SESSION_LIFETIME", timedelta(seconds=-1))
+    monkeypatch.setattr("faqcluster.workflows.admin.access.SESSION_LIFETIME", timedelta(seconds=-1))
     browser = site.client()
     assert browser.post("/login", data={"token": site.token()}).status_code == 303
     assert browser.get("/").status_code == 401
-    monkeypatch.setattr("faqcluster.workflows.access.LINK_LIFETIME", timedelta(seconds=-1))
+    monkeypatch.setattr("faqcluster.workflows.admin.access.LINK_LIFETIME", timedelta(seconds=-1))
     assert browser.post("/login", data={"token": site.token()}).status_code == 401
 
 

@@ -11,7 +11,7 @@ import pytest
 
 from faqcluster import FaqBot
 from faqcluster.settings import load_settings
-from faqcluster.web.nightly import _as_variables, next_time
+from faqcluster.web.scheduler import _as_variables, next_time
 from tests.web.serving import eventually, serving
 from tests.workflows.traffic import GIFT_CARDS, send
 

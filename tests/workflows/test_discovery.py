@@ -110,7 +110,7 @@ def test_a_log_with_old_dates_is_included_and_shows_a_trend(shop):
 
 
 def test_messages_stored_before_the_window_are_left_out_with_a_note(shop, monkeypatch):
-    monkeypatch.setattr("faqcluster.workflows.answering.time", lambda: 1e9)
+    monkeypatch.setattr("faqcluster.workflows.serving.answering.time", lambda: 1e9)
     send(shop, GIFT_CARDS)
     run = shop.recluster()
     assert run.messages == 0

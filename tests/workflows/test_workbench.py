@@ -11,9 +11,8 @@ from sklearn.metrics import adjusted_rand_score
 from faqcluster.encoders import load_encoder
 from faqcluster.errors import InvalidInput, NotFound
 from faqcluster.workflows import workbench_comparing, workbench_report
-from faqcluster.workflows.workbench import cluster, compare, similarity
-from faqcluster.workflows.workbench_clustering import headline
-from faqcluster.workflows.workbench_comparing import ENCODERS
+from faqcluster.workflows.workbench_clustering import cluster, headline
+from faqcluster.workflows.workbench_comparing import ENCODERS, compare, similarity
 from faqcluster.workflows.workbench_report import write_report, write_word_map
 from faqcluster.workflows.workbench_words import analogy, similar_words, train_words
 from tests.support import need_extra

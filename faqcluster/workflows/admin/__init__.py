@@ -1,0 +1,1 @@
+"""What admins and their scripts call. Each attribute of `FaqBot` has a module of its name."""

@@ -1,0 +1,155 @@
+"""Who may do what: access keys for programs, and one-time sign-in links for admins."""
+
+import secrets
+from contextlib import suppress
+from datetime import timedelta
+from hashlib import sha256
+from itertools import count
+from time import monotonic
+
+from sqlalchemy import Connection
+
+from faqcluster import limits
+from faqcluster.concurrency import Worker
+from faqcluster.errors import Conflict, InvalidInput, NotFound, Unavailable
+from faqcluster.store import credentials, state
+from faqcluster.store.credentials import Credential
+from faqcluster.text.normalising import storable
+from faqcluster.workflows.workspace import Workspace
+
+ROLES = ("ask", "admin")
+HOST, PORT = "127.0.0.1", 8000
+LINK_LIFETIME = timedelta(minutes=15)
+SESSION_LIFETIME = timedelta(days=14)
+
+_TRUSTED_FOR = 1.0
+"""Seconds that keys are used as they were read. A revocation has to reach every server within two."""
+
+
+class Access:
+    """`bot.access`."""
+
+    def __init__(self, workspace: Workspace) -> None:
+        self._workspace, self._db = workspace, workspace.db
+        self._keys: dict[str, Credential] = {}
+        self._trusted_until = 0.0
+        self._cut_off = False
+        self._reconnecting = Worker(self._reconnect)
+
+    def create_key(self, role: str, name: str | None = None) -> tuple[str, str]:
+        """A new key and its name. The key cannot be shown again."""
+        if role not in ROLES:
+            raise InvalidInput(f"A key's role is {' or '.join(ROLES)}.")
+        with self._db.writing() as connection:
+            taken = {key.name for key in credentials.keys(connection).values()}
+            name = _checked(name) if name else next(free for n in count(1) if (free := f"{role}-{n}") not in taken)
+            if name in taken:
+                raise Conflict(f"There is already a key named '{name}'. Choose another name, or revoke that key.")
+            return _issue(connection, "key", name, role, None), name
+
+    def keys(self) -> list[Credential]:
+        with self._db.reading() as connection:
+            return list(credentials.keys(connection).values())
+
+    def revoke(self, name: str) -> None:
+        """End the key with this name, and the links and sessions of the admin with this name."""
+        with self._db.writing() as connection:
+            if not credentials.remove(connection, name=_checked(name)):
+                raise NotFound(f"There is no key or signed-in admin named '{name}'. See: faqcluster keys list")
+        self._trusted_until = 0.0
+
+    def recall_key(self, key: str) -> Credential | None:
+        """A key's holder, if that is known without waiting. While the database is down, known keys stay good."""
+        if monotonic() >= self._trusted_until:
+            if not self._cut_off:
+                return None
+            self._trusted_until = monotonic() + _TRUSTED_FOR
+            self._reconnecting.start()
+        return self._keys.get(_digest(key))
+
+    def check_key(self, key: str) -> Credential | None:
+        """A key's holder, from the database if need be."""
+        if holder := self.recall_key(key):
+            return holder
+        try:
+            self._read_keys()
+        except Unavailable:
+            if _digest(key) not in self._keys:
+                raise
+        return self._keys.get(_digest(key))
+
+    def _read_keys(self) -> None:
+        started = monotonic()
+        try:
+            with self._workspace.quick_db.reading() as connection:
+                self._keys = credentials.keys(connection)
+        except Unavailable:
+            self._cut_off = True
+            raise
+        self._cut_off, self._trusted_until = False, started + _TRUSTED_FOR
+
+    def _reconnect(self) -> None:
+        with suppress(Unavailable):
+            self._read_keys()
+
+    def login(self, name: str) -> str:
+        """A link that signs this admin in, good once and for a short time."""
+        with self._db.writing() as connection:
+            token = _issue(connection, "link", _checked(name), "admin", LINK_LIFETIME)
+            address = self._workspace.settings.public_url or state.read(connection).get("address")
+        return f"{(address or f'http://{HOST}:{PORT}').rstrip('/')}/login?token={token}"
+
+    def check_link(self, token: str) -> Credential | None:
+        """Whom a link is for. Looking does not use it up."""
+        return self._find("link", token)
+
+    def sign_in(self, token: str) -> str | None:
+        """Use up a link, and return the secret of a new session; None if the link is not good."""
+        with self._db.writing() as connection:
+            if not (admin := credentials.find(connection, "link", _digest(token))):
+                return None
+            credentials.remove(connection, digest=_digest(token))
+            state.write(connection, visited=True)
+            return _issue(connection, "session", admin.name, admin.role, SESSION_LIFETIME)
+
+    def check_session(self, secret: str) -> Credential | None:
+        return self._find("session", secret)
+
+    def sign_out(self, secret: str) -> None:
+        with self._db.writing() as connection:
+            credentials.remove(connection, kind="session", digest=_digest(secret))
+
+    def _find(self, kind: str, secret: str) -> Credential | None:
+        with self._workspace.quick_db.reading() as connection:
+            return credentials.find(connection, kind, _digest(secret))
+
+    def announce(self, address: str) -> bool:
+        """For a server that starts: later links lead to `address`. Returns whether no admin has signed in yet."""
+        self._read_keys()
+        with self._db.writing() as connection:
+            state.write(connection, address=address)
+            return not state.read(connection).get("visited")
+
+    def site(self) -> str:
+        """A random name for this database, which keeps apart what a browser remembers for each."""
+        with self._db.writing() as connection:
+            name = state.read(connection).get("site") or secrets.token_hex(4)
+            state.write(connection, site=name)
+        return name
+
+
+def _issue(connection: Connection, kind: str, name: str, role: str, lifetime: timedelta | None) -> str:
+    secret = "faq_" * (kind == "key") + secrets.token_hex(24)
+    credentials.add(connection, kind, name, role, _digest(secret), lifetime)
+    return secret
+
+
+def _digest(secret: str) -> str:
+    """Secrets are long and random, so a quick hash without a salt is enough."""
+    return sha256(secret.encode(errors="replace")).hexdigest()
+
+
+def _checked(name: str) -> str:
+    if not 0 < len(name.strip()) <= limits.NAME_CHARS:
+        raise InvalidInput(f"A name needs 1 to {limits.NAME_CHARS} characters.")
+    return storable(name).strip()

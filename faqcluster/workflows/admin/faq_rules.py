@@ -1,0 +1,84 @@
+"""Rules that hold for every change to an FAQ, whoever makes it."""
+
+from collections.abc import Collection, Container, Sequence
+from itertools import count
+from typing import Any
+
+from sqlalchemy import Connection
+
+from faqcluster import limits
+from faqcluster.errors import Conflict, InvalidInput, TooLarge
+from faqcluster.records import OUT_OF_SCOPE, Progress, no_progress
+from faqcluster.store import faqs
+from faqcluster.store.faqs import FaqRow, Wording
+from faqcluster.text.fingerprints import text_id
+from faqcluster.text.normalising import normalise, storable, words
+from faqcluster.workflows.serving.intake import checked_tags
+from faqcluster.workflows.workspace import Workspace
+
+
+def checked_fields(**given: Any) -> dict[str, Any]:
+    """The fields of an FAQ that are not None, as they are stored. A blank answer becomes None."""
+    fields = {name: value for name, value in given.items() if value is not None}
+    for name, limit in ("question", limits.MESSAGE_CHARS), ("answer", limits.ANSWER_CHARS), ("key", limits.NAME_CHARS):
+        if name == "answer" and name in fields and not fields[name].strip():
+            fields[name] = None
+        elif name in fields:
+            fields[name] = _checked_text(name, fields[name], limit)
+    if fields.get("key") == OUT_OF_SCOPE:
+        raise InvalidInput(f"The key '{OUT_OF_SCOPE}' marks texts that must not be answered. Choose another.")
+    if "tags" in fields:
+        fields["tags"] = checked_tags(fields["tags"])
+    return fields
+
+
+def _checked_text(name: str, text: str, limit: int) -> str:
+    if len(text) > limit:
+        raise TooLarge(f"The {name} has {len(text):,} characters, and the limit is {limit:,}.")
+    if not normalise(storable(text)):
+        raise InvalidInput(f"The {name} is blank.")
+    return storable(text).strip()
+
+
+def new_key(question: str, taken: Container[str]) -> str:
+    stem = "_".join(words(normalise(question).replace("'", ""))[:6])[:60] or "faq"
+    return next(key for n in count(1) if (key := stem if n == 1 else f"{stem}_{n}") not in taken)
+
+
+def check_new_faq(question: str, answer: str | None, key: str | None) -> None:
+    fields = checked_fields(question=question, answer=answer, key=key)
+    if not fields.get("answer") and not key:
+        raise InvalidInput(
+            "A new FAQ needs an answer (--answer), or the key of a response that the host bot has (--key)."
+        )
+
+
+def create_faq(
+    connection: Connection, question: str, answer: str | None = None, key: str | None = None, **more: Any
+) -> FaqRow:
+    """An admin's new FAQ, without its wordings."""
+    check_new_faq(question, answer, key)
+    if key and faqs.find(connection, key):
+        raise Conflict(f"There is already an FAQ with the key '{key}'. Choose another key, or add to that FAQ.")
+    key = key or new_key(question, faqs.keys(connection))
+    id = faqs.add(connection, **{"tags": {}, "draft": False, **more}, key=key, question=question, answer=answer)
+    return faqs.by_id(connection, id)
+
+
+def admin_wordings(faq_id: int, texts: Sequence[str]) -> list[Wording]:
+    checked = [_checked_text("wording", text, limits.MESSAGE_CHARS) for text in texts]
+    return [Wording(faq_id, text, text_id(text), "admin") for text in checked]
+
+
+def encode_ahead(workspace: Workspace, texts: Sequence[str], progress: Progress = no_progress) -> None:
+    """Store the vectors of new wordings first: no lock is held while encoding, and a missing model changes nothing."""
+    if forms := [normalise(wording.text) for wording in admin_wordings(0, texts)]:
+        workspace.router.embedder().vectors(forms, save=True, progress=progress)
+
+
+def announce(connection: Connection, rematch: Collection[int]) -> None:
+    """End a change: refuse it if the list has grown past its limits, or else tell every process."""
+    count, wordings = faqs.counts(connection)
+    if count > limits.FAQS or wordings > limits.WORDINGS:
+        raise TooLarge(f"A bot may have {limits.FAQS:,} FAQs and {limits.WORDINGS:,} wordings. Remove some first.")
+    faqs.announce(connection, rematch)

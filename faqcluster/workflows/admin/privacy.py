@@ -1,0 +1,180 @@
+"""Erasing senders, and purging messages by age. Nothing else ever deletes a message."""
+
+from array import array
+from collections.abc import Collection, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from datetime import UTC, datetime, timedelta
+from typing import Any
+
+from sqlalchemy import Connection
+
+from faqcluster.errors import FaqClusterError, InvalidInput, TooLarge, Unavailable
+from faqcluster.limits import BATCH_MESSAGES
+from faqcluster.records import Progress
+from faqcluster.store import embeddings, erasure, faqs, messages, proposals, upkeep
+from faqcluster.store.database import Database
+from faqcluster.store.faqs import FaqRow
+from faqcluster.store.statements import chunks
+from faqcluster.text.fingerprints import text_id
+from faqcluster.text.keywords import public_words
+from faqcluster.text.normalising import normalise
+from faqcluster.workflows.admin.faq_rules import admin_wordings, new_key
+from faqcluster.workflows.workspace import Workspace
+
+ERASED = "[erased]"
+_BATCH = 2_000
+
+
+@dataclass(slots=True)
+class Forgotten:
+    messages: int = 0
+    wordings: int = 0
+    questions: list[str] = field(default_factory=list)
+    """Keys of FAQs whose public question is this sender's words. Reword them and erase again, if those must go too."""
+
+
+def forget(workspace: Workspace, senders: Sequence[str]) -> Forgotten:
+    """Safe to repeat and to kill: every text goes in one transaction, and a repeat does all the rest again."""
+    if not senders or not all(senders):
+        raise InvalidInput("Name the sender to erase, by the id that the bot or the log gave them.")
+    if len(senders) > BATCH_MESSAGES:
+        raise TooLarge(f"A batch may have {BATCH_MESSAGES:,} senders, and this has {len(senders):,}.")
+    db, hashes = workspace.db, [hashed for sender in senders if (hashed := workspace.intake.sender(sender))]
+    with db.alone("run", wait=True):  # a run would write back what it has read
+        with db.writing(messages=True) as connection:
+            forgotten = _erase(connection, hashes)
+        _delete_unneeded_vectors(db)
+        try:
+            _scrub(db)
+        finally:
+            with suppress(FaqClusterError):  # without a model here, the next bot that needs the matcher fits it
+                workspace.catalog_changed(wordings=True)
+    return forgotten
+
+
+def _erase(connection: Connection, senders: Collection[int]) -> Forgotten:
+    theirs = erasure.texts_of(connection, senders)
+    forgotten = Forgotten(erasure.delete_messages_of(connection, senders))
+    faqs.credit_authors(connection, erasure.in_wordings(connection, theirs))  # those who said the same later
+    theirs_alone = theirs - erasure.said_by_others(connection, theirs, senders)
+
+    rows, public, changed = {faq.id: faq for faq in faqs.load_all(connection)}, set(), set()
+    for faq_id, wording in erasure.borrowed_wordings(connection, theirs_alone):
+        faq = rows.get(faq_id)
+        if faq and text_id(faq.question) == wording:
+            if not faq.removed:
+                public.add(wording)
+                forgotten.questions.append(faq.key)
+                continue
+            _erase_question(connection, faq)
+        faqs.remove_wordings(connection, faq_id, [wording])
+        forgotten.wordings += 1
+        changed.add(faq_id)
+    erasure.delete_authors(connection, senders, except_of=public)
+
+    gone = theirs_alone - erasure.in_wordings(connection, theirs_alone)
+    erasure.delete_labels(connection, gone)  # a labelled file names no senders
+    _erase_history(connection, gone)
+    for proposal_id in erasure.proposals_with(connection, theirs):
+        _describe_by_the_rest(connection, proposal_id)
+    embeddings.delete_matchers(connection)  # an outdated one can hold a wording that was withdrawn earlier
+    if changed:
+        faqs.announce(connection, changed)
+    return forgotten
+
+
+def _erase_question(connection: Connection, removed: FaqRow) -> None:
+    """A removed FAQ's question is not public. Its key goes too, if that was made from the question."""
+    key = f"erased_{removed.id}" if removed.key.startswith(new_key(removed.question, ())) else removed.key
+    faqs.update(connection, removed.id, question=ERASED, key=key)
+    faqs.add_wordings(connection, admin_wordings(removed.id, [ERASED]))
+
+
+def _erase_history(connection: Connection, gone: Collection[int]) -> None:
+    def without(fields: Any) -> Any:
+        if not isinstance(fields, dict):
+            return fields
+        return {
+            name: ERASED if name == "question" and text_id(value) in gone else without(value)
+            for name, value in fields.items()
+        }
+
+    for id, detail in erasure.history(connection):
+        if without(detail) != detail:
+            erasure.rewrite_history(connection, id, without(detail))
+    for faq in faqs.load_all(connection):
+        imported, struck = without(faq.imported), [id for id in faq.struck if id not in gone]
+        if (imported, struck) != (faq.imported, faq.struck):
+            faqs.update(connection, faq.id, imported=imported, struck=struck)
+
+
+def _describe_by_the_rest(connection: Connection, id: int) -> None:
+    """After some of a proposal's messages were deleted. One that was decided keeps the counts that it had then."""
+    erasure.delete_lost_members(connection, id)
+    proposal, texts = proposals.get(connection, id), [m.text for m in proposals.load_members(connection, id)]
+    said = {word for text in texts for word in public_words(normalise(text))}
+    values: dict[str, Any] = {
+        "title": " ".join(texts[0].split()) if texts else ERASED,
+        "keywords": [keyword for keyword in proposal.keywords if said.issuperset(public_words(keyword))],
+    }
+    if proposal.status in ("open", "lapsed"):
+        text_ids = proposals.text_ids(connection, [id])[id]
+        people = [asked.person for asked in messages.questions(connection, proposal.since, proposal.until, text_ids)]
+        values |= {"size": len(people), "senders": len(set(people)), "status": proposal.status if people else "lapsed"}
+    erasure.rewrite_proposal(connection, id, **values)
+
+
+def purge(db: Database, older_than: timedelta | float, progress: Progress) -> int:
+    """What an owner asks for by hand. It also gives an SQLite file's space back."""
+    with db.alone("run", wait=True):
+        purged = delete_old(db, older_than, progress)
+        _scrub(db)
+    return purged
+
+
+def delete_old(db: Database, older_than: timedelta | float, progress: Progress) -> int:
+    """For the holder of the run lock. A number is in days. Returns how many messages were deleted."""
+    try:
+        age = older_than if isinstance(older_than, timedelta) else timedelta(older_than)
+        cutoff = datetime.now(UTC) - age
+    except (OverflowError, ValueError):
+        raise InvalidInput("That age is out of range. Give a number of days, such as 90.") from None
+    if age < timedelta(0):
+        raise InvalidInput("An age cannot be negative. Give a number of days, such as 90.")
+    with db.reading() as connection:
+        numbers = erasure.numbers_before(connection, cutoff)
+    purged = 0
+    for start in range(0, len(numbers), _BATCH):
+        with db.writing(messages=True) as connection:
+            purged += (deleted := erasure.delete_old_messages(connection, cutoff, numbers[start : start + _BATCH]))
+        progress("Deleting old messages", purged, None)
+        if deleted:
+            db.give_way()
+
+    with db.reading() as connection:
+        thinned = erasure.proposals_with_lost_members(connection)
+    for some in chunks(thinned, 10):
+        with db.writing() as connection:
+            for proposal_id in some:
+                _describe_by_the_rest(connection, proposal_id)
+        db.give_way()
+    _delete_unneeded_vectors(db)
+    return purged
+
+
+def _delete_unneeded_vectors(db: Database) -> None:
+    with db.reading() as connection:
+        text_ids = array("q", erasure.unneeded_vectors(connection))
+    for some in chunks(text_ids, _BATCH):
+        with db.writing(messages=True) as connection:
+            erasure.delete_vectors(connection, some)
+        db.give_way()
+
+
+def _scrub(db: Database) -> None:
+    if not upkeep.scrub(db):
+        raise Unavailable(
+            f"The rows are deleted, but a long read of {db} keeps their bytes in its files. "
+            "Run this again when that has ended."
+        )

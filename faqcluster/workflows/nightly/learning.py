@@ -1,0 +1,118 @@
+"""Learning when to answer, from the traffic and from labelled messages."""
+
+import json
+from dataclasses import dataclass, replace
+
+import numpy as np
+from sqlalchemy import Connection
+
+from faqcluster.matching import Calibration, Scored
+from faqcluster.store import embeddings, faqs, labels, state
+from faqcluster.text.fingerprints import fingerprint
+from faqcluster.text.normalising import normalise
+from faqcluster.vectors import Ints, Mask
+from faqcluster.workflows.serving.snapshot import Snapshot
+from faqcluster.workflows.workspace import Workspace
+
+_LABELS = 10_000
+_MUCH = 0.2
+
+
+@dataclass(slots=True)
+class Rate:
+    """Wrong answers as a share of direct answers, with its 95% interval."""
+
+    rate: float
+    low: float
+    high: float
+    budget: float
+    measured: bool
+    """On labelled real messages. Otherwise it is estimated."""
+    labels: int
+    answered: float
+    """The share of messages that get a direct answer."""
+    faqs_changed: float
+    """The share of the FAQs whose wordings changed after the rate was found."""
+    outdated: bool
+
+    def __str__(self) -> str:
+        basis = f"measured on {self.labels:,} labelled messages" if self.measured else "estimated"
+        caveat = f" {self.faqs_changed:.0%} of the FAQs have changed since." if self.outdated else ""
+        interval = f"{self.low:.1%} to {self.high:.1%}"
+        return f"Wrong answers: {self.rate:.1%} ({basis}; {interval}), with a budget of {self.budget:.1%}.{caveat}"
+
+
+@dataclass(frozen=True)
+class Learnt:
+    calibration: Calibration
+    encoder_id: int
+    basis: dict[str, int]
+    """What it was learnt from."""
+
+    def save(self, connection: Connection) -> None:
+        crowds = self.calibration.crowds
+        state.write(connection, calibration={"value": self.calibration.to_dict(), **self.basis})
+        embeddings.save_crowds(connection, self.encoder_id, crowds.dumps() if crowds else None)
+
+
+def wrong_rate(workspace: Workspace, routing: Snapshot) -> Rate:
+    found = routing.matcher.wrong_rate(routing.calibration, routing.max_wrong)
+    with workspace.db.reading() as connection:
+        known = state.read(connection).get("calibration")
+        since = "labels_version" if found.measured else "version"
+        changed = len(faqs.changed_since(connection, known[since])) if known else 0
+    share = min(1.0, changed / max(1, len(routing.faqs)))
+    budget = routing.max_wrong
+    return Rate(
+        found.rate, found.low, found.high, budget, found.measured, found.labels, found.answered, share, share > _MUCH
+    )
+
+
+def adapt(workspace: Workspace, routing: Snapshot, traffic: Scored, text_ids: Ints) -> str:
+    """The nightly step. Returns a line for the run's summary."""
+    before = wrong_rate(workspace, routing)
+    if workspace.settings.pin_calibration:
+        return f"The calibration is pinned. {before}"
+    after = wrong_rate(workspace, recalibrate(workspace, routing, traffic, text_ids))
+    if (after.answered, after.rate) == (before.answered, before.rate):
+        return f"The calibration is unchanged. {after}"
+    change = f"about {after.answered:.0%} of messages get an answer (was {before.answered:.0%})"
+    return f"Adapted to the traffic: {change}. {after}"
+
+
+def recalibrate(workspace: Workspace, routing: Snapshot, traffic: Scored, text_ids: Ints) -> Snapshot:
+    """Calibrate on this traffic and on all labels. The same inputs again change nothing."""
+    learnt = derive(workspace, routing, traffic, text_ids)
+    if not learnt:
+        return routing
+    with workspace.db.writing() as connection:
+        if state.read(connection)["encoder"]["identity"] == routing.embedder.encoder.identity:
+            learnt.save(connection)
+    workspace.router.expire()
+    return replace(routing, calibration=learnt.calibration)
+
+
+def derive(workspace: Workspace, routing: Snapshot, traffic: Scored, text_ids: Ints) -> Learnt | None:
+    """None if the stored calibration was made from the same inputs."""
+    with workspace.db.reading() as connection:
+        facts, known = state.read(connection), labels.latest(connection, _LABELS)
+    inputs = fingerprint(repr((facts["wordings"], routing.embedder.id, text_ids.tolist(), known)))
+    if facts.get("calibration", {}).get("inputs") == inputs:
+        return None
+    calibration = routing.matcher.calibrate(traffic, *_judged(routing, known), routing.calibration)
+    labels_version = int(np.median([label.version for label in known] or [0]))
+    basis = {"inputs": inputs, "version": facts["catalog"], "labels_version": labels_version}
+    return Learnt(calibration, routing.embedder.id, basis)
+
+
+def _judged(routing: Snapshot, known: list[labels.Label]) -> tuple[Scored, Mask]:
+    """Today's scores of labelled messages, and whether each first candidate is right, where its label can tell."""
+    forms = [normalise(label.text) for label in known]
+    scored = routing.score(forms, routing.embedder.vectors(forms, save=True), [json.loads(k.tags) for k in known])
+    rows, right = [], []
+    for row, (label, first) in enumerate(zip(known, scored.scores.faqs[:, 0].tolist(), strict=True)):
+        is_newer = first in routing.faqs and routing.faqs[first].created_at > label.labelled_at
+        if first == label.faq_id or (label.fits and not is_newer):
+            rows.append(row)
+            right.append(label.fits and first == label.faq_id and first in routing.faqs)
+    return scored.take(rows), np.array(right, bool)

@@ -1,0 +1,1 @@
+"""What runs while a customer waits: intake, answering, the snapshot that replies read, and the write buffer."""
