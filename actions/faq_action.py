@@ -27,12 +27,12 @@ from rasa_sdk.executor import CollectingDispatcher
 
 log = logging.getLogger("faqcluster.rasa")
 
-PATIENCE = 10.0
+REPLY_TIMEOUT = 10.0
 """Seconds that a customer waits before being handed over."""
-WORKER_PATIENCE = 20.0
+STARTUP_TIMEOUT = 20.0
 """Seconds that a worker waits for the model as it starts. The action server gives up on a worker after 30."""
 
-TEXTS = {
+DEFAULT_TEXTS = {
     "utter_faq_clarify": "Did you mean one of these?",
     "utter_faq_handoff": "Sorry, I can't answer that. Let me pass you to a person.",
     "utter_faq_thanks": "Thanks for letting me know.",
@@ -51,39 +51,39 @@ Json = dict[str, Any]
 
 class ActionFaq(Action):
     def __init__(self) -> None:
-        self._link = _Link()
+        self._client = _LazyClient()
 
     def name(self) -> str:
         return "action_faq"
 
     async def run(self, dispatcher: CollectingDispatcher, tracker: Tracker, domain: Any) -> list[Json]:
-        voice = _Voice(dispatcher, (domain or {}).get("responses") or {})
+        responder = _Responder(dispatcher, (domain or {}).get("responses") or {})
         try:
-            outcome = await asyncio.wait_for(self._respond(tracker, voice), PATIENCE)
+            outcome = await asyncio.wait_for(self._respond(tracker, responder), REPLY_TIMEOUT)
         except Exception as error:  # Rasa sends the customer nothing at all when an action fails
             log.error("Handed over after a failure. %s", _cause(error))
-            outcome = voice.hand_over()
+            outcome = responder.hand_over()
         return [SlotSet("faq_outcome", outcome)]
 
-    async def _respond(self, tracker: Tracker, voice: _Voice) -> str:
-        faqs, sender = await self._link.faqs(), str(tracker.sender_id)
+    async def _respond(self, tracker: Tracker, responder: _Responder) -> str:
+        faqs, sender = await self._client.faqs(), str(tracker.sender_id)
         text = tracker.latest_message.get("text") or ""
         if not _PAYLOAD.fullmatch(text.strip()):
             slots = ((name, tracker.slots.get(name)) for name in faqs.tag_slots)
             tags = {name: str(value) for name, value in slots if value not in (None, "")}
-            return voice.reply(await faqs.ask(text, sender, tags, tracker.latest_message.get("message_id")))
+            return responder.reply(await faqs.ask(text, sender, tags, tracker.latest_message.get("message_id")))
 
         if not (click := _CLICK.fullmatch(text.strip())):
-            raise _Failure("The message is a payload, but not that of a button of this action.")
+            raise _ActionError("The message is a payload, but not that of a button of this action.")
         message_id, clicked = click.groups()
         if clicked in ("yes", "no"):
             await faqs.feedback(message_id, clicked == "yes", sender)
-            return voice.thank() if clicked == "yes" else voice.hand_over()
-        return voice.reply(await faqs.choose(message_id, None if clicked == "none" else int(clicked), sender))
+            return responder.thank() if clicked == "yes" else responder.hand_over()
+        return responder.reply(await faqs.choose(message_id, None if clicked == "none" else int(clicked), sender))
 
 
-class _Voice:
-    """Speaks to the customer, in the bot's own words where it has them. Public methods return the outcome."""
+class _Responder:
+    """Turns replies into Rasa messages, with the domain's responses where it has them. Methods return the outcome."""
 
     def __init__(self, dispatcher: CollectingDispatcher, responses: Json) -> None:
         self._dispatcher, self._responses = dispatcher, responses
@@ -124,42 +124,44 @@ class _Voice:
                 return response
         under_other_intents = [response for response in self._responses if response.endswith(f"/{name}")]
         if len(under_other_intents) != 1:
-            raise _Failure(f"The FAQ '{key}' has no answer. Give it one, or give the bot the response utter_{name}.")
+            raise _ActionError(
+                f"The FAQ '{key}' has no answer. Give it one, or give the bot the response utter_{name}."
+            )
         return under_other_intents[0]
 
     def _say(self, response: str, buttons: list[Json] | None = None) -> None:
         if response in self._responses:
             self._dispatcher.utter_message(response=response, buttons=buttons)
         else:
-            self._dispatcher.utter_message(text=TEXTS[response], buttons=buttons)
+            self._dispatcher.utter_message(text=DEFAULT_TEXTS[response], buttons=buttons)
 
     def _button(self, reply: Json, choice: str, title: str | None = None) -> Json:
         if not title:
             name = f"utter_faq_button_{choice}"
-            title = (self._responses.get(name) or [{}])[0].get("text") or TEXTS[name]
+            title = (self._responses.get(name) or [{}])[0].get("text") or DEFAULT_TEXTS[name]
         return {"title": title, "payload": f'/faq_choice{{"faq":"{reply["message_id"]}.{choice}"}}'}
 
 
-class _Link:
+class _LazyClient:
     """Opens the FAQs as the action server starts and, while that fails, again for each message."""
 
     def __init__(self, timeout: float | None = None) -> None:
-        self._faqs: _InProcess | _Server | None = None
+        self._faqs: _LocalClient | _HttpClient | None = None
         self._opening = self._start_opening()
         self._opening.join(timeout)
 
     def __reduce__(self) -> tuple[Any, ...]:
         """Actions are pickled into worker processes. Each opens its own, with the model that is downloaded by now."""
-        return _Link, (WORKER_PATIENCE,)
+        return _LazyClient, (STARTUP_TIMEOUT,)
 
-    async def faqs(self) -> _InProcess | _Server:
+    async def faqs(self) -> _LocalClient | _HttpClient:
         if not self._faqs:
             if not self._opening.is_alive():
                 self._opening = self._start_opening()
             while self._opening.is_alive():
                 await asyncio.sleep(0.02)
         if not self._faqs:
-            raise _Failure("The FAQs are not open.")
+            raise _ActionError("The FAQs are not open.")
         return self._faqs
 
     def _start_opening(self) -> threading.Thread:
@@ -170,7 +172,7 @@ class _Link:
     def _open(self) -> None:
         try:
             url, key, tag_slots = _settings()
-            self._faqs = _Server(url, key, tag_slots) if url else _InProcess(tag_slots)
+            self._faqs = _HttpClient(url, key, tag_slots) if url else _LocalClient(tag_slots)
         except Exception as error:  # the bot's other actions must still be served
             log.error("action_faq hands every message over until this is put right. %s", _cause(error))
 
@@ -182,13 +184,15 @@ def _settings() -> tuple[str | None, str, list[str]]:
     except ImportError:
         url, key, slots = (os.environ.get(f"FAQCLUSTER_{name}", "") for name in ("URL", "KEY", "TAG_SLOTS"))
         if not url:
-            raise _Failure("faqcluster is not installed here. Set FAQCLUSTER_URL and FAQCLUSTER_KEY.") from None
+            raise _ActionError("faqcluster is not installed here. Set FAQCLUSTER_URL and FAQCLUSTER_KEY.") from None
         return url, key, slots.replace(",", " ").split()
     settings = load_settings()
     return settings.url, settings.key.get_secret_value() if settings.key else "", settings.tag_slots
 
 
-class _InProcess:
+class _LocalClient:
+    """Runs faqcluster in this process."""
+
     def __init__(self, tag_slots: list[str]) -> None:
         from faqcluster import FaqBot, Message
 
@@ -211,13 +215,15 @@ class _InProcess:
         await asyncio.to_thread(self._bot.feedback, message_id, helpful, sender=sender)
 
 
-class _Server:
+class _HttpClient:
+    """Asks a faqcluster server."""
+
     def __init__(self, url: str, key: str, tag_slots: list[str]) -> None:
         parts = urlsplit(url)
         if parts.scheme not in ("http", "https") or not parts.hostname or "@" in parts.netloc:
-            raise _Failure("FAQCLUSTER_URL is not a server's address. Write it as http://host:port")
+            raise _ActionError("FAQCLUSTER_URL is not a server's address. Write it as http://host:port")
         if not key:
-            raise _Failure("FAQCLUSTER_KEY is not set. Make a key with: faqcluster keys create --role ask")
+            raise _ActionError("FAQCLUSTER_KEY is not set. Make a key with: faqcluster keys create --role ask")
         self.tag_slots, self._host, self._prefix = tag_slots, parts.netloc, parts.path.rstrip("/")
         self._headers = {"Authorization": f"Bearer {key.strip()}", "Content-Type": "application/json"}
         secure = parts.scheme == "https"
@@ -238,32 +244,32 @@ class _Server:
         return await asyncio.wrap_future(self._threads.submit(self._post, operation, body))
 
     def _post(self, operation: str, body: Any) -> Any:
-        connection = self._connect(self._host, timeout=PATIENCE)
+        connection = self._connect(self._host, timeout=REPLY_TIMEOUT)
         try:
             connection.request("POST", f"{self._prefix}/api/{operation}", json.dumps(body).encode(), self._headers)
             response = connection.getresponse()
             content = response.read()
         except (OSError, HTTPException) as error:
             cause = getattr(error, "strerror", None) or type(error).__name__
-            raise _Failure(f"No reply from {self._host}: {cause}. Is `faqcluster serve` running there?") from None
+            raise _ActionError(f"No reply from {self._host}: {cause}. Is `faqcluster serve` running there?") from None
         finally:
             connection.close()
         if not response.getheader("Content-Type", "").startswith("application/json"):
-            raise _Failure(f"{self._host} answered {response.status}, and not as faqcluster. Check FAQCLUSTER_URL.")
+            raise _ActionError(f"{self._host} answered {response.status}, and not as faqcluster. Check FAQCLUSTER_URL.")
         if response.status != 200:
-            raise _Failure(f"{self._host} answered {response.status}. {json.loads(content).get('error', '')}")
+            raise _ActionError(f"{self._host} answered {response.status}. {json.loads(content).get('error', '')}")
         return json.loads(content)
 
 
-class _Failure(Exception):
-    """Names its cause and fix, and holds no customer's text."""
+class _ActionError(Exception):
+    """An error whose message names its cause and fix, and holds no customer's text."""
 
 
 def _cause(error: Exception) -> str:
     """Only our own errors are known to quote no message and no key. Of others, the log gets the type and the place."""
-    if isinstance(error, _Failure) or type(error).__module__ == "faqcluster.errors":
+    if isinstance(error, _ActionError) or type(error).__module__ == "faqcluster.errors":
         return str(error)
     if isinstance(error, asyncio.TimeoutError):
-        return f"There was no reply within {PATIENCE:g} seconds."
+        return f"There was no reply within {REPLY_TIMEOUT:g} seconds."
     place = traceback.extract_tb(error.__traceback__)[-1]
     return f"{type(error).__name__} in {place.filename}, line {place.lineno}."

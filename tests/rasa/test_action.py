@@ -216,7 +216,7 @@ def test_a_wrong_setting_is_logged_at_the_start_and_ends_in_hand_overs(address, 
 
 
 def test_a_server_that_never_replies_ends_in_a_hand_over(monkeypatch, caplog):
-    monkeypatch.setattr("faqcluster.rasa.faq_action.PATIENCE", 0.2)
+    monkeypatch.setattr("faqcluster.rasa.faq_action.REPLY_TIMEOUT", 0.2)
     with socket.create_server(("127.0.0.1", 0)) as silent:
         monkeypatch.setenv("FAQCLUSTER_URL", f"http://127.0.0.1:{silent.getsockname()[1]}")
         monkeypatch.setenv("FAQCLUSTER_KEY", "key")
