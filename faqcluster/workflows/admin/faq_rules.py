@@ -18,7 +18,7 @@ from faqcluster.workflows.workspace import Workspace
 
 
 def checked_fields(**given: Any) -> dict[str, Any]:
-    """The fields of an FAQ that are not None, as they are stored. A blank answer becomes None."""
+    """Validate the fields that are not None, and return them as they are stored. A blank answer becomes None."""
     fields = {name: value for name, value in given.items() if value is not None}
     for name, limit in ("question", limits.MESSAGE_CHARS), ("answer", limits.ANSWER_CHARS), ("key", limits.NAME_CHARS):
         if name == "answer" and name in fields and not fields[name].strip():
@@ -56,7 +56,7 @@ def check_new_faq(question: str, answer: str | None, key: str | None) -> None:
 def create_faq(
     connection: Connection, question: str, answer: str | None = None, key: str | None = None, **more: Any
 ) -> FaqRow:
-    """An admin's new FAQ, without its wordings."""
+    """Insert an FAQ that an admin has written. The caller adds its wordings."""
     check_new_faq(question, answer, key)
     if key and faqs.find(connection, key):
         raise Conflict(f"There is already an FAQ with the key '{key}'. Choose another key, or add to that FAQ.")

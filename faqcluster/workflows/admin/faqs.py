@@ -48,7 +48,7 @@ class Faqs:
     def list(
         self, *, search: str | None = None, removed: bool = False, limit: int | None = None, offset: int = 0
     ) -> FaqListing:
-        """With `removed`, the removed FAQs in place of the present ones."""
+        """List the FAQs in use or, with `removed`, the removed ones."""
         wanted = (search or "").strip().lower()
         with self._db.reading() as connection:
             rows = [row for row in faqs.load_all(connection) if row.removed != "undo" and bool(row.removed) == removed]
@@ -129,7 +129,7 @@ class Faqs:
         return self.show(changes.get("key", faq.key))
 
     def remove(self, *keys: str, by: str | None = None) -> None:
-        """They are kept, with their history, and can be restored."""
+        """Stop serving these FAQs. They are kept with their history, and can be restored."""
         with self._db.writing() as connection:
             ids = {faqs.get(connection, key).id for key in keys}
             for id in ids:
@@ -169,7 +169,7 @@ class Faqs:
     def edit_counter_examples(
         self, *, add: Sequence[str] = (), remove: Sequence[str] = (), by: str | None = None
     ) -> Texts:
-        """Counter-examples are texts that must not be answered."""
+        """Add or remove counter-examples, which are texts that must not be answered. Returns all of them."""
         encode_ahead(self._workspace, add)
         with self._db.writing() as connection:
             gone = _removable(remove, _text_ids(connection, NO_FAQ_ID), None)

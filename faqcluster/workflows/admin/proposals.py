@@ -30,20 +30,20 @@ Decisions = list[Decision]
 class Proposal:
     id: int
     kind: str
-    """new: a topic without an FAQ. extend: more wordings for `faq`."""
+    """Either "new", a topic without an FAQ, or "extend", more wordings for `faq`."""
     status: str
     title: str
     keywords: list[str]
     size: int
     senders: int
     complaints: int
-    """Senders who found the reply unhelpful, or had to choose."""
+    """How many senders found the reply unhelpful, or had to choose."""
     trend: str
-    """new, rising, steady or falling: its last week against the week before."""
+    """One of "new", "rising", "steady" and "falling", from comparing its last week with the week before."""
     last_week: int
     week_before: int
     faq: str | None
-    """The FAQ to extend."""
+    """The key of the FAQ to extend."""
     nearest: str | None
 
 
@@ -67,7 +67,7 @@ class Proposals:
         self._workspace, self._db = workspace, workspace.db
 
     def list(self, status: str = "open", limit: int | None = None, offset: int = 0) -> ProposalList:
-        """Most valuable first."""
+        """List the proposals with this status, the most valuable first."""
         with self._db.reading() as connection:
             return [_described(row) for row in proposals.ranked(connection, status, limit=limit, offset=offset)]
 
@@ -80,12 +80,12 @@ class Proposals:
             return _described(proposals.get(connection, id))
 
     def members(self, id: int, limit: int | None = None) -> Members:
-        """Its distinct texts: the title, then varied examples, then the rest from typical to unusual."""
+        """Return its distinct texts: the title, then varied examples, then the rest from typical to unusual."""
         with self._db.reading() as connection:
             return proposals.load_members(connection, proposals.get(connection, id).id, limit)
 
     def show(self, id: int) -> ShownProposal:
-        """With all its messages."""
+        """Return the proposal with its examples and all its messages."""
         with self._db.reading() as connection:
             row = proposals.get(connection, id)
             examples = [member.text for member in proposals.load_members(connection, id, 10)]
@@ -116,7 +116,7 @@ class Proposals:
         only: Collection[str] = (),
         without: Collection[str] = (),
     ) -> "Preview":
-        """What the bot would do with stored messages after `approve` with these arguments."""
+        """Report what the bot would do with stored messages after `approve` with these arguments."""
         from faqcluster.workflows.admin import proposal_edits
 
         fields = checked_fields(key=key, question=question, tags=tags)
@@ -176,7 +176,7 @@ class Proposals:
         return self.approve(id, key=key, **choice)
 
     def dismiss(self, *ids: int, by: str | None = None) -> None:
-        """Their topics stay dismissed in later runs."""
+        """Close these proposals without changing any FAQ. Their topics stay dismissed in later runs."""
         with self._db.writing() as connection:
             for id in dict.fromkeys(ids):
                 _undecided(connection, id)
@@ -275,12 +275,12 @@ def is_rising(count: int, before: int) -> bool:
 
 
 def _title(proposal: ProposalRow, members: Sequence[Member]) -> str:
-    """A title that the admin has left out must not become the question."""
+    """Return the default question: the title or, if the admin has left that out, the first text that is left."""
     return proposal.title if members[0].text_id == text_id(proposal.title) else members[0].text
 
 
 def _undecided(connection: Connection, id: int) -> ProposalRow:
-    """A proposal that has lapsed can still be decided: an admin may have been writing its answer during the run."""
+    """Load a proposal that can still be decided. A lapsed one can: an admin may have had it open during the run."""
     proposal = proposals.get(connection, id)
     if proposal.status in ("open", "lapsed"):
         return proposal
@@ -289,7 +289,7 @@ def _undecided(connection: Connection, id: int) -> ProposalRow:
 
 
 def _target(connection: Connection, proposal: ProposalRow, key: str | None, answer: str | None) -> FaqRow | None:
-    """The FAQ that an approval adds to, or None if it makes one."""
+    """Return the FAQ that an approval adds to, or None if it makes a new one."""
     key = key or (proposal.faq_key if proposal.kind == "extend" else None)
     faq = faqs.find(connection, key) if key else None
     return faq if faq and answer in (None, faq.answer) else None
