@@ -1,4 +1,4 @@
-"""What lies near what: the map of messages, a proposal's tree, and proposals that are alike. All are of samples."""
+"""The map of messages, a proposal's dendrogram, and its nearest proposals. Each is computed on a bounded sample."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -14,23 +14,29 @@ from faqcluster.vectors import Floats, Vectors
 from faqcluster.workflows.workspace import Workspace
 
 _MESSAGES, _FAQS, _PROPOSALS, _EXAMPLES = 600, 40, 25, 10
+"""How many messages, FAQs, proposals and examples of each proposal the map shows."""
 _LEAVES = 300
+"""A dendrogram has at most this many leaves."""
 _COMPARED = 250
+"""The nearest proposals are sought among this many of the most valuable."""
 
 
 @dataclass(slots=True)
 class Landmark:
+    """An FAQ or a proposal that is labelled on the map."""
+
     title: str
     faq: str | None
     proposal: int | None
     rows: list[int]
-    """Its texts among the map's."""
+    """The positions of its texts in `Map.texts`."""
 
 
 @dataclass(slots=True)
 class Map:
     texts: list[str]
     points: Floats
+    """The t-SNE coordinates of the texts, of shape (n_texts, 2)."""
     landmarks: list[Landmark]
 
 
@@ -38,12 +44,13 @@ class Map:
 class Tree:
     texts: list[str]
     linkage: Floats
+    """SciPy's linkage matrix, of shape (n_texts - 1, 4)."""
     halves_at: float | None
-    """A height that cuts it in two."""
+    """A height at which a cut gives two clusters."""
 
 
 def draw_map(workspace: Workspace) -> Map:
-    """The messages are the newest at the last run, so that the map stands still, and is drawn once, between runs."""
+    """Project the messages that were newest at the last run, so that the map stands still between runs."""
     with workspace.db.reading() as connection:
         run = next((run for run in runs.latest(connection, 30) if run.messages), None)
         recent = list(browsing.newest(connection, _MESSAGES, before=run.started_at if run else None))
@@ -75,6 +82,7 @@ def _projected(vectors: bytes, shape: tuple[int, ...]) -> Floats:
 
 
 def draw_tree(workspace: Workspace, id: int) -> Tree:
+    """Cluster the texts of a proposal with Ward's method."""
     with workspace.db.reading() as connection:
         members = proposals.load_members(connection, proposals.get(connection, id).id, _LEAVES)
     texts = [member.text for member in members]
@@ -83,6 +91,7 @@ def draw_tree(workspace: Workspace, id: int) -> Tree:
 
 
 def alike(workspace: Workspace, id: int, count: int) -> list[tuple[int, str]]:
+    """Return the id and title of the open proposals whose titles are nearest to this one's, by cosine."""
     with workspace.db.reading() as connection:
         own = proposals.get(connection, id)
         others = [row for row in proposals.ranked(connection, "open", limit=_COMPARED) if row.id != id]

@@ -35,7 +35,10 @@ class Forgotten:
 
 
 def forget(workspace: Workspace, senders: Sequence[str]) -> Forgotten:
-    """Safe to repeat and to kill: every text goes in one transaction, and a repeat does all the rest again."""
+    """Erase these senders' messages, and their words wherever else those are held.
+
+    It is safe to repeat and to kill: every text goes in one transaction, and a repeat does all the rest again.
+    """
     if not senders or not all(senders):
         raise InvalidInput("Name the sender to erase, by the id that the bot or the log gave them.")
     if len(senders) > BATCH_MESSAGES:
@@ -77,7 +80,7 @@ def _erase(connection: Connection, senders: Collection[int]) -> Forgotten:
     erasure.delete_labels(connection, gone)  # a labelled file names no senders
     _erase_history(connection, gone)
     for proposal_id in erasure.proposals_with(connection, theirs):
-        _describe_by_the_rest(connection, proposal_id)
+        _refresh_proposal(connection, proposal_id)
     embeddings.delete_matchers(connection)  # an outdated one can hold a wording that was withdrawn earlier
     if changed:
         faqs.announce(connection, changed)
@@ -85,7 +88,7 @@ def _erase(connection: Connection, senders: Collection[int]) -> Forgotten:
 
 
 def _erase_question(connection: Connection, removed: FaqRow) -> None:
-    """A removed FAQ's question is not public. Its key goes too, if that was made from the question."""
+    """Erase a removed FAQ's question, which is not public, and its key if that was made from the question."""
     key = f"erased_{removed.id}" if removed.key.startswith(new_key(removed.question, ())) else removed.key
     faqs.update(connection, removed.id, question=ERASED, key=key)
     faqs.add_wordings(connection, admin_wordings(removed.id, [ERASED]))
@@ -109,8 +112,8 @@ def _erase_history(connection: Connection, gone: Collection[int]) -> None:
             faqs.update(connection, faq.id, imported=imported, struck=struck)
 
 
-def _describe_by_the_rest(connection: Connection, id: int) -> None:
-    """After some of a proposal's messages were deleted. One that was decided keeps the counts that it had then."""
+def _refresh_proposal(connection: Connection, id: int) -> None:
+    """Describe a proposal by the messages that it has left. One that was decided keeps its counts."""
     erasure.delete_lost_members(connection, id)
     proposal, texts = proposals.get(connection, id), [m.text for m in proposals.load_members(connection, id)]
     said = {word for text in texts for word in public_words(normalise(text))}
@@ -126,7 +129,7 @@ def _describe_by_the_rest(connection: Connection, id: int) -> None:
 
 
 def purge(db: Database, older_than: timedelta | float, progress: Progress) -> int:
-    """What an owner asks for by hand. It also gives an SQLite file's space back."""
+    """Delete old messages at an owner's request, and give an SQLite file's space back. Returns their number."""
     with db.alone("run", wait=True):
         purged = delete_old(db, older_than, progress)
         _scrub(db)
@@ -134,7 +137,7 @@ def purge(db: Database, older_than: timedelta | float, progress: Progress) -> in
 
 
 def delete_old(db: Database, older_than: timedelta | float, progress: Progress) -> int:
-    """For the holder of the run lock. A number is in days. Returns how many messages were deleted."""
+    """Delete messages older than an age, or a number of days, and count them. The caller holds the run lock."""
     try:
         age = older_than if isinstance(older_than, timedelta) else timedelta(older_than)
         cutoff = datetime.now(UTC) - age
@@ -157,7 +160,7 @@ def delete_old(db: Database, older_than: timedelta | float, progress: Progress) 
     for some in chunks(thinned, 10):
         with db.writing() as connection:
             for proposal_id in some:
-                _describe_by_the_rest(connection, proposal_id)
+                _refresh_proposal(connection, proposal_id)
         db.give_way()
     _delete_unneeded_vectors(db)
     return purged
@@ -173,6 +176,7 @@ def _delete_unneeded_vectors(db: Database) -> None:
 
 
 def _scrub(db: Database) -> None:
+    """Remove the bytes of deleted rows from the database's files."""
     if not upkeep.scrub(db):
         raise Unavailable(
             f"The rows are deleted, but a long read of {db} keeps their bytes in its files. "

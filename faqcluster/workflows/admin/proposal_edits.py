@@ -1,4 +1,7 @@
-"""The arithmetic behind a review: choosing wordings, previewing an approval, merging and splitting."""
+"""The numeric side of a review: choosing wordings, previewing an approval, merging and splitting.
+
+It is apart from `proposals`, so that listing proposals loads no numeric library.
+"""
 
 import json
 from collections import Counter, defaultdict
@@ -21,15 +24,20 @@ from faqcluster.workflows.nightly.tracking import centre
 from faqcluster.workflows.serving.intake import comparable
 from faqcluster.workflows.workspace import Workspace
 
-_WORDINGS = 30
-"""The most that one decision adds to an FAQ."""
-_CONSIDERED = 1_000
-_RECENT = 5_000
-_ROUTED = 1_000
+_MAX_WORDINGS = 30
+"""One decision adds at most this many wordings to an FAQ."""
+_MAX_MEMBERS = 1_000
+"""Only this many of a proposal's texts are encoded for a decision or a preview."""
+_RECENT_MESSAGES = 5_000
+"""A preview looks at this many of the latest messages, besides the proposal's own."""
+_MAX_ROUTED = 1_000
+"""A preview routes this many of those texts, the nearest to the new FAQ."""
 
 
 @dataclass(slots=True)
 class Taken:
+    """Messages that the FAQ `faq` answers now, and would lose."""
+
     faq: str
     messages: int
     examples: list[str]
@@ -38,7 +46,7 @@ class Taken:
 @dataclass(slots=True)
 class Preview:
     answered: int
-    """Stored messages that the FAQ would answer, and does not answer now."""
+    """How many stored messages the FAQ would answer that it does not answer now."""
     taken: list[Taken]
     """Those of them that other FAQs answer now."""
     sampled: bool
@@ -46,19 +54,21 @@ class Preview:
 
 
 def varied_members(workspace: Workspace, members: Sequence[Member]) -> list[Member]:
-    members = members[:_CONSIDERED]
+    """Choose the members that become wordings: a bounded set that covers the topic."""
+    members = members[:_MAX_MEMBERS]
     vectors = workspace.router.embedder().vectors([normalise(member.text) for member in members], save=True)
-    return [members[row] for row in varied(vectors, _WORDINGS).tolist()]
+    return [members[row] for row in varied(vectors, _MAX_WORDINGS).tolist()]
 
 
 def preview(
     workspace: Workspace, members: Sequence[Member], target: FaqRow | None, question: str, tags: Tags
 ) -> Preview:
+    """Route stored messages with and without the new wordings. `target` is None for a new FAQ."""
     routing, faq_id = workspace.router.current(), target.id if target else LARGEST_ID
     with workspace.db.reading() as connection:
         texts = [wording.text for wording in faqs.wordings_by_faq(connection, [faq_id])[faq_id]] or [question]
-        recent = messages.latest(connection, _RECENT)
-        own = messages.tags_of(connection, [member.text_id for member in members[:_CONSIDERED]])
+        recent = messages.latest(connection, _RECENT_MESSAGES)
+        own = messages.tags_of(connection, [member.text_id for member in members[:_MAX_MEMBERS]])
     forms = list(dict.fromkeys(map(normalise, [*texts, *(m.text for m in varied_members(workspace, members))])))
     scope = comparable(target.tags if target else tags)
     new = Wordings(
@@ -70,7 +80,7 @@ def preview(
     counts.update({(member.text, own[member.text_id]): member.count for member in members if member.text_id in own})
     tried = list(counts)
     vectors = routing.embedder.vectors([normalise(text) for text, _ in tried])
-    nearest = np.argsort(-(vectors @ centre(new.vectors)), kind="stable")[:_ROUTED]
+    nearest = np.argsort(-(vectors @ centre(new.vectors)), kind="stable")[:_MAX_ROUTED]
     tried = [tried[row] for row in nearest.tolist()]
     queries = [normalise(text) for text, _ in tried], vectors[nearest], [json.loads(tags) for _, tags in tried]
     before, after = (each.decide(each.score(*queries)) for each in (routing, afterwards))
@@ -82,12 +92,12 @@ def preview(
             gained[was].append(message)
     sizes = {was: sum(counts[message] for message in found) for was, found in gained.items()}
     taken = [Taken(routing.faqs[was].key, sizes[was], [text for text, _ in gained[was][:5]]) for was in gained if was]
-    sampled = len(recent) == _RECENT or len(members) > _CONSIDERED
+    sampled = len(recent) == _RECENT_MESSAGES or len(members) > _MAX_MEMBERS
     return Preview(sum(sizes.values()), sorted(taken, key=lambda each: -each.messages), sampled)
 
 
 def reshape(workspace: Workspace, rows: Sequence[ProposalRow], *, split: bool) -> list[Summary]:
-    """The members of these proposals as one proposal, or as two with the larger first."""
+    """Summarise the members of these proposals as one proposal or, with `split`, as two with the larger first."""
     first = rows[0]
     since, until = min(row.since for row in rows), max(row.until for row in rows)
     with workspace.db.reading() as connection:
