@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import os
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
-from faqcluster.records import UNSAID, Message, Progress, Tags, Unsaid, no_progress
+from faqcluster.records import UNSAID, Message, Progress, Tags, Unsaid, listed, no_progress
 from faqcluster.results import Reply
 from faqcluster.settings import load_settings
 from faqcluster.store import runs
@@ -23,11 +23,10 @@ from faqcluster.workflows.workspace import Workspace
 if TYPE_CHECKING:
     from concurrent.futures import Future
 
-    from faqcluster.results import Explanation, Health
+    from faqcluster.results import Evaluation, Explanation, Health
     from faqcluster.workflows.admin.doctor import Check
-    from faqcluster.workflows.admin.quality import Evaluation, Quality
+    from faqcluster.workflows.admin.quality import CalibratedRate, Quality
     from faqcluster.workflows.admin.reencode import Reencoded
-    from faqcluster.workflows.nightly.learning import Rate
     from faqcluster.workflows.serving.answering import Answering
 
 
@@ -96,8 +95,10 @@ class FaqBot:
         """Route a message, and commit it before returning. With the caller's own `id`, a redelivery is stored once."""
         return self._answering.ask([Message(text, sender, tags or {}, id)], store=store)[0]
 
-    def ask_many(self, messages: Sequence[Message | str], *, store: bool = True) -> list[Reply]:
-        return self._answering.ask([Message(m) if isinstance(m, str) else m for m in messages], store=store)
+    def ask_many(self, messages: Iterable[Message | str] | Message, *, store: bool = True) -> list[Reply]:
+        """Route a batch of texts or messages, and commit it in one transaction."""
+        batch: list[Message | str] = listed(messages)
+        return self._answering.ask([Message(m) if isinstance(m, str) else m for m in batch], store=store)
 
     def ask_file(self, path: str | Path, *, tags: Tags | None = None, **reading: Any) -> Iterator[tuple[str, Reply]]:
         """Each text of a file with its reply, in order. Nothing is stored."""
@@ -186,6 +187,6 @@ class FaqBot:
         """Score routing on labelled messages or, with no file, by cross-validating the wordings."""
         return self.quality.evaluate(path, **reading)
 
-    def calibrate(self, path: str | Path, **reading: Any) -> Rate:
+    def calibrate(self, path: str | Path, **reading: Any) -> CalibratedRate:
         """Learn when to answer from a random sample of real messages with their labels."""
-        return self.quality.calibrate(path, **reading)[0]
+        return self.quality.calibrate(path, **reading)

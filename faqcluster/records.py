@@ -1,9 +1,12 @@
 """Plain records that pass between files, the store and the workflows."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
 from enum import Enum
+from typing import TypeVar
+
+T = TypeVar("T")
 
 Tags = Mapping[str, str]
 
@@ -28,6 +31,13 @@ UNSAID = Unsaid.UNSAID
 
 def no_progress(step: str, done: int, total: int | None) -> None:
     """The `Progress` of a caller who shows none."""
+
+
+def listed(items: Iterable[T] | T) -> list[T]:
+    """The argument as a list. A lone text, path or message is a list of one, and never a list of its letters."""
+    if isinstance(items, str) or not isinstance(items, Iterable):
+        return [items]  # type: ignore[list-item]
+    return list(items)
 
 
 @dataclass(slots=True)

@@ -1,6 +1,6 @@
-"""What a chatbot gets back from the bot."""
+"""The results that the bot returns to its callers."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 
@@ -62,3 +62,27 @@ class Health:
     """ok, or degraded: the bot answers from memory."""
     buffered: int
     dropped: int
+
+
+@dataclass(slots=True)
+class Evaluation:
+    """How well labelled messages were routed. The measures are fractions."""
+
+    messages: int
+    accuracy: float
+    """The share of answerable messages whose first candidate is the right FAQ."""
+    right: float
+    """The share of answerable messages that get the right direct answer."""
+    wrong: float
+    """Wrong direct answers, as a share of all direct answers."""
+    reached: float
+    """The share of answerable messages that get the right answer, or a clarification that offers it."""
+    oos_handed_over: float | None
+    """The share of unanswerable messages that are handed over; None if there are none."""
+    curve: list[dict[str, float]]
+    """`right` and `wrong` as they would be if every message of at least this `confidence` were answered."""
+    weakest: list[dict[str, Any]]
+    """Each has `faq`, the number of its `messages`, and the share of them that is answered `right`."""
+    confused: list[dict[str, Any]]
+    """Each has `faq`, the FAQ that it is `taken_for`, and in how many `messages`."""
+    notes: list[str] = field(default_factory=list)

@@ -10,7 +10,7 @@ from faqcluster.errors import FaqClusterError
 from faqcluster.text.plurals import counted
 
 if TYPE_CHECKING:
-    from faqcluster.workflows.admin.quality import Evaluation
+    from faqcluster.results import Evaluation
 
 app = typer.Typer()
 
@@ -48,9 +48,9 @@ def calibrate(
 ) -> None:
     """Learn when to answer from a random sample of real messages."""
     with open_bot(context) as bot:
-        rate, notes = bot.quality.calibrate(file, columns=pairs(column), format=format)
+        rate = bot.calibrate(file, columns=pairs(column), format=format)
     result(rate, json, f"{rate}\nAbout {rate.answered:.0%} of messages get a direct answer.")
-    note(*notes)
+    note(*rate.notes)
 
 
 def _show(found: "Evaluation") -> None:

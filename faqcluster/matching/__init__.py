@@ -4,7 +4,7 @@ from faqcluster.matching.budget import WrongRate
 from faqcluster.matching.calibration import Calibration
 from faqcluster.matching.crowds import Crowds
 from faqcluster.matching.matcher import Matcher, Neighbour
-from faqcluster.matching.measures import Measures, cross_validate, measure
+from faqcluster.matching.measures import cross_validate, measure
 from faqcluster.matching.overlaps import Overlaps, find_overlaps
 from faqcluster.matching.scores import Routes, Scored, Scores
 from faqcluster.matching.wordings import PADDING, Wordings
@@ -16,7 +16,6 @@ __all__ = [
     "Calibration",
     "Crowds",
     "Matcher",
-    "Measures",
     "Neighbour",
     "Overlaps",
     "Routes",

@@ -1,7 +1,7 @@
 """How well labelled messages were routed."""
 
 from collections import Counter
-from dataclasses import dataclass
+from collections.abc import Mapping
 
 import numpy as np
 
@@ -10,6 +10,7 @@ from faqcluster.matching.matcher import Matcher
 from faqcluster.matching.scores import CANDIDATES, Routes
 from faqcluster.matching.wordings import Wordings
 from faqcluster.records import NO_FAQ_ID
+from faqcluster.results import Evaluation
 from faqcluster.vectors import Ints, Mask
 
 _LISTED = 10
@@ -17,28 +18,8 @@ _CURVE = (0.99, 0.98, 0.97, 0.95, 0.9, 0.85, 0.8, 0.7, 0.6, 0.5, 0.4, 0.3, 0.2, 
 _FOLDS = 5
 
 
-@dataclass(frozen=True)
-class Measures:
-    accuracy: float
-    """Answerable messages whose first candidate is the right FAQ."""
-    right: float
-    """Answerable messages that get the right direct answer."""
-    wrong: float
-    """Wrong direct answers, as a share of all direct answers."""
-    reached: float
-    """Answerable messages that get the right answer, or a clarification that offers it."""
-    oos_handed_over: float
-    """Unanswerable messages that are handed over."""
-    curve: list[tuple[float, float, float]]
-    """(confidence, right, wrong), if all that is at least so confident were answered."""
-    weakest: list[tuple[int, float, int]]
-    """(FAQ, share of its messages that get the right answer, their number)."""
-    confused: list[tuple[int, int, int]]
-    """(true FAQ, first candidate, messages)."""
-
-
-def measure(routes: Routes, truth: Ints) -> Measures:
-    """`truth` has the id of each message's FAQ, or `NO_FAQ_ID` where none answers it."""
+def measure(routes: Routes, truth: Ints, keys: Mapping[int, str]) -> Evaluation:
+    """`truth`, of shape (messages,), has each message's FAQ id or `NO_FAQ_ID`. `keys` names the FAQs by their ids."""
     outcomes, first = np.array(routes.outcomes, str), routes.faqs[:, 0]
     answerable, answered = truth != NO_FAQ_ID, outcomes == "answer"
     correct = answerable & (first == truth)
@@ -47,17 +28,25 @@ def measure(routes: Routes, truth: Ints) -> Measures:
     cuts = {level: routes.confidences[:, 0] >= level for level in _CURVE}
     counts, rights = Counter(truth[answerable].tolist()), Counter(truth[right].tolist())
     weak = [(faq, rights[faq] / count, count) for faq, count in counts.items() if rights[faq] < count]
+    weak.sort(key=lambda each: (each[1], -each[2], each[0]))
     mistaken = answerable & ~correct & (first > NO_FAQ_ID)
     confusions = Counter(zip(truth[mistaken].tolist(), first[mistaken].tolist(), strict=True))
-    return Measures(
+    return Evaluation(
+        messages=len(truth),
         accuracy=_share(correct, answerable),
         right=_share(right, answerable),
         wrong=_share(~correct, answered),
         reached=_share(right | offered, answerable),
-        oos_handed_over=_share(outcomes == "handoff", ~answerable),
-        curve=[(level, _share(correct & cut, answerable), _share(~correct, cut)) for level, cut in cuts.items()],
-        weakest=sorted(weak, key=lambda each: (each[1], -each[2], each[0]))[:_LISTED],
-        confused=[(true, given, count) for (true, given), count in confusions.most_common(_LISTED)],
+        oos_handed_over=None if answerable.all() else _share(outcomes == "handoff", ~answerable),
+        curve=[
+            {"confidence": level, "right": _share(correct & cut, answerable), "wrong": _share(~correct, cut)}
+            for level, cut in cuts.items()
+        ],
+        weakest=[{"faq": keys[faq], "right": share, "messages": count} for faq, share, count in weak[:_LISTED]],
+        confused=[
+            {"faq": keys[true], "taken_for": keys[given], "messages": count}
+            for (true, given), count in confusions.most_common(_LISTED)
+        ],
     )
 
 

@@ -10,10 +10,13 @@ from typing import Any, NamedTuple, TypedDict
 import sqlalchemy as sa
 from sqlalchemy import Connection
 
+from faqcluster.errors import InvalidInput
 from faqcluster.records import NO_FAQ_ID
 from faqcluster.store.statements import chunks, insert
 from faqcluster.store.tables import faqs, messages, totals
 
+OUTCOMES = ("answer", "clarify", "handoff")
+FEEDBACK = ("helpful", "unhelpful", "chose", "none")
 COMPLAINTS = ("unhelpful", "none", "chose")
 """Feedback that shows a gap. Having to choose is one: the FAQ lacks that wording."""
 _DAY = 86_400
@@ -58,12 +61,19 @@ class StoredMessage:
 
 @dataclass(frozen=True, slots=True)
 class Filter:
+    """Which messages to list. A condition that is None or empty lets all through."""
+
     search: str | None = None
     outcome: str | None = None
     faq: str | None = None
     feedback: str | None = None
     since: datetime | None = None
     before: datetime | None = None
+
+    def __post_init__(self) -> None:
+        for name, value, known in ("outcome", self.outcome, OUTCOMES), ("feedback", self.feedback, FEEDBACK):
+            if value and value not in known:
+                raise InvalidInput(f"There is no {name} '{value}'. Choose one of: {', '.join(known)}.")
 
 
 class Question(NamedTuple):

@@ -24,7 +24,7 @@ def inbox(visit: Admin, id: int | None = None, page: PageNumber = 1) -> Response
     page = min(page, (bot.proposals.count() - 1) // _LISTED + 1) or 1
     listed = bot.proposals.list(limit=_LISTED + 1, offset=(page - 1) * _LISTED)
     if not id and not listed:
-        return visit.show("inbox_empty", runs=bot.insights.runs(), has_messages=bool(bot.messages.list(1)))
+        return visit.show("inbox_empty", runs=bot.insights.run_status(), has_messages=bool(bot.messages.list(1)))
     proposal = bot.proposals.get(id) if id else listed[0]
     ids = [each.id for each in listed]
     following = ids[ids.index(proposal.id) + 1 :] if proposal.id in ids else ids
@@ -37,7 +37,7 @@ def inbox(visit: Admin, id: int | None = None, page: PageNumber = 1) -> Response
         following=following[0] if following else 0,
         members=bot.proposals.members(proposal.id, EXAMPLES),
         alike=bot.insights.alike(proposal.id),
-        runs=bot.insights.runs(),
+        runs=bot.insights.run_status(),
     )
 
 

@@ -160,10 +160,12 @@ def test_an_encoder_of_spelling_alone_works(shop_faqs):
 def test_measures_follow_their_definitions():
     outcomes = ["answer", "answer", "clarify", "handoff", "answer", "handoff"]
     faqs = np.array([[1, 2, -1], [1, 2, -1], [1, 2, -1], [2, 1, -1], [1, 2, -1], [1, 2, -1]])
-    found = measure(Routes(outcomes, faqs, np.full((6, 3), 0.6), [""] * 6), np.array([1, 2, 2, 2, 0, 0]))
+    routes = Routes(outcomes, faqs, np.full((6, 3), 0.6), [""] * 6)
+    found = measure(routes, np.array([1, 2, 2, 2, 0, 0]), {1: "one", 2: "two"})
     assert (found.accuracy, found.right, found.reached, found.oos_handed_over) == (0.5, 0.25, 0.5, 0.5)
     assert found.wrong == pytest.approx(2 / 3)
-    assert (found.weakest, found.confused) == ([(2, 0.0, 3)], [(2, 1, 2)])
+    assert found.weakest == [{"faq": "two", "right": 0.0, "messages": 3}]
+    assert found.confused == [{"faq": "two", "taken_for": "one", "messages": 2}]
 
 
 def test_cross_validation_tries_each_wording_that_has_company(shop):

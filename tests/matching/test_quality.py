@@ -31,7 +31,8 @@ def adapted(desk, traffic, previous=None):
 
 def measured(name, calibration=None, max_wrong=0.05, half=None, rows=slice(None)):
     desk, scored, truth = setting(name, half)
-    return measure(desk.matcher.decide(scored.take(rows), calibration, max_wrong), truth[rows])
+    keys = {id: key for key, id in desk.ids.items()}
+    return measure(desk.matcher.decide(scored.take(rows), calibration, max_wrong), truth[rows], keys)
 
 
 @pytest.mark.parametrize(("name", "accuracy", "right"), [("banking77", 0.86, 0.6), ("clinc150", 0.895, 0.68)])

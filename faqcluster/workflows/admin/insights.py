@@ -3,19 +3,59 @@
 from __future__ import annotations
 
 import threading
+from contextlib import closing
+from dataclasses import dataclass
+from datetime import UTC, datetime
 from itertools import islice
 from typing import TYPE_CHECKING, Any
 
-from faqcluster.store import browsing, state
-from faqcluster.store.browsing import Decided
+from sqlalchemy import Connection
+
+from faqcluster.errors import InvalidInput
+from faqcluster.store import browsing, faqs, state
+from faqcluster.store.browsing import Decided, Glimpse, Place
 from faqcluster.store.messages import Filter
-from faqcluster.workflows.admin.browsing import MessagePage, Named, browse
+from faqcluster.text.normalising import storable
 from faqcluster.workflows.workspace import Workspace
 
 if TYPE_CHECKING:
     from faqcluster.workflows.admin.maps import Map, Tree
-    from faqcluster.workflows.admin.overview import Overview, Runs
+    from faqcluster.workflows.admin.overview import Overview, RunStatus
     from faqcluster.workflows.admin.quality import Flaw
+
+_SEARCHED = 10_000
+"""The most messages that one page of a search looks at, so that it takes the same time however many are stored."""
+
+
+@dataclass(slots=True)
+class Named:
+    """An FAQ, as far as a list needs it."""
+
+    key: str
+    question: str
+
+
+@dataclass(slots=True)
+class ListedMessage:
+    id: str
+    text: str
+    time: datetime
+    outcome: str
+    handled: bool
+    faq: Named | None
+    confidence: float
+    reason: str
+    candidates: list[Named]
+    feedback: str | None
+    chosen: Named | None
+
+
+@dataclass(slots=True)
+class MessagePage:
+    messages: list[ListedMessage]
+    older: str | None
+    """Pass it as `after` to go on. A page can be short, or empty, and still have older ones to search."""
+    searched_to: datetime | None
 
 
 class Insights:
@@ -32,16 +72,16 @@ class Insights:
 
         return overview(self._workspace, days)
 
-    def runs(self) -> Runs:
+    def run_status(self) -> RunStatus:
         """The last run, whether it is still going, and a warning if it failed or is long past."""
-        from faqcluster.workflows.admin.overview import state_of_runs
+        from faqcluster.workflows.admin.overview import run_status
 
-        return state_of_runs(self._workspace)
+        return run_status(self._workspace)
 
     def messages(self, limit: int = 25, after: str | None = None, **where: Any) -> MessagePage:
         """A page of messages, newest first. `where`: search (all its words), outcome, faq, feedback, since, before."""
         with self._db.reading() as connection:
-            return browse(connection, Filter(**where), after, limit)
+            return _browse(connection, Filter(**where), after, limit)
 
     def decided(self, limit: int = 50, offset: int = 0, *, only_dismissed: bool = False) -> list[Decided]:
         """Proposals that were approved or dismissed, newest first."""
@@ -84,3 +124,62 @@ class Insights:
         from faqcluster.workflows.admin.maps import alike
 
         return alike(self._workspace, proposal, count)
+
+
+def _browse(connection: Connection, where: Filter, after: str | None, limit: int) -> MessagePage:
+    faq_id = faqs.get(connection, where.faq).id if where.faq else None
+    given = {"faq_id": faq_id, "feedback": where.feedback, "outcome": where.outcome}
+    equal = [(name, storable(value) if isinstance(value, str) else value) for name, value in given.items() if value]
+    words = (where.search or "").casefold().split()
+    most = _SEARCHED if words or equal[1:] else limit
+    period = {"after": _place(after) if after else None, "since": where.since, "before": where.before}
+
+    found: list[Glimpse] = []
+    last, has_more = None, False
+    # The narrowest condition goes to the database's index, and the others are tried on what it finds.
+    with closing(browsing.newest(connection, most + 1, **period, **dict(equal[:1]))) as rows:  # type: ignore
+        for seen, row in enumerate(rows):
+            if has_more := seen == most or len(found) == limit:
+                break
+            last, text = row, row.text.casefold()
+            if all(word in text for word in words) and all(getattr(row, name) == value for name, value in equal[1:]):
+                found.append(row)
+    if not (has_more and last):
+        return MessagePage(_listed(connection, found), None, None)
+    return MessagePage(_listed(connection, found), f"{last.sent_at!r}_{last.number}", _time(last))
+
+
+def _place(text: str) -> Place:
+    sent_at, _, number = text.partition("_")
+    try:
+        if 0 <= int(number) < 2**63:
+            return Place(float(sent_at), int(number))
+    except ValueError:
+        pass
+    raise InvalidInput("'after' must be the value of 'older' from the page before.")
+
+
+def _time(row: Glimpse) -> datetime:
+    return datetime.fromtimestamp(row.sent_at, UTC)
+
+
+def _listed(connection: Connection, rows: list[Glimpse]) -> list[ListedMessage]:
+    candidates = [[int(id) for id in row.candidates.split()] for row in rows]
+    names = browsing.names(connection, {id for ids in candidates for id in ids})
+    named: dict[int | None, Named] = {id: Named(*name) for id, name in names.items()}
+    return [
+        ListedMessage(
+            id=row.id,
+            text=row.text,
+            time=_time(row),
+            outcome=row.outcome,
+            handled=row.handled,
+            faq=named.get(row.faq_id),
+            confidence=row.confidence,
+            reason=row.reason,
+            candidates=[named[id] for id in ids if id in named],
+            feedback=row.feedback,
+            chosen=named.get(row.chosen_id),
+        )
+        for row, ids in zip(rows, candidates, strict=True)
+    ]

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from faqcluster.errors import InvalidInput, NotFound
-from faqcluster.records import NO_FAQ_ID, Message, Progress, no_progress
+from faqcluster.records import NO_FAQ_ID, Message, Progress, listed, no_progress
 from faqcluster.store import decisions, erasure, faqs, messages, state
 from faqcluster.store.database import database_url
 from faqcluster.store.faqs import Wording
@@ -111,7 +111,7 @@ class Messages:
 
     def import_files(
         self,
-        paths: Sequence[str | Path],
+        paths: Iterable[str | Path] | Path,
         *,
         source: str | None = None,
         progress: Progress = no_progress,
@@ -125,7 +125,7 @@ class Messages:
         from faqcluster.formats.messages import read_messages
 
         report = LogReport()
-        for path in paths:
+        for path in listed(paths):
             if _is_url(path):
                 self._import_tracker(str(path), report, progress)
                 continue

@@ -28,7 +28,7 @@ class Day:
     clarified: int
     handed_over: int
     handled: int
-    """By the host bot's own intents."""
+    """The messages that the host bot handled with its own intents."""
     helpful: int
     unhelpful: int
 
@@ -49,13 +49,13 @@ class Topic:
 class Gain:
     decision: Decided
     answered_since: int
-    """By its FAQ, from the day of the decision on."""
+    """The messages that its FAQ has answered from the day of the decision on."""
     answered_before: int
-    """By its FAQ, in as many days before."""
+    """The messages that its FAQ answered in as many days before."""
 
 
 @dataclass(slots=True)
-class Runs:
+class RunStatus:
     last: Run | None
     running: bool
     warning: str | None
@@ -64,7 +64,7 @@ class Runs:
 @dataclass(slots=True)
 class Overview:
     messages: int
-    """In `days`, without those that the host bot handled."""
+    """The messages of the period, without those that the host bot handled."""
     answered: int
     clarified: int
     handed_over: int
@@ -77,7 +77,7 @@ class Overview:
     top: list[Topic]
     rising: list[Topic]
     gains: list[Gain]
-    runs: Runs
+    runs: RunStatus
 
 
 def overview(workspace: Workspace, days: int) -> Overview:
@@ -109,14 +109,14 @@ def overview(workspace: Workspace, days: int) -> Overview:
         top=top,
         rising=rising,
         gains=gains,
-        runs=state_of_runs(workspace),
+        runs=run_status(workspace),
     )
 
 
 def _topics(
     connection: Connection, served: dict[int, FaqRow], first: date, last: date
 ) -> tuple[list[Topic], list[Topic]]:
-    """The largest, and those that grew most in the last week."""
+    """The largest topics, and those that grew most in the last week."""
     answered: Counter[int] = totals.answers(connection, first, last)
     last_week = totals.answers(connection, last - 6 * _DAY, last)
     week_before = totals.answers(connection, last - 13 * _DAY, last - 7 * _DAY)
@@ -145,16 +145,16 @@ def _gain(connection: Connection, decision: Decided, today: date) -> Gain:
     return Gain(decision, since.total(), before.total())
 
 
-def state_of_runs(workspace: Workspace) -> Runs:
+def run_status(workspace: Workspace) -> RunStatus:
     with workspace.db.reading() as connection:
         last = next(iter(runs.latest(connection, 1)), None)
     if last is None:
-        return Runs(None, False, None)
+        return RunStatus(None, False, None)
     if last.error:
-        return Runs(last, False, f"The last run failed: {last.error}")
+        return RunStatus(last, False, f"The last run failed: {last.error}")
     if last.ended_at is None:
         running = workspace.db.is_doing("run")
-        return Runs(last, running, None if running else "The last run was stopped before it finished.")
+        return RunStatus(last, running, None if running else "The last run was stopped before it finished.")
     if (age := datetime.now(UTC) - last.ended_at) > OVERDUE:
-        return Runs(last, False, f"The nightly runs have stopped: the last was {round(age / _DAY)} days ago.")
-    return Runs(last, False, None)
+        return RunStatus(last, False, f"The nightly runs have stopped: the last was {round(age / _DAY)} days ago.")
+    return RunStatus(last, False, None)

@@ -3,7 +3,7 @@
 import json
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass, replace
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import Any
@@ -13,6 +13,7 @@ import numpy as np
 from faqcluster.errors import InvalidInput, NotFound
 from faqcluster.matching import cross_validate, find_overlaps, measure
 from faqcluster.records import NO_FAQ_ID, OUT_OF_SCOPE
+from faqcluster.results import Evaluation
 from faqcluster.store import faqs, labels, messages, state
 from faqcluster.store.labels import Label
 from faqcluster.text.fingerprints import digest, fingerprint
@@ -28,18 +29,9 @@ _DRAWN = 200
 
 
 @dataclass(slots=True)
-class Evaluation:
-    """The measures are fractions; docs/matching.md defines them."""
+class CalibratedRate(Rate):
+    """The rate after `calibrate`, with notes on the file that was read."""
 
-    messages: int
-    accuracy: float
-    right: float
-    wrong: float
-    reached: float
-    oos_handed_over: float | None
-    curve: list[dict[str, float]]
-    weakest: list[dict[str, Any]]
-    confused: list[dict[str, Any]]
     notes: list[str]
 
 
@@ -86,22 +78,10 @@ class Quality:
             queries, ids, notes = self._read(routing, path, reading)
             truth = np.array(ids, np.int64)
             routes = routing.route(queries, routing.embedder.vectors([query.form for query in queries]))
-        found, keys = measure(routes, truth), {id: faq.key for id, faq in routing.faqs.items()}
-        return Evaluation(
-            messages=len(truth),
-            accuracy=found.accuracy,
-            right=found.right,
-            wrong=found.wrong,
-            reached=found.reached,
-            oos_handed_over=found.oos_handed_over if NO_FAQ_ID in truth else None,
-            curve=[{"confidence": level, "right": right, "wrong": wrong} for level, right, wrong in found.curve],
-            weakest=[{"faq": keys[id], "right": right, "messages": count} for id, right, count in found.weakest],
-            confused=[{"faq": keys[id], "taken_for": keys[to], "messages": count} for id, to, count in found.confused],
-            notes=notes,
-        )
+        return replace(measure(routes, truth, {id: faq.key for id, faq in routing.faqs.items()}), notes=notes)
 
-    def calibrate(self, path: str | Path, **reading: Any) -> tuple[Rate, list[str]]:
-        """Learn when to answer from a random sample of real messages with their labels. Returns notes too."""
+    def calibrate(self, path: str | Path, **reading: Any) -> CalibratedRate:
+        """Learn when to answer from a random sample of real messages with their labels."""
         routing = self._router.current()
         queries, ids, notes = self._read(routing, path, reading)
         seen: Counter[str] = Counter()
@@ -111,7 +91,7 @@ class Quality:
             seen[content] += 1
             id = digest(f"{content}\0{seen[content]}", 12).hex()
             new.append((id, query.text, fingerprint(query.form), None, tags_json(query.tags), faq_id, True))
-        return self._learn(routing, new), notes
+        return CalibratedRate(**asdict(self._learn(routing, new)), notes=notes)
 
     def _read(
         self, routing: Snapshot, path: str | Path, reading: Mapping[str, Any]

@@ -52,25 +52,25 @@ def test_an_approvals_gain_is_counted_until_it_is_undone(shop):
 def test_runs_that_stop_fail_or_die_are_warned_of(shop):
     db = shop._workspace.db
     shop.recluster()
-    assert shop.insights.runs().warning is None
+    assert shop.insights.run_status().warning is None
     with db.writing() as connection:
         connection.execute(sa.update(tables.runs).values(ended_at=datetime.now(UTC) - timedelta(3)))
-    assert "3 days ago" in shop.insights.runs().warning
+    assert "3 days ago" in shop.insights.run_status().warning
     with db.alone("run"):
         with db.writing() as connection:
             run = runs.start(connection)
-        assert shop.insights.runs().running
-    assert "stopped before it finished" in shop.insights.runs().warning
+        assert shop.insights.run_status().running
+    assert "stopped before it finished" in shop.insights.run_status().warning
     with db.writing() as connection:
         runs.finish(connection, run.id, error="The disk is full.")
-    assert "The disk is full." in shop.insights.runs().warning
+    assert "The disk is full." in shop.insights.run_status().warning
 
 
 @pytest.mark.parametrize(
     "where", [{}, {"search": "GIFT card"}, {"outcome": "answer"}, {"faq": "price", "feedback": "helpful"}], ids=str
 )
 def test_paging_finds_each_message_once_in_bounded_steps(shop, monkeypatch, where):
-    monkeypatch.setattr("faqcluster.workflows.admin.browsing._SEARCHED", 5)
+    monkeypatch.setattr("faqcluster.workflows.admin.insights._SEARCHED", 5)
     send(shop, [*GIFT_CARDS, *JOBS, PASSWORD])  # all at one moment
     for reply in sent(shop, PRICE, 3, 12)[::4]:
         shop.feedback(reply.message_id, helpful=True)
