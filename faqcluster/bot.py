@@ -24,7 +24,7 @@ if TYPE_CHECKING:
     from concurrent.futures import Future
 
     from faqcluster.results import Evaluation, Explanation, Health
-    from faqcluster.workflows.admin.doctor import Check
+    from faqcluster.workflows.admin.maintenance import Check
     from faqcluster.workflows.admin.quality import CalibratedRate, Quality
     from faqcluster.workflows.admin.reencode import Reencoded
     from faqcluster.workflows.serving.answering import Answering
@@ -172,7 +172,7 @@ class FaqBot:
     @staticmethod
     def doctor(db: str | os.PathLike[str] | None = None, **settings: Any) -> list[Check]:
         """Check what `FaqBot(db, **settings)` would depend on, even where that would not open."""
-        from faqcluster.workflows.admin.doctor import examine
+        from faqcluster.workflows.admin.maintenance import examine
 
         return examine({"db": None if db is None else str(db), **settings})
 
