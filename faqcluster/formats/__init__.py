@@ -1,0 +1,1 @@
+"""Reading files into plain records, and writing records to files."""

@@ -8,7 +8,7 @@ from typing import Any
 from faqcluster.records import Tags
 
 Row = tuple[int, list[str]]
-"""Its number, as a spreadsheet shows it, and its cells."""
+"""A row's number, as a spreadsheet shows it, and its cells."""
 
 _NOTHING = {"", "-", "na", "n/a", "#n/a", "nan", "nat", "null", "none", "\\n"}
 
@@ -28,7 +28,7 @@ def cell_text(value: Any) -> str:
 
 
 def filled(cell: str) -> str | None:
-    """A sender, an id or a time, unless the cell is how some tool writes "no value". Never used on text."""
+    """Return a sender, an id or a time, or None where the cell is how some tool writes "no value"."""
     cell = cell.strip()
     if cell.endswith(".0") and cell[:-2].isdigit():  # what pandas makes of whole numbers in a column with gaps
         return cell[:-2]
@@ -40,7 +40,7 @@ def is_true(cell: str) -> bool:
 
 
 def read_tags(cell: str) -> dict[str, str] | None:
-    """Tags from `name=value; name=value` or a JSON object. None if the cell holds something else."""
+    """Read tags from `name=value; name=value` or a JSON object. Return None if the cell holds something else."""
     cell = cell.strip()
     if cell.startswith("{"):
         try:

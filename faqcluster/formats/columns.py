@@ -10,7 +10,7 @@ from faqcluster.errors import InvalidInput
 HEAD_ROWS = 30
 """How far down a header is looked for."""
 SEPARATORS = "\t;|,"
-"""The rarer in prose, the stronger as evidence."""
+"""Separators of cells. Those that are rarer in prose come first, since they are stronger evidence."""
 NO_COLUMNS: Mapping[str, str] = MappingProxyType({})
 TEXT_NAMES = (
     "text message messagetext usermessage customermessage question utterance query userquery userinput usertext "
@@ -20,20 +20,20 @@ TEXT_NAMES = (
 
 
 def split_anywhere(line: str) -> list[str]:
-    """The cells of a line that may be a header, before its separator is known."""
+    """Split a line that may be a header at every separator, since the real one is not yet known."""
     return re.split(f"[{SEPARATORS}]", line)
 
 
 def plain(header: str) -> str:
-    """A header without its case, spaces and punctuation."""
+    """Return a header without its case, spaces and punctuation."""
     return re.sub(r"[\W_]+", "", unicodedata.normalize("NFKC", header).casefold())
 
 
 class Roles:
-    """The headers that each role goes by, the likeliest first. No table does without the first role."""
+    """The headers that each role goes by, the likeliest first. Every table needs the first role."""
 
     def __init__(self, usual: Mapping[str, str], chosen: Mapping[str, str]) -> None:
-        """`usual` has names between spaces. `chosen` has the user's own headers, where "" means no column."""
+        """`usual` gives each role's names, separated by spaces. `chosen` has the user's headers; "" means none."""
         for role in chosen.keys() - usual.keys():
             raise InvalidInput(f"--column has no role '{role}' here. The roles are: {', '.join(usual)}.")
         self.main = next(iter(usual))
@@ -43,7 +43,7 @@ class Roles:
         self._names |= {role: [plain(header)] if header else [] for role, header in chosen.items()}
 
     def find(self, header: Sequence[str]) -> dict[str, int]:
-        """The position of each role that has a column."""
+        """Return the position of each role that has a column."""
         cells = [plain(cell) for cell in header]
         found = {}
         for role, names in self._names.items():
@@ -52,7 +52,7 @@ class Roles:
         return found
 
     def header_among(self, rows: Sequence[Sequence[str]]) -> int | None:
-        """Which of a table's first rows is its header. One known word is weak evidence: it may be a title, or data."""
+        """Find the header among a table's first rows. One known word is weak evidence: it may be a title, or data."""
         found = [self.find(row) for row in rows]
         for index, roles in enumerate(found):
             if self.main in roles and len(roles) > 1:

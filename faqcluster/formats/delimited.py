@@ -15,7 +15,7 @@ from faqcluster.formats.files import File
 
 _ONE_COLUMN = "\uffff"  # not a character, so no text is split at it
 _FORMULA = re.compile(r"'*(?:[\t\r]|\s*[-+=@－＋＝＠])")
-"""What a spreadsheet would run. Text that already has the guarding apostrophe gets one more, so that it comes back."""
+"""Text that a spreadsheet would run. If it already starts with the escaping apostrophe, it gets one more."""
 
 
 def read_rows(file: File, roles: Roles) -> Iterator[Row]:
@@ -36,7 +36,7 @@ def read_rows(file: File, roles: Roles) -> Iterator[Row]:
 
 
 def _dialect(head: list[str], roles: Roles) -> tuple[str, bool]:
-    """The separator, and whether spaces follow it. Only the header is asked, since the rows are full of commas."""
+    """Return the separator, and whether spaces follow it, judged by the header: the rows are full of commas."""
     header = roles.header_among([split_anywhere(line) for line in head])
     if header is None:  # titles would hide the pattern, and so would the lines of a cell with line breaks
         sample = [line for line in head if len(split_anywhere(line)) > 1 and not line.startswith("sep=")]
@@ -64,9 +64,9 @@ def _quotations_kept(lines: Iterable[str], separator: str) -> Iterator[str]:
 def write_rows(path: Path, rows: Iterable[Sequence[Any]], separator: str) -> None:
     # Excel reads UTF-8 only after a byte order mark.
     with path.open("w", encoding="utf-8-sig", errors="replace", newline="") as stream:
-        csv.writer(stream, delimiter=separator).writerows(map(_guarded, row) for row in rows)
+        csv.writer(stream, delimiter=separator).writerows(map(_escape_formula, row) for row in rows)
 
 
-def _guarded(value: Any) -> str:
+def _escape_formula(value: Any) -> str:
     text = cell_text(value)
     return "'" + text if not isinstance(value, int | float) and _FORMULA.match(text) else text

@@ -1,14 +1,17 @@
-"""JSON and YAML as plain lists and dicts, within the limits."""
+"""JSON, JSON Lines and YAML as plain lists and dicts, within the limits."""
 
 import json
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
 from typing import Any
 
 from faqcluster import limits
 from faqcluster.errors import InvalidInput, TooLarge
+from faqcluster.formats.cells import Row, cell_text
 from faqcluster.formats.files import File
 
+_MAX_FIELDS = 1_000
 _DECODER = json.JSONDecoder(strict=False)  # people, and the plugins of web sites, leave line breaks in strings
 
 
@@ -39,8 +42,39 @@ def load_json(file: File) -> Any:
     return parse_json(file.text(), file.name)
 
 
+def json_rows(file: File) -> Iterator[Row]:
+    """Read JSON Lines, or a JSON list of objects, as a table whose header is the field names. Lines are streamed."""
+    listed = load_json(file) if file.first_character() == "[" else None
+
+    def values() -> Iterable[tuple[int, Any]]:
+        if listed is not None:
+            return enumerate(listed, 1)
+        return ((n, parse_json(line, file.name, n)) for n, line in enumerate(file.lines(), 1) if line.strip())
+
+    def objects() -> Iterator[tuple[int, dict[str, Any]]]:
+        for number, value in values():
+            if not isinstance(value, dict | str):
+                raise InvalidInput(f'{file.name}, row {number} is not a JSON object. Write it as {{"text": "..."}}.')
+            yield number, value if isinstance(value, dict) else {"text": value}
+
+    names: dict[str, Any] = {}
+    for _, found in objects():  # a name may first appear in the last line
+        names.update(found)
+        if len(names) > _MAX_FIELDS:
+            raise TooLarge(f"{file.name} has over {_MAX_FIELDS:,} different fields. Keep those that are needed.")
+    yield 0, list(names)
+    for number, found in objects():
+        yield number, [cell_text(found.get(name)) for name in names]
+
+
+def write_json_lines(path: Path, header: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
+    with path.open("w", encoding="utf-8", errors="backslashreplace", newline="\n") as stream:
+        for row in rows:
+            stream.write(json.dumps(dict(zip(header, row, strict=True)), ensure_ascii=False, default=cell_text) + "\n")
+
+
 def load_yaml(file: File) -> Any:
-    """Every value is a string, so that `no`, `null` and `007` stay what the owner wrote."""
+    """Load every value as a string, so that `no`, `null` and `007` stay what the owner wrote."""
     import yaml
 
     loader = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
@@ -89,7 +123,7 @@ def dump_json(document: Any) -> str:
 
 
 def dump_yaml(document: Any) -> str:
-    """Values are always quoted: YAML 1.1, YAML 1.2 and Rasa disagree on what a bare word means."""
+    """Write YAML with every value quoted: YAML 1.1, YAML 1.2 and Rasa disagree on what a bare word means."""
     import yaml
 
     node = yaml.representer.SafeRepresenter(default_flow_style=False, sort_keys=False).represent_data(document)
@@ -107,7 +141,7 @@ def dump_yaml(document: Any) -> str:
 
 
 def as_list(value: Any) -> list[Any]:
-    """Formats that take a list mostly take one item, or nothing, in its place."""
+    """Return the value as a list, since most formats allow one item, or nothing, in place of a list."""
     return value if isinstance(value, list) else [] if value is None or value == "" else [value]
 
 

@@ -14,14 +14,14 @@ from faqcluster.formats.files import File
 
 _SHEET_ROWS = 1_048_576
 _CELL_CHARS = 32_767
-_MOST_CELLS = 30_000_000
+_MAX_CELLS = 30_000_000
 """Calamine holds the whole rectangle that a sheet's cells span, at 32 bytes a cell, however few are filled."""
 _CELL = re.compile(rb"""\sr=["']([A-Za-z]{1,9})(\d{1,10})["'][^<>]*(?<!/)>""")
 _NOT_XML = re.compile("[\x00-\x08\x0b-\x1f\ud800-\udfff\ufffe\uffff]|_(?=x[0-9A-Fa-f]{4})")
 
 
 def read_sheets(file: File, notes: list[str]) -> Iterator[tuple[str, Iterator[Row]]]:
-    """The name for messages, and the rows, of each sheet."""
+    """Yield each visible sheet's name, as error messages give it, and its rows."""
     from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
 
     file.check_size()
@@ -51,8 +51,8 @@ def _check_unpacked(file: File) -> None:
                     if cells := _CELL.findall(block):
                         width = max(width, *map(_column_number, {column for column, _ in cells}))
                         height = max(height, *(int(row) for _, row in cells))
-            if width * height > _MOST_CELLS:
-                raise TooLarge(f"{file.name} has a sheet that spans over {_MOST_CELLS:,} cells. Save it as CSV.")
+            if width * height > _MAX_CELLS:
+                raise TooLarge(f"{file.name} has a sheet that spans over {_MAX_CELLS:,} cells. Save it as CSV.")
 
 
 def _column_number(letters: bytes) -> int:

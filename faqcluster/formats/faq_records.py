@@ -1,4 +1,4 @@
-"""From what a file says row by row to whole FAQs."""
+"""Building FAQ records, and joining the rows of a file that belong to one FAQ."""
 
 import unicodedata
 from collections.abc import Hashable, Iterable, Iterator
@@ -8,31 +8,31 @@ from faqcluster.records import OUT_OF_SCOPE, FaqList, FaqRecord
 from faqcluster.text.normalising import normalise, words
 
 QUESTION_MARKS = ("?", "？", "؟")
-_MERE_WORDS = """
+_GENERIC_WORDS = """
     yes no yeah yep nope sure ok okay of course absolutely certainly definitely correct true false maybe never always
     not yet currently unfortunately sorry please it that you we they is are do does can will may cannot can't don't
     doesn't isn't aren't won't depends none n a na tbd todo tba
     ja nein nee nej oui non si sí sì sim não nie tak evet hayır да нет
     はい いいえ いい いえ 是 是的 不 不是 可以 否 نعم لا
 """
-_MERE = frozenset(_MERE_WORDS.split())
+_GENERIC = frozenset(_GENERIC_WORDS.split())
 
 
 def record(wordings: Iterable[str], answer: str | None, place: str) -> FaqRecord:
-    """An FAQ, or a part of one, from text as people type it. It may have no wordings yet."""
+    """Build an FAQ, or a part of one, from text as people type it. It may have no wordings yet."""
     kept = list(dict.fromkeys(filter(None, map(_tidy, wordings))))
     return FaqRecord(kept[0] if kept else "", kept, _tidy(answer or "") or None, place=place)
 
 
-def hold_back(faq: FaqRecord, notes: list[str], because: str = "it has no answer") -> None:
-    """Make it a draft, which is never served."""
+def make_draft(faq: FaqRecord, notes: list[str], because: str = "it has no answer") -> None:
+    """Make the FAQ a draft, which is never served, and note why."""
     if faq.wordings:
         faq.draft = True
         notes.append(f"{faq.place}: a draft, because {because}.")
 
 
 def lookalike_keys(faqs: Iterable[FaqRecord]) -> Iterator[str]:
-    """Keys are kept as written, so a slip of the hand makes a second FAQ. These are notes on the likely ones."""
+    """Keys are kept as written, so a slip of the hand makes a second FAQ. Yield a note on each likely slip."""
     seen: dict[str, str] = {}
     for faq in faqs:
         if faq.key and (first := seen.setdefault(normalise(faq.key).rstrip("."), faq.key)) != faq.key:
@@ -74,16 +74,17 @@ def _identity(part: FaqRecord, by_answer: bool) -> Hashable:
         return "id", part.external_id
     answer = " ".join((part.answer or "").split())
     # "Yes." answers many questions that have nothing else in common.
-    question = normalise(part.question) if is_mere(answer) else None
+    question = normalise(part.question) if is_generic(answer) else None
     return answer, question, part.draft, frozenset(part.tags.items())
 
 
-def is_mere(answer: str) -> bool:
-    return len(answer) < 40 and all(word in _MERE or word.isdigit() for word in words(normalise(answer)))
+def is_generic(answer: str) -> bool:
+    """Tell whether an answer, such as "Yes.", says too little to identify its FAQ."""
+    return len(answer) < 40 and all(word in _GENERIC or word.isdigit() for word in words(normalise(answer)))
 
 
 def _join(faq: FaqRecord, part: FaqRecord) -> None:
-    """Either may leave the answer and the tags to the other."""
+    """Add a part to its FAQ. Either may leave out the answer and the tags, but they must not disagree."""
     other_answer = faq.answer and part.answer and faq.answer.split() != part.answer.split()
     if other_answer or (faq.tags and part.tags and faq.tags != part.tags):
         raise InvalidInput(

@@ -11,9 +11,9 @@ from faqcluster import limits
 from faqcluster.errors import InvalidInput, TooLarge
 from faqcluster.formats.cells import Row, cell_text, is_true, read_tags, tags_text
 from faqcluster.formats.columns import TEXT_NAMES, Roles, plain
-from faqcluster.formats.faq_records import QUESTION_MARKS, group, hold_back, is_mere, record
+from faqcluster.formats.faq_documents import TEMPLATE
+from faqcluster.formats.faq_records import QUESTION_MARKS, group, is_generic, make_draft, record
 from faqcluster.formats.files import File
-from faqcluster.formats.qnabot import TEMPLATE
 from faqcluster.formats.tabular import Table, read_tables, write_table
 from faqcluster.records import OUT_OF_SCOPE, FaqList, FaqRecord
 
@@ -92,9 +92,9 @@ def _parts(table: Table, names: list[str], metadata_tags: bool, notes: list[str]
 
         part.draft = is_true(named.get("draft", ""))
         if is_true(named.get("iscontextonly", "")):
-            hold_back(part, notes, "it is context-only")
+            make_draft(part, notes, "it is context-only")
         elif not part.answer and (not part.key or "qid" in names):
-            hold_back(part, notes)
+            make_draft(part, notes)
         lost = [what for what, held in extras.items() if any(named[name] not in ("", "[]") for name in held)]
         if "qid" in names and TEMPLATE.search(part.answer or ""):
             lost.append("the values of its {{...}} template")
@@ -106,7 +106,7 @@ def _parts(table: Table, names: list[str], metadata_tags: bool, notes: list[str]
 
 
 def _listed(cell: str) -> list[str]:
-    """Several wordings in a cell: one a line, or a JSON list."""
+    """Split a cell that holds several wordings, one a line or as a JSON list."""
     if cell.startswith('["'):
         with suppress(ValueError, RecursionError):
             return [cell_text(item) for item in json.loads(cell)]
@@ -128,7 +128,7 @@ def _supply_header(table: Table, notes: list[str]) -> None:
         return
     rows = [(number, [*cells, ""][:2]) for number, cells in rows]
     seconds = [cells[1].strip() for _, cells in rows]
-    if all(len(second.split()) <= 1 for second in seconds) and not all(map(is_mere, seconds)):
+    if all(len(second.split()) <= 1 for second in seconds) and not all(map(is_generic, seconds)):
         role = "key"
     elif rows[0][1][0].strip().endswith(QUESTION_MARKS):
         role = "answer"

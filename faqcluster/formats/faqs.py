@@ -6,7 +6,7 @@ from typing import Any
 
 from faqcluster import limits
 from faqcluster.errors import InvalidInput, TooLarge
-from faqcluster.formats import faq_tables, markdown, native, qna, qnabot, rasa, webpage
+from faqcluster.formats import faq_documents, faq_tables, markdown, qna, rasa, webpage
 from faqcluster.formats.columns import NO_COLUMNS
 from faqcluster.formats.documents import as_dict, dump_json, dump_yaml, load_json, load_yaml
 from faqcluster.formats.faq_records import group, lookalike_keys
@@ -27,7 +27,7 @@ def read_faqs(
     metadata_tags: bool = False,
     intents: bool = False,
 ) -> FaqList:
-    """The FAQs of files and Rasa project folders. A file that holds none is an error, so that it never prunes."""
+    """Read the FAQs of files and Rasa project folders. A file without any is an error, so that it never prunes."""
     parts = []
     project = rasa.Project()  # a Rasa intent and its response are often in different files
     for path in paths:
@@ -72,13 +72,13 @@ def _read_file(file: File, format: str, columns: Mapping[str, str], metadata_tag
 def _read_document(document: Any, name: str) -> FaqList:
     fields = {field.strip().lower(): value for field, value in as_dict(document).items()}
     if "qna" in fields:
-        return qnabot.read(fields, name)
+        return faq_documents.read_qnabot(fields, name)
     if "faqs" in fields:
-        return native.read(fields, name)
+        return faq_documents.read(fields, name)
     if (page := webpage.read_linked_data([document], name)).faqs:
         return page
     if isinstance(document, list):
-        return group(native.read({"faqs": document}, name), by_answer=True)
+        return group(faq_documents.read({"faqs": document}, name), by_answer=True)
     raise InvalidInput(f"{name} holds no FAQs. It needs a list 'faqs', QnABot's list 'qna', or Rasa's 'nlu'.")
 
 
@@ -123,7 +123,7 @@ def write_faqs(faqs: FaqList, path: Path, format: str | None = None) -> list[str
     elif format == "rasa":
         text = dump_yaml(rasa.document(faqs, notes))
     else:
-        text = (dump_json if format == "json" else dump_yaml)(native.document(faqs))
+        text = (dump_json if format == "json" else dump_yaml)(faq_documents.document(faqs))
     with replacing(path) as draft:
         draft.write_text(text, encoding="utf-8", errors="backslashreplace", newline="\n")
     return notes

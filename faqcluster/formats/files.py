@@ -24,7 +24,7 @@ _SPELLINGS = {
     "xlsm": "xlsx",
 }
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]
-"""The likeliest first. The detector's own ranking takes "€1" in UTF-8 for "â‚¬1", and short French for Czech."""
+"""The encodings that are read, the likeliest first. The detector's own ranking errs on short samples."""
 _BLOCK = 2**20
 
 
@@ -89,7 +89,7 @@ class File:
 
 @contextmanager
 def open_file(path: Path) -> Iterator[File]:
-    """`-` is standard input. A pipe is copied to a temporary file, since some questions take a second pass."""
+    """Open a file, or standard input for `-`. A pipe is copied to a temporary file, so that it can be read twice."""
     piped = str(path) == "-"
     name = "standard input" if piped else path.name
     try:
@@ -107,7 +107,7 @@ def open_file(path: Path) -> Iterator[File]:
 
 
 def can_be_read_twice(path: Path) -> bool:
-    """False for standard input and other pipes."""
+    """Return False for standard input and other pipes."""
     return str(path) != "-" and not (path.is_fifo() or path.is_char_device() or path.is_socket())
 
 
@@ -117,7 +117,7 @@ def extension(path: Path) -> str:
 
 
 def choose_format(path: Path, format: str | None, known: Collection[str]) -> str:
-    """The format that was asked for, or else that of the extension."""
+    """Return the format that was asked for, or else that of the extension."""
     chosen = _SPELLINGS.get(format.lower(), format.lower()) if format else extension(path)
     if chosen not in known:
         cause = f"The format '{format}' cannot be used here" if format else f"{path.name} has no known extension"
@@ -127,7 +127,7 @@ def choose_format(path: Path, format: str | None, known: Collection[str]) -> str
 
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
-    """A path to write to. It becomes `path` only if the block succeeds. `-` is standard output."""
+    """Yield a path to write to. It becomes `path` only if the block succeeds. `-` is standard output."""
     printed = str(path) == "-"
     try:
         in_place = printed or (path.exists() and not path.is_file())  # a pipe or a device must not be renamed over

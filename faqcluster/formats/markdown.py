@@ -8,9 +8,9 @@ from functools import cache
 from itertools import pairwise
 from typing import Any
 
-from faqcluster.formats import native
+from faqcluster.formats import faq_documents
 from faqcluster.formats.documents import as_dict, parse_json
-from faqcluster.formats.faq_records import QUESTION_MARKS, hold_back, record
+from faqcluster.formats.faq_records import QUESTION_MARKS, make_draft, record
 from faqcluster.formats.files import File
 from faqcluster.records import OUT_OF_SCOPE, FaqList, FaqRecord
 
@@ -24,7 +24,7 @@ class _Heading:
     text: str
     start: int
     end: int
-    """The line after it, counting from 0."""
+    """The index of the first line after the heading."""
     asks: bool
 
 
@@ -62,7 +62,7 @@ def read(file: File) -> FaqList:
         elif body.strip() or not opens_section:
             faq = record([heading.text], re.sub(r"\n\n(-{3,}|\*{3,})$", "", body.rstrip()), place)
             if not faq.answer:
-                hold_back(faq, found.notes)
+                make_draft(faq, found.notes)
             found.faqs.append(faq)
     return found
 
@@ -80,7 +80,7 @@ def _headings(source: str, lines: list[str]) -> list[_Heading]:
 
 
 def _heading_text(inline: Any) -> str:
-    """Without emphasis, links and anchors."""
+    """Return a heading's text without its emphasis, links and anchors."""
     parts = [
         " " if child.type == "softbreak" else child.content
         for child in inline.children
@@ -93,7 +93,7 @@ def _exported(fields: dict[str, Any], question: str, answer: str, place: str) ->
     if fields.get("fenced"):
         answer = "\n".join(answer.split("\n")[1:-1])
     shown = {} if fields.get("key") == OUT_OF_SCOPE else {"question": question, "answer": answer}
-    return native.read_faq(shown | fields, place)
+    return faq_documents.read_faq(shown | fields, place)
 
 
 def text(faqs: FaqList, notes: list[str]) -> str:
@@ -106,7 +106,7 @@ def text(faqs: FaqList, notes: list[str]) -> str:
 
 
 def _section(faq: FaqRecord) -> str:
-    fields = native.faq_fields(faq)
+    fields = faq_documents.faq_fields(faq)
     hidden: dict[str, Any] = {name: fields[name] for name in ("key", "tags", "draft", "wordings") if name in fields}
     heading = "## " + re.sub(r"[\\`*_\[\]<>&#]", r"\\\g<0>", " ".join(faq.question.split()))
     if [found.text for found in _headings(heading, [])] != [faq.question]:

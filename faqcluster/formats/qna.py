@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from textwrap import dedent
 
 from faqcluster.errors import InvalidInput
-from faqcluster.formats.faq_records import hold_back, record
+from faqcluster.formats.faq_records import make_draft, record
 from faqcluster.formats.files import File
 from faqcluster.records import FaqList, FaqRecord
 
@@ -51,9 +51,9 @@ def read(file: File, metadata_tags: bool) -> FaqList:
             found.notes.append(f"{place}: skipped, because it is no question or answer. Import linked files too.")
     for faq in found.faqs:
         if not faq.answer:
-            hold_back(faq, found.notes)
+            make_draft(faq, found.notes)
         elif context_only & {_target(text) for text in [faq.external_id or "", *faq.wordings] if text}:
-            hold_back(faq, found.notes, "it is context-only")
+            make_draft(faq, found.notes, "it is context-only")
     if unused_filters:
         found.notes.append(f"{file.name}: filters were left out. To scope FAQs by them, use --metadata-tags.")
     return found

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from faqcluster.errors import InvalidInput
-from faqcluster.formats import delimited, excel, jsonlines
+from faqcluster.formats import delimited, documents, excel
 from faqcluster.formats.cells import Row
 from faqcluster.formats.columns import HEAD_ROWS, Roles
 from faqcluster.formats.files import File, choose_format, replacing
@@ -19,20 +19,20 @@ TABLE_FORMATS = ("csv", "tsv", "xlsx", "jsonl")
 class Table:
     name: str
     header: list[str]
-    """Empty if none was found."""
+    """The header's cells. The list is empty if no header was found."""
     columns: dict[str, int]
     """The position of each role that the header has."""
     rows: Iterator[Row]
-    """None is blank. Under a header, each is as wide as the header."""
+    """The rows that are not blank. Under a header, each is as wide as the header."""
 
 
 def read_tables(file: File, format: str, roles: Roles, notes: list[str]) -> Iterator[Table]:
-    """The table of a file, or of each sheet of a workbook. Those without rows are left out."""
+    """Yield the table of a file, or of each sheet of a workbook. Those without rows are left out."""
     sheets: Iterable[tuple[str, Iterator[Row]]]
     if format == "xlsx":
         sheets = excel.read_sheets(file, notes)
     elif format in ("json", "jsonl"):
-        sheets = [(file.name, jsonlines.read_rows(file))]
+        sheets = [(file.name, documents.json_rows(file))]
     else:
         sheets = [(file.name, delimited.read_rows(file, roles))]
     for name, rows in sheets:
@@ -72,11 +72,11 @@ def _body(name: str, header: list[str], rows: Iterable[Row], keep_empty: bool) -
 
 
 def write_table(path: Path, header: Sequence[str], rows: Iterable[Sequence[Any]], format: str | None = None) -> None:
-    """Cells may be text, numbers, times or None. No text runs as a formula, and all of it reads back the same."""
+    """Write cells of text, numbers, times or None. No text runs as a formula, and all of it reads back the same."""
     format = choose_format(path, format, TABLE_FORMATS)
     with replacing(path) as draft:
         if format == "jsonl":
-            jsonlines.write_lines(draft, header, rows)
+            documents.write_json_lines(draft, header, rows)
         elif format == "xlsx":
             excel.write_rows(draft, chain([header], rows))
         else:

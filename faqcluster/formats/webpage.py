@@ -8,7 +8,7 @@ from typing import Any
 from faqcluster.errors import InvalidInput, TooLarge
 from faqcluster.formats.cells import cell_text
 from faqcluster.formats.documents import as_dict, as_list, parse_json
-from faqcluster.formats.faq_records import hold_back, record
+from faqcluster.formats.faq_records import make_draft, record
 from faqcluster.formats.files import File
 from faqcluster.records import FaqList
 
@@ -49,7 +49,7 @@ def read_linked_data(documents: list[Any], name: str) -> FaqList:
         answer = "\n\n".join(_plain_text(text) for text in answers)
         faq = record([_plain_text(question.get("name") or question.get("text"))], answer, place)
         if not faq.answer:
-            hold_back(faq, found.notes)
+            make_draft(faq, found.notes)
         found.faqs.append(faq)
     return found
 

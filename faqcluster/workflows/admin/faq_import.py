@@ -27,7 +27,7 @@ _CONTENT = ("question", "answer", "tags", "draft")
 
 @dataclass(slots=True)
 class ImportReport:
-    """The lists hold keys."""
+    """What an import did, or would do in a dry run. The lists hold the keys of FAQs."""
 
     added: list[str] = field(default_factory=list)
     changed: list[str] = field(default_factory=list)
@@ -36,7 +36,7 @@ class ImportReport:
     conflicts: list[str] = field(default_factory=list)
     """An admin edited or removed these, and the admin's version was kept."""
     wordings: int = 0
-    """How many were added."""
+    """How many wordings were added."""
     counter_examples: int = 0
     notes: list[str] = field(default_factory=list)
     dry_run: bool = False
@@ -46,7 +46,7 @@ def check_files(paths: Sequence[Path], **reading: Any) -> None:
     """Raise what an import would raise about the files themselves, without a database."""
     if all(map(can_be_read_twice, paths)):
         for record in read_faqs(paths, **reading).faqs:
-            _as_said(record)
+            _imported_fields(record)
 
 
 def import_faqs(
@@ -103,10 +103,12 @@ class _Import:
             announce(self._connection, self._rematch)
 
     def _identify(self, records: Sequence[FaqRecord]) -> list[FaqRow | None]:
-        """The FAQ that each record is: by its key, else by its id in its source, else by a shared wording."""
+        """Find the FAQ of each record: by its key, else by its id in its source, else by a shared wording."""
         by_key = {faq.key: faq for faq in self._faqs}
-        by_earlier_key = {_said(faq, "key"): faq for faq in self._faqs}  # an admin may have renamed it
-        by_external_id = {(_said(faq, "source"), _said(faq, "external_id")): faq for faq in self._faqs}
+        by_earlier_key = {_last_imported(faq, "key"): faq for faq in self._faqs}  # an admin may have renamed it
+        by_external_id = {
+            (_last_imported(faq, "source"), _last_imported(faq, "external_id")): faq for faq in self._faqs
+        }
         by_wording = defaultdict(list)
         for faq in reversed(self._faqs):
             for wording in self._wordings[faq.id]:
@@ -123,7 +125,9 @@ class _Import:
             lambda record: [by_external_id.get((record.source, record.external_id))] if record.external_id else [],
             lambda record: (f for f in sharing(record, [record.question]) if _has_scope(f, record)),
             lambda record: (f for f in sharing(record, record.wordings) if _has_scope(f, record)),
-            lambda record: (f for f in sharing(record, record.wordings) if _said(f, "source") == record.source),
+            lambda record: (
+                f for f in sharing(record, record.wordings) if _last_imported(f, "source") == record.source
+            ),
         ]
         matches: list[FaqRow | None] = [None] * len(records)
         claimed: set[int] = set()
@@ -136,37 +140,39 @@ class _Import:
         return matches
 
     def _sources(self, records: Sequence[FaqRecord], matches: Sequence[FaqRow | None]) -> set[str]:
-        """The names of these files, and their earlier names: those of files whose FAQs they mostly hold."""
-        held = Counter(_said(faq, "source") for faq in matches if faq and not faq.removed)
-        sizes = Counter(_said(faq, "source") for faq in self._faqs if not faq.removed)
+        """Return the names of these files, and their earlier names: those of files whose FAQs they mostly hold."""
+        held = Counter(_last_imported(faq, "source") for faq in matches if faq and not faq.removed)
+        sizes = Counter(_last_imported(faq, "source") for faq in self._faqs if not faq.removed)
         return {record.source for record in records} | {name for name in held if name and 2 * held[name] >= sizes[name]}
 
     def _add(self, record: FaqRecord) -> None:
-        said = _as_said(record)
-        key = said["key"] or new_key(record.question, self._keys)
+        imported = _imported_fields(record)
+        key = imported["key"] or new_key(record.question, self._keys)
         self._keys.add(key)
-        content = {name: said[name] for name in _CONTENT}
-        id = faqs.add(self._connection, key=key, imported=said, **content)
+        content = {name: imported[name] for name in _CONTENT}
+        id = faqs.add(self._connection, key=key, imported=imported, **content)
         self._report.wordings += self._set_wordings(id, record, (), ())[0]
         decisions.record(self._connection, "import", self._by, id, source=record.source, after=content)
         self._report.added.append(key)
 
     def _update(self, faq: FaqRow, record: FaqRecord, sources: set[str]) -> None:
-        said = _as_said(record)
-        only_wordings = not record.answer and not record.draft and record.source != _said(faq, "source")
-        changes = {} if only_wordings else {name: said[name] for name in _CONTENT if said[name] != getattr(faq, name)}
+        imported = _imported_fields(record)
+        only_wordings = not record.answer and not record.draft and record.source != _last_imported(faq, "source")
+        changes = (
+            {} if only_wordings else {name: imported[name] for name in _CONTENT if imported[name] != getattr(faq, name)}
+        )
         if not self._overwrite and (faq.removed == "admin" or (changes and _edited(faq))):
             self._conflict(faq, f"{record.place}: an admin has {'removed' if faq.removed else 'edited'}")
             return
-        if said["key"] and faq.imported and not faq.imported["key"] and said["key"] != faq.key:
-            changes["key"] = said["key"]
+        if imported["key"] and faq.imported and not faq.imported["key"] and imported["key"] != faq.key:
+            changes["key"] = imported["key"]
         if faq.removed:
             changes["removed"] = None
-            if not said["key"] and faq.key in self._keys:
+            if not imported["key"] and faq.key in self._keys:
                 changes["key"] = new_key(record.question, self._keys)
             self._keys.add(changes.get("key", faq.key))
-        if changes or not (only_wordings or said == faq.imported):
-            faqs.update(self._connection, faq.id, **changes, imported=faq.imported if only_wordings else said)
+        if changes or not (only_wordings or imported == faq.imported):
+            faqs.update(self._connection, faq.id, **changes, imported=faq.imported if only_wordings else imported)
         if changes.keys() & {"tags", "draft", "removed"}:
             self._rematch.append(faq.id)
         struck = () if self._overwrite else faq.struck
@@ -219,13 +225,13 @@ class _Import:
 
     def _prune(self, sources: set[str], kept: set[int]) -> None:
         for faq in self._faqs:
-            if faq.removed or faq.id in kept or _said(faq, "source") not in sources:
+            if faq.removed or faq.id in kept or _last_imported(faq, "source") not in sources:
                 continue
             if _edited(faq) and not self._overwrite:
                 self._conflict(faq, "It has left the file, but an admin has edited")
                 continue
             faqs.update(self._connection, faq.id, removed="import")
-            decisions.record(self._connection, "remove", self._by, faq.id, source=_said(faq, "source"))
+            decisions.record(self._connection, "remove", self._by, faq.id, source=_last_imported(faq, "source"))
             self._rematch.append(faq.id)
             self._report.removed.append(faq.key)
 
@@ -244,7 +250,7 @@ class _Import:
                 )
 
 
-def _as_said(record: FaqRecord) -> dict[str, Any]:
+def _imported_fields(record: FaqRecord) -> dict[str, Any]:
     try:
         fields = checked_fields(**{name: getattr(record, name) for name in ("key", *_CONTENT)})
     except InvalidInput as error:
@@ -252,14 +258,15 @@ def _as_said(record: FaqRecord) -> dict[str, Any]:
     return {"key": None, "answer": None, **fields, "source": record.source, "external_id": record.external_id}
 
 
-def _said(faq: FaqRow, name: str) -> Any:
+def _last_imported(faq: FaqRow, name: str) -> Any:
+    """Return a field as the FAQ's file last gave it, or None for an FAQ that came from no file."""
     return faq.imported and faq.imported[name]
 
 
 def _edited(faq: FaqRow) -> bool:
-    """An admin wrote it, or changed it after its last import."""
+    """Tell whether an admin wrote the FAQ, or changed it after its last import."""
     return not faq.imported or any(getattr(faq, name) != faq.imported[name] for name in _CONTENT)
 
 
 def _has_scope(faq: FaqRow, record: FaqRecord) -> bool:
-    return comparable(record.tags) in (comparable(faq.tags), comparable(_said(faq, "tags") or faq.tags))
+    return comparable(record.tags) in (comparable(faq.tags), comparable(_last_imported(faq, "tags") or faq.tags))
