@@ -6,7 +6,7 @@ from typing import Any
 
 from benchmarks import data
 from faqcluster.clustering.agreement import Agreement, agreement
-from faqcluster.clustering.tree import cut
+from faqcluster.clustering.ward import cut
 from faqcluster.records import OUT_OF_SCOPE
 from faqcluster.workflows.workbench_clustering import cluster
 from faqcluster.workflows.workbench_comparing import ENCODERS, compare

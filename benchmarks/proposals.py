@@ -14,11 +14,10 @@ from scipy.cluster.hierarchy import fcluster, linkage
 
 from benchmarks.data import Labelled, load
 from faqcluster import FaqBot
-from faqcluster.clustering.tree import members
 from faqcluster.encoders import load_encoder
 from faqcluster.limits import BATCH_MESSAGES
 from faqcluster.records import OUT_OF_SCOPE
-from faqcluster.vectors import Vectors, slices
+from faqcluster.vectors import Vectors, members, slices
 
 PURE = 0.7
 TEXTBOOK_COSINE = 0.7

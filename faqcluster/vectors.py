@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,19 +14,50 @@ Floats = NDArray[np.float64]
 Ints = NDArray[np.int64]
 Mask = NDArray[np.bool_]
 
+_Float = TypeVar("_Float", np.float32, np.float64)
+_BLOCK = 256
+"""This many rows stay in a core's cache as floats."""
+
 
 def slices(count: int, size: int) -> Iterator[slice]:
+    """Consecutive slices of at most `size` rows that together cover `count` rows."""
     size = max(1, size)
     return (slice(start, min(start + size, count)) for start in range(0, count, size))
 
 
-_BLOCK = 256
-"""Rows that stay in a core's cache as floats."""
+def spaced(count: int, most: int) -> Ints:
+    """Up to `most` evenly spaced rows out of `count`: a sample that is the same each time."""
+    return np.arange(min(count, most)) * count // max(1, min(count, most))
 
 
-def unit(vectors: Vectors) -> Vectors:
-    """Rows of length 1. A zero row stays zero."""
-    return vectors / np.sqrt(np.vecdot(vectors, vectors) + 1e-12)[:, None]
+def members(labels: Ints) -> list[Ints]:
+    """The rows of each label from 0 to the largest. Rows labelled -1 are in none."""
+    order = labels.argsort(kind="stable")
+    return np.split(order, np.searchsorted(labels[order], np.arange(labels.max(initial=-1) + 1)))[1:]
+
+
+def unit(vectors: NDArray[_Float]) -> NDArray[_Float]:
+    """A copy in which each vector along the last axis has length 1. A zero vector stays zero."""
+    return vectors / np.sqrt(np.maximum(np.vecdot(vectors, vectors), 1e-12))[..., None]
+
+
+def whitening(residuals: Vectors, strength: float) -> Vectors:
+    """The (d, d) matrix that shrinks the directions in which `residuals` (n, d) vary.
+
+    Their covariance is shrunk toward the identity: a `strength` of 0 changes nothing, and one near 1 whitens fully.
+    """
+    dimensions = residuals.shape[1]
+    covariance = (residuals.T @ residuals).astype(np.float64)
+    covariance = strength * covariance * dimensions / max(covariance.trace(), 1e-3)
+    covariance += (1 - strength) * np.eye(dimensions)
+    return np.ascontiguousarray(np.linalg.inv(np.linalg.cholesky(covariance)).T, np.float32)
+
+
+def hashed_features(rows: Ints, hashes: Ints, weights: NDArray[Any], shape: tuple[int, int]) -> Floats:
+    """The hashing trick: a matrix in which each feature adds its weight to its row, in the column of its hash."""
+    count, dimensions = shape
+    sums = np.bincount(rows * dimensions + hashes % dimensions, weights, count * dimensions)
+    return np.asarray(sums, np.float64).reshape(shape)
 
 
 def means(vectors: Vectors, starts: Ints) -> Vectors:
@@ -52,6 +84,6 @@ class Compact:
         return self.values.take(rows, axis=0) * self.scales.take(rows)[:, None]
 
     def products(self, rows: Ints, vectors: Vectors) -> Vectors:
-        """Of each vector with each of these rows."""
+        """The dot product of each vector with each of these rows, of shape (vectors, rows)."""
         blocks = (self.values.take(rows[part], axis=0) for part in slices(len(rows), _BLOCK))
         return np.hstack([vectors @ block.astype(np.float32).T for block in blocks]) * self.scales.take(rows)

@@ -14,23 +14,23 @@ from faqcluster.vectors import Floats, Ints, Vectors
 
 @dataclass(frozen=True, slots=True)
 class Agreement:
-    """Each is 1 when the groups are the labels."""
+    """Scores of a clustering against known labels. Each is 1 when the groups are exactly the labels."""
 
     homogeneity: float
-    """Each group holds one label."""
+    """How far each group holds texts of only one label."""
     completeness: float
-    """Each label lies in one group."""
+    """How far the texts of each label lie in only one group."""
     v_measure: float
     ari: float
     """The adjusted Rand index: 0 for groups made by chance."""
     nmi: float
-    """Normalised by the arithmetic mean, as is usual, which makes it equal to the V-measure."""
+    """Mutual information normalised by the arithmetic mean, which makes it equal to the V-measure."""
     accuracy: float
     """The share of texts in the right group, when groups and labels are paired one to one as well as can be."""
 
 
 def agreement(labels: Sequence[str], groups: Ints) -> Agreement:
-    """Texts without a group (-1) count as one more group, which is never right."""
+    """Score groups against labels. Texts without a group (-1) count as one more group, which is never right."""
     truth = np.unique(np.array(labels, dtype=object), return_inverse=True)[1]
     homogeneity, completeness, v_measure = metrics.homogeneity_completeness_v_measure(truth, groups)
     counts = metrics.cluster.contingency_matrix(truth, groups)[:, np.unique(groups) >= 0]

@@ -5,12 +5,12 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
-from faqcluster.clustering.counts import count_like_faqs
+from faqcluster.clustering.grouping import count_like_faqs
 from faqcluster.clustering.neighbours import closest
-from faqcluster.clustering.space import Space, sums, unit
-from faqcluster.clustering.tree import cut
+from faqcluster.clustering.space import Space, sums
+from faqcluster.clustering.ward import cut
 from faqcluster.concurrency import Pool
-from faqcluster.vectors import Floats, Ints, Mask, Vectors
+from faqcluster.vectors import Floats, Ints, Mask, Vectors, unit
 
 # Cosines and weights in the prepared space, set on public data sets together; benchmarks/proposals.py measures them.
 _FINER = 1.55
@@ -46,7 +46,7 @@ def find_cores(space: Space, linkage: Floats, faqs: Ints, granularity: int, pool
     labels = _rejoined(space, labels, _SAME_TOPIC + 0.07 * granularity, pool)
 
     totals = sums(space.points, labels, space.weights)
-    centres = unit(totals.copy())
+    centres = unit(totals)
     fit = np.vecdot(space.points, unit(totals[labels] - space.points)).astype(np.float64)
     nearest, cosines = closest(space.points, centres, 2, pool)
     lead = fit - np.where(nearest[:, 0] == labels, cosines[:, 1], cosines[:, 0]).clip(0)

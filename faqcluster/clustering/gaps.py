@@ -11,11 +11,10 @@ from scipy.special import expit, logit
 
 from faqcluster.clustering.core_members import Cores
 from faqcluster.clustering.neighbours import closest
-from faqcluster.clustering.space import Space, sums, unit
-from faqcluster.clustering.tree import members
+from faqcluster.clustering.space import Space, sums
 from faqcluster.concurrency import Pool
 from faqcluster.records import NO_FAQ_ID
-from faqcluster.vectors import Floats, Ints, Mask, Vectors, slices
+from faqcluster.vectors import Floats, Ints, Mask, Vectors, members, slices, unit
 
 FEWEST_PEOPLE = 3
 PARAPHRASE = 0.68

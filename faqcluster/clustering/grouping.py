@@ -1,23 +1,50 @@
-"""Splitting any texts into groups: the engine of `cluster`."""
+"""Splitting any texts into groups and choosing how many: the engine of `cluster`."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from faqcluster.clustering.counts import Curves, curves
-from faqcluster.clustering.space import project, smooth, unit
-from faqcluster.clustering.tree import cut
-from faqcluster.clustering.ward import first_equals, ward_linkage
+from faqcluster.clustering.space import project, smooth, sums
+from faqcluster.clustering.ward import cut, first_equals, ward_linkage
 from faqcluster.concurrency import LocalPool
 from faqcluster.errors import InvalidInput
-from faqcluster.vectors import Floats, Ints, Vectors
+from faqcluster.vectors import Floats, Ints, Vectors, spaced, unit
 
 METHODS = ("ward", "kmeans")
+
+_MOST_GROUPS = 3000
+_SAMPLE = 3000
+_NEARLY = 0.98
+
+
+@dataclass(frozen=True, slots=True)
+class Curves:
+    """How good the groups are for each cut of Ward's tree that was tried. Past 3,000 texts they are from a sample."""
+
+    ks: list[int]
+    elbow: list[float]
+    """The sum of squared distances to the groups' centres."""
+    silhouette: list[float]
+    """The mean silhouette, computed on squared distances."""
+    compactness: list[float]
+    """The mean distance of a text to its group's centre."""
+    separation: list[float]
+    """The mean distance of a centre to the nearest other."""
+
+    def best(self) -> int:
+        """The fewest groups whose silhouette is nearly the highest.
+
+        The silhouette creeps up as topics split into phrasings, so each tenfold number of groups costs it a tenth.
+        """
+        scores = np.array(self.silhouette) * np.array(self.ks, float) ** -0.05
+        return self.ks[(scores >= _NEARLY * scores.max()).argmax()] if scores.max(initial=0) > 0 else 1
 
 
 @dataclass(frozen=True, slots=True)
 class Grouping:
+    """The groups of a list of texts, with what is needed to plot and explain them."""
+
     labels: Ints
     """Each text's group, the largest first; -1 where the encoder could not read the text."""
     k: int
@@ -69,3 +96,51 @@ def _k_means(points: Vectors, k: int) -> Ints:
 
     starts = 10 if len(points) * k < 10**6 else 1
     return KMeans(k, n_init=starts, random_state=0).fit_predict(points).astype(np.int64)
+
+
+def curves(points: Vectors, linkage: Floats, also: Sequence[int] = ()) -> Curves:
+    """Measure cuts from 2 groups up to a third of the points, about a tenth apart, and `also`."""
+    steps = np.round(2 * 1.12 ** np.arange(70)).astype(int)
+    usual = steps[steps <= np.clip(len(points) // 3, 2, _MOST_GROUPS)].tolist()
+    found = Curves(sorted(k for k in {*usual, *also} if 2 <= k < len(points) and k <= _MOST_GROUPS), [], [], [], [])
+    rows, lengths = spaced(len(points), _SAMPLE), np.vecdot(points, points)
+    sample, index = points[rows], np.arange(len(rows))
+    for k in found.ks:
+        labels = cut(linkage, k)
+        sizes, own = np.bincount(labels), labels[rows]
+        centres = sums(points, labels, 1 / sizes[labels])
+        squares = np.vecdot(centres, centres)
+        spreads = (np.bincount(labels, lengths) / sizes - squares).clip(0)
+        gaps = (lengths[rows, None] + squares - 2 * sample @ centres.T).clip(0)
+        found.elbow.append(float(sizes @ spreads))
+        found.compactness.append(float(np.sqrt(gaps[index, own]).mean()))
+
+        gaps += spreads.astype(np.float32)  # now the mean squared distance to each group's members
+        inside = gaps[index, own] * sizes[own] / (sizes[own] - 1).clip(1)
+        gaps[index, own] = np.inf
+        outside = gaps.min(axis=1)
+        scores = (outside - inside) / np.maximum(outside, inside).clip(1e-6) * (sizes[own] > 1)
+        found.silhouette.append(float(scores.mean()))
+
+        apart = squares[:, None] + squares - 2 * centres @ centres.T
+        np.fill_diagonal(apart, np.inf)
+        found.separation.append(float(np.sqrt(apart.min(axis=1).clip(0)).mean()))
+    return found
+
+
+def count_like_faqs(points: Vectors, linkage: Floats, faqs: Ints) -> float:
+    """The silhouette's count, drawn toward the cuts that best reproduce the FAQs: they show how fine a topic is.
+
+    `faqs` is positive for the rows that are wordings.
+    """
+    from sklearn.metrics import adjusted_rand_score
+
+    tried = curves(points, linkage)
+    rows = np.flatnonzero(faqs > 0)
+    telling = int((np.unique(faqs[rows], return_counts=True)[1] > 1).sum())
+    if telling < 2 or not tried.ks:
+        return tried.best()
+    agreement = np.array([adjusted_rand_score(faqs[rows], cut(linkage, k)[rows]) for k in tried.ks])
+    fitting = np.array(tried.ks)[agreement >= agreement.max() - 0.1 * abs(agreement.max())]
+    trust = telling / (telling + 10)
+    return float(tried.best() ** (1 - trust) * np.exp(trust * np.log(fitting).mean()))

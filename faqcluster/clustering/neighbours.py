@@ -77,7 +77,10 @@ def neighbours(
 
 
 def closest(vectors: Vectors, targets: Vectors, count: int, pool: Pool) -> tuple[Ints, Floats]:
-    """For each vector, the `count` targets with the largest dot products, and those. For small counts; -1 pads."""
+    """For each vector, the `count` targets with the largest dot products, and those products.
+
+    Both results have shape (vectors, count), and are padded with -1 if there are too few targets. Keep `count` small.
+    """
     shared = pool.share(targets)
     found, products = np.full((len(vectors), count), -1), np.full((len(vectors), count), -1.0)
     parts = list(slices(len(vectors) if len(targets) else 0, _BLOCK))

@@ -9,7 +9,7 @@ from scipy import sparse
 from faqcluster.clustering.neighbours import closest, neighbours
 from faqcluster.concurrency import Pool
 from faqcluster.text.keywords import public_words
-from faqcluster.vectors import Floats, Ints, Vectors, slices
+from faqcluster.vectors import Floats, Ints, Vectors, slices, spaced, unit, whitening
 
 _DIMENSIONS = 96
 _LSI_DIMENSIONS = 100
@@ -22,11 +22,13 @@ _FITTED_ROWS = 20_000
 
 @dataclass(frozen=True, slots=True)
 class Space:
+    """Texts as unit points, with the graph of their nearest neighbours."""
+
     points: Vectors
     smoothed: Vectors
     """Each point drawn toward its neighbours, which opens gaps between topics. Ward runs on these."""
     links: sparse.coo_array
-    """Symmetric: how strongly two points are neighbours."""
+    """The symmetric (n, n) neighbour graph, whose values say how close two neighbours are."""
     weights: Floats
 
     def refined(self, labels: Ints, pool: Pool) -> Ints:
@@ -40,22 +42,11 @@ class Space:
         return labels
 
 
-def unit(vectors: Vectors) -> Vectors:
-    """Scale rows to length 1, in place. Rows of zeros stay so."""
-    vectors /= np.sqrt(np.vecdot(vectors, vectors)).clip(1e-12)[:, None]
-    return vectors
-
-
 def sums(vectors: Vectors, labels: Ints, weights: Floats | None = None) -> Vectors:
     """The weighted sum of the vectors of each label, from 0 to the largest."""
     values = np.ones(len(labels), np.float32) if weights is None else weights.astype(np.float32)
     shape = labels.max(initial=-1) + 1, len(labels)
     return sparse.csc_array((values, labels, np.arange(len(labels) + 1)), shape) @ vectors
-
-
-def spaced(count: int, most: int) -> Ints:
-    """Up to `most` evenly spaced rows out of `count`."""
-    return np.arange(min(count, most)) * count // max(1, min(count, most))
 
 
 def common(vectors: Vectors) -> Vectors:
@@ -70,17 +61,18 @@ def common(vectors: Vectors) -> Vectors:
 def project(texts: Sequence[str], vectors: Vectors, faqs: Ints | None = None) -> Vectors:
     """Unit points that join the encoder's vectors with the texts' words. `faqs` is positive where the FAQ is known."""
     centre, lexical = common(vectors), _LSI_WEIGHT * _lexical(texts)
-    whitening = None if faqs is None else _whitening(vectors, faqs)
+    matrix = None if faqs is None else _style_whitening(vectors, faqs)
 
     def joined(rows: Ints | slice) -> Vectors:
         meaning = vectors[rows] - centre
-        return np.hstack([unit(meaning if whitening is None else meaning @ whitening), lexical[rows]])
+        return np.hstack([unit(meaning if matrix is None else meaning @ matrix), lexical[rows]])
 
     axes = _main_axes(joined(spaced(len(vectors), _FITTED_ROWS)), _DIMENSIONS)
     return np.vstack([unit(joined(part) @ axes) for part in slices(len(vectors), 4096)])
 
 
 def smooth(points: Vectors, weights: Floats, pool: Pool) -> Space:
+    """Link each of the unit `points` (n, d) to its nearest neighbours, and draw it toward them."""
     near, squares = neighbours(points, min(_NEIGHBOURS, 2 + len(points) // 40), pool)
     count = near.shape[1]
     strengths = (1 - squares / 2).clip(0.01) / (1 + np.arange(count, dtype=np.float32) / 3)
@@ -111,7 +103,7 @@ def _main_axes(rows: Vectors | sparse.csr_matrix, count: int) -> Vectors:
     return randomized_svd(rows, min(count, *rows.shape), n_oversamples=30, n_iter=3, random_state=0)[2].T
 
 
-def _whitening(vectors: Vectors, faqs: Ints) -> Vectors | None:
+def _style_whitening(vectors: Vectors, faqs: Ints) -> Vectors | None:
     """Shrinks the directions in which texts of one FAQ differ: they are style, not topic."""
     rows = np.flatnonzero(faqs > 0)
     rows = rows[spaced(len(rows), _FITTED_ROWS)]
@@ -120,7 +112,4 @@ def _whitening(vectors: Vectors, faqs: Ints) -> Vectors | None:
     if not freedom:
         return None
     residuals = vectors[rows] - sums(vectors[rows], labels, 1 / sizes[labels])[labels]
-    spread = (residuals.T @ residuals).astype(np.float64)
-    trust = _WHITENING * freedom / (freedom + 100)
-    spread = trust * spread * len(spread) / max(spread.trace(), 1e-3) + (1 - trust) * np.eye(len(spread))
-    return np.linalg.inv(np.linalg.cholesky(spread)).T.astype(np.float32)
+    return whitening(residuals, _WHITENING * freedom / (freedom + 100))

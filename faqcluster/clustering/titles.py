@@ -1,4 +1,4 @@
-"""Telling a person what a group of texts is about."""
+"""A title, keywords and varied examples, which tell a person what a group of texts is about."""
 
 import re
 from collections import Counter
@@ -7,10 +7,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from faqcluster.clustering.space import spaced, unit
 from faqcluster.text.keywords import is_filler, keywords, public_words
 from faqcluster.text.redaction import PLACEHOLDER
-from faqcluster.vectors import Floats, Ints, Vectors
+from faqcluster.vectors import Floats, Ints, Vectors, spaced, unit
 
 _SAMPLE = 500
 _PERSONAL = re.compile(r"\d(?:\W?\d){3}|@|://|\bmy name(?: is|'s)|\b(?:mr|mrs|ms|dr)\b", re.IGNORECASE)

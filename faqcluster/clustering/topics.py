@@ -10,13 +10,12 @@ from scipy.sparse.csgraph import connected_components
 from faqcluster.clustering.core_members import find_cores
 from faqcluster.clustering.gaps import FEWEST_PEOPLE, PARAPHRASE, Gaps, Topic, Traffic
 from faqcluster.clustering.neighbours import closest
-from faqcluster.clustering.space import common, project, smooth, spaced, unit
-from faqcluster.clustering.tree import cut, members
-from faqcluster.clustering.ward import ward_linkage
+from faqcluster.clustering.space import common, project, smooth
+from faqcluster.clustering.ward import cut, ward_linkage
 from faqcluster.concurrency import LocalPool, Pool
 from faqcluster.matching import Wordings
 from faqcluster.records import NO_FAQ_ID, Progress, no_progress
-from faqcluster.vectors import Floats, Ints, Mask, Vectors
+from faqcluster.vectors import Floats, Ints, Mask, Vectors, members, spaced, unit
 
 __all__ = ["MOST_TEXTS", "Topic", "Topics", "Traffic", "find_topics", "halves"]
 

@@ -16,10 +16,10 @@ from faqcluster.vectors import Floats, Ints, Mask, slices
 _CANDIDATES = 12
 _TIE = 1 + 1e-10
 """Costs within this factor are equal: float64 cannot order them reliably."""
-_PATIENCE = 30
+_SEARCH_RATIO = 30
 """A search is put off until a round merges fewer than one pair for this many clusters that wait for it."""
 _CELLS = 2**16
-"""Numbers that are gathered at a time: few enough to stay in cache."""
+"""This many numbers are gathered at a time, which is few enough to stay in a core's cache."""
 
 
 def ward_linkage(vectors: ArrayLike, weights: ArrayLike | None = None, *, pool: Pool | None = None) -> Floats:
@@ -45,6 +45,17 @@ def ward_linkage(vectors: ArrayLike, weights: ArrayLike | None = None, *, pool: 
     return _matrix(*(np.concatenate(column) for column in zip(*merges, strict=True)))
 
 
+def cut(linkage: Floats, count: int) -> Ints:
+    """Each row's group, numbered from 0, when the tree is cut into `count` groups."""
+    rows = len(linkage) + 1
+    made = max(0, rows - count)
+    tops = np.arange(rows + made)
+    tops[linkage[:made, :2].astype(np.int64)] = rows + np.arange(made)[:, None]
+    while ((above := tops[tops]) != tops).any():
+        tops = above
+    return np.unique(tops[:rows], return_inverse=True)[1]
+
+
 class _Clusters:
     """The live clusters, each with a few candidates for its nearest neighbour.
 
@@ -67,7 +78,7 @@ class _Clusters:
     def merge_round(self) -> tuple[Ints, Ints, Floats]:
         """Merge at least one pair. Returns the slots that live on, those that end, and the costs."""
         kept, gone, costs, unsure = self._pairs()
-        if len(kept) * _PATIENCE < len(unsure):
+        if len(kept) * _SEARCH_RATIO < len(unsure):
             if len(unsure) > _CANDIDATES:
                 self._search(unsure)
                 unsure = self._pairs()[3]
@@ -200,7 +211,7 @@ def _checked(vectors: ArrayLike, weights: ArrayLike | None) -> tuple[Array, Floa
 
 
 def first_equals(points: Array) -> Ints:
-    """For each row, the first one that equals it."""
+    """For each row of `points` (n, d), the index of the first row that equals it."""
     seen: dict[int, int] = {}
     firsts = (seen.setdefault(hash((point + 0.0).tobytes()), row) for row, point in enumerate(points))  # -0.0 is 0.0
     originals = np.fromiter(firsts, np.int64, len(points))

@@ -57,8 +57,7 @@ def load_encoder(name: str, *, truncate: bool = False) -> Encoder:
 
 def language_advice(encoder: Encoder, texts: Sequence[str]) -> str | None:
     """What to tell the owner of these FAQ texts, if the encoder knows only English and they are not in it."""
-    from faqcluster.encoders.english import mostly_english
-    from faqcluster.encoders.sbert import Sbert
+    from faqcluster.encoders.sbert import Sbert, mostly_english
 
     if not isinstance(encoder, Sbert) or not encoder.english_only or mostly_english(texts, encoder.has_word):
         return None

@@ -27,17 +27,17 @@ class EncoderOptions:
     """How an encoder learns from the texts. Each encoder ignores those that are not its own."""
 
     min_df: int | None = None
-    """counts, tfidf, lsi: drop words in fewer texts than this. By default 1, rising to 10 with the amount of text."""
+    """Bags of words drop words that are in fewer texts than this: by default 1, rising to 10 in large corpora."""
     stop_words: bool = True
-    """counts, tfidf, lsi: drop English stop words."""
+    """Whether bags of words drop English stop words."""
     dimensions: int = 100
-    """lsi, word2vec, fasttext."""
+    """The length of the vectors that LSI, word2vec and fastText learn."""
     cbow: bool = False
-    """word2vec, fasttext, tuning: CBOW in place of skip-gram."""
+    """Whether word vectors are trained or tuned with CBOW in place of skip-gram."""
     tfidf_weights: bool = False
-    """Word vectors: weight each word by TF-IDF."""
+    """Whether a text's word vectors are weighted by TF-IDF before they are averaged."""
     tune: bool = False
-    """A word-vector file: tune it to the texts."""
+    """Whether a word-vector file is tuned to the texts first."""
 
 
 def fit_encoder(name: str, texts: Sequence[str], options: EncoderOptions, *, truncate: bool = False) -> Encoder:
@@ -75,7 +75,7 @@ class BagOfWords:
             raise InvalidInput(
                 f"No words are left for {kind}. Lower --min-df, pass --keep-stop-words, or choose the encoder sbert."
             ) from error
-        self._columns = _strongest(matrix, options.dimensions) if kind == "lsi" else _folding(matrix)
+        self._columns = _lsi_projection(matrix, options.dimensions) if kind == "lsi" else _column_projection(matrix)
 
     def encode(self, texts: Sequence[str]) -> Vectors:
         if not len(texts):
@@ -91,14 +91,14 @@ class BagOfWords:
         return [word for word in found if word not in self._stop_words and (len(word) > 1 or not word.isascii())]
 
 
-def _strongest(matrix: Any, dimensions: int) -> Vectors:
+def _lsi_projection(matrix: Any, dimensions: int) -> Vectors:
     if dimensions < 1:
         raise InvalidInput("LSI needs at least 1 dimension.")
     _, lengths, directions = randomized_svd(matrix, min(dimensions, *matrix.shape), random_state=0)
     return directions[lengths > 1e-4 * lengths[0]].T
 
 
-def _folding(matrix: Any) -> Any:
+def _column_projection(matrix: Any) -> Any:
     """Gives each word a column, while the dense matrix stays small. Past that, rare words share columns.
 
     Random signs make their collisions cancel on average, which keeps the distances between texts.

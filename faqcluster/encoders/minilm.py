@@ -32,7 +32,7 @@ _THREAD_TOKENS = 40
 
 
 class MiniLM(Sbert[list[int]]):
-    """Its chunks are lists of token ids."""
+    """The default model, in 8 bits where the processor computes that rightly. A chunk is a list of token ids."""
 
     english_only = True
 

@@ -9,7 +9,7 @@ import tempfile
 from pathlib import Path
 from typing import Literal
 
-from faqcluster.encoders.hub import downloading
+from faqcluster.encoders.sbert import downloading
 from faqcluster.errors import Unavailable
 
 log = logging.getLogger(__name__)
@@ -17,7 +17,7 @@ log = logging.getLogger(__name__)
 REPOSITORY = "Xenova/all-MiniLM-L6-v2"
 REVISION = "751bff37182d3f1213fa05d7196b954e230abad9"
 _FORMAT = 3
-"""Raise it whenever the prepared files change."""
+"""The version of the prepared files, which must rise whenever their content changes."""
 
 KNOWN_TOKENS = [101, 2129, 2079, 1045, 25141, 2026, 20786, 1029, 102]
 """The text "how do i reset my password?", whose float32 vector is kept beside the model."""

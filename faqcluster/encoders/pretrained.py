@@ -10,14 +10,13 @@ from typing import Any
 import numpy as np
 from huggingface_hub import hf_hub_download, try_to_load_from_cache
 
-from faqcluster.encoders.hub import downloading
-from faqcluster.encoders.sbert import MINILM, MINILM_WEIGHTS, Sbert
+from faqcluster.encoders.sbert import MINILM, MINILM_WEIGHTS, Sbert, downloading
 from faqcluster.errors import InvalidInput, require
 from faqcluster.vectors import Vectors
 
 
 class Pretrained(Sbert[str]):
-    """Its chunks are pieces of the text."""
+    """A model that sentence-transformers runs. A chunk is a piece of the text."""
 
     def __init__(self, source: str | Path, *, truncate: bool = False) -> None:
         self._model, folder = _open_folder(source) if isinstance(source, Path) else _open_named(source)

@@ -1,19 +1,32 @@
-"""What SBERT models have in common, whichever library runs them: unreadable texts, long texts and identity."""
+"""What SBERT models have in common, whichever library runs them: downloads, long texts and foreign languages."""
 
+import logging
+import re
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from itertools import pairwise
 from typing import Generic, TypeVar
+from unicodedata import east_asian_width
 
 import numpy as np
 
-from faqcluster.encoders.english import in_latin_script
-from faqcluster.text.normalising import storable
+from faqcluster.errors import NotFound, Unavailable
+from faqcluster.text.normalising import normalise, storable, words
+from faqcluster.text.redaction import PLACEHOLDER
 from faqcluster.vectors import Vectors
+
+log = logging.getLogger(__name__)
 
 MINILM = "sentence-transformers/all-MiniLM-L6-v2"
 MINILM_WEIGHTS = "53aa51172d14"
-"""How the SHA-256 of its model.safetensors starts."""
+"""The start of the SHA-256 of the model's weights."""
+
+_LATIN = re.compile("[a-z\xdf-\u024f\u1e00-\u1eff]")
+# Common in English, and not in other languages: so no "is", "of", "do", "to", "in", "was" or "will".
+_ENGLISH = frozenset(
+    "the and with what how why when where which who you your this that does from have not are it using".split()  # noqa: SIM905
+)
 
 Chunk = TypeVar("Chunk")
 
@@ -41,7 +54,7 @@ class Sbert(ABC, Generic[Chunk]):
             if chunks:
                 for row, vector in zip(rows, self._encode_chunks(chunks), strict=True):
                     vectors[row] += vector
-        vectors /= np.sqrt(np.einsum("ij,ij->i", vectors, vectors) + 1e-20)[:, None]
+        vectors /= np.sqrt(np.einsum("ij,ij->i", vectors, vectors) + 1e-20)[:, None]  # In place, as it may be large.
         return vectors
 
     @abstractmethod
@@ -50,11 +63,11 @@ class Sbert(ABC, Generic[Chunk]):
 
     @abstractmethod
     def _chunks(self, text: str) -> list[Chunk]:
-        """Cut a text at its `_spans`."""
+        """Cut a text into the chunks that `_spans` gives for its number of tokens."""
 
     @abstractmethod
     def _encode_chunks(self, chunks: list[Chunk]) -> Vectors:
-        """A unit row for each."""
+        """A unit vector for each chunk, of shape (chunks, dimensions)."""
 
     def _can_read(self, text: str) -> bool:
         # To an English model all Russian texts look alike, so they would match each other with great confidence.
@@ -68,3 +81,52 @@ class Sbert(ABC, Generic[Chunk]):
             return [(0, min(tokens, self._max_tokens))]
         count = -(-tokens // self._max_tokens)
         return list(pairwise(tokens * i // count for i in range(count + 1)))
+
+
+def in_latin_script(text: str) -> bool:
+    """Whether most of the text's letters, if it has any, are Latin."""
+    if text.isascii():
+        return True
+    text = PLACEHOLDER.sub("", normalise(text))
+    others = [letter for letter in _LATIN.sub("", text) if letter.isalpha()]
+    # A Chinese, Japanese or Korean character says about as much as three letters.
+    weight = sum(3 if east_asian_width(letter) == "W" else 1 for letter in others)
+    return not others or len(_LATIN.findall(text)) > weight
+
+
+def mostly_english(texts: Sequence[str], has_word: Callable[[str], bool]) -> bool:
+    """Whether few of the texts are foreign. `has_word` looks a word up in an English vocabulary."""
+    sample = texts[:: len(texts) // 2000 + 1]
+    return sum(_is_foreign(normalise(text), has_word) for text in sample) <= 0.2 * len(sample)
+
+
+def _is_foreign(text: str, has_word: Callable[[str], bool]) -> bool:
+    if not in_latin_script(text):
+        return True
+    # Jargon is not in the vocabulary either, but it comes in short phrases, or among English words.
+    every = words(text.replace("'", " "))
+    if len(every) < (4 if text.isascii() else 2) or not _ENGLISH.isdisjoint(every):
+        return False
+    known = [has_word(word) for word in every if len(word) > 3 and word.isalpha()]
+    return 2 * sum(known) < len(known)
+
+
+@contextmanager
+def downloading(model: str, revision: str | None = None) -> Iterator[None]:
+    """Wrap a download from the Hugging Face hub, so that it fails quickly and says what to do."""
+    from huggingface_hub import get_hf_file_metadata, hf_hub_url
+    from huggingface_hub.errors import RepositoryNotFoundError
+
+    try:
+        # One request with no retries. With no network, a download retries each file for half a minute.
+        get_hf_file_metadata(hf_hub_url(model, "config.json", revision=revision), timeout=10)
+        log.warning("Downloading the model %s. This happens once.", model)  # Only terminals get a progress bar.
+        yield
+    except RepositoryNotFoundError as error:
+        raise NotFound(f"There is no folder or public model '{model}'. Check the name, or set HF_TOKEN.") from error
+    except Exception as error:  # The hub's releases use different HTTP libraries, each with its own errors.
+        raise Unavailable(
+            f"The model {model} is not on this machine, and fetching it failed ({type(error).__name__}). "
+            "Run `faqcluster model download` where huggingface.co can be reached, copy ~/.cache/huggingface here and "
+            'point HF_HOME at it. Or set encoder to a local model folder, or to "ngrams", which needs no model.'
+        ) from error

@@ -10,12 +10,13 @@ from typing import Any
 
 import numpy as np
 
+from faqcluster.encoders.ngrams import character_ngrams
 from faqcluster.errors import InvalidInput, NotFound, require
 from faqcluster.text.normalising import normalise, words
-from faqcluster.vectors import Vectors
+from faqcluster.vectors import Vectors, unit
 
 MOST_WORDS = 500_000
-"""Read from a file. Published files put the commonest words first, and their millions of others cost gigabytes."""
+"""At most this many words are read. Published files list the commonest first, and the rest would cost gigabytes."""
 
 _FASTTEXT_MAGIC = (793712314).to_bytes(4, "little")
 _WORD2VEC_HEADER = re.compile(rb"\d+ \d+\s*")
@@ -39,18 +40,18 @@ class WordVectors:
             for word, count in Counter(words(normalise(text))).items():
                 if key := self.key(word):
                     vectors[row] += count * self._weights.get(word, self._rarest) * self.keyed[key]
-        return vectors / np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1e-12)
+        return unit(vectors)
 
     def key(self, word: str) -> str | None:
-        """What to look a normalised word up by, if it has a vector."""
+        """The spelling under which the file has a vector for this normalised word, if it has one."""
         if word in self.spellings:
             return self.spellings[word]
         # fastText gives any string a vector, but from pieces that it never saw, that vector is noise.
-        return word if self.has_subwords and not self._pieces.isdisjoint(_pieces(word)) else None
+        return word if self.has_subwords and not self._pieces.isdisjoint(character_ngrams(word, 4)) else None
 
     @cached_property
     def _pieces(self) -> set[str]:
-        return {piece for word in self.spellings for piece in _pieces(word)}
+        return {piece for word in self.spellings for piece in character_ngrams(word, 4)}
 
 
 def load_word_vectors(path: Path) -> WordVectors:
@@ -82,8 +83,3 @@ def load_word_vectors(path: Path) -> WordVectors:
         ) from error
     with path.open("rb") as file:
         return WordVectors(keyed, f"words@{hashlib.file_digest(file, 'sha256').hexdigest()[:16]}:mean")
-
-
-def _pieces(word: str) -> list[str]:
-    marked = f"<{word}>"
-    return [marked[start : start + 4] for start in range(len(marked) - 3)]

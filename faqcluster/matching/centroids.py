@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from faqcluster.vectors import Ints, Vectors, means, unit
+from faqcluster.vectors import Ints, Vectors, means, unit, whitening
 
 _SHRINKAGE = 0.6
 _FAQS_TO_TRUST_THE_CENTRE = 5
@@ -21,15 +21,12 @@ class Metric:
     @classmethod
     def fit(cls, vectors: Vectors, starts: Ints) -> "Metric":
         """With few FAQs, or one wording each, this falls back smoothly to the plain cosine."""
-        dimensions = vectors.shape[1]
         centroids = means(vectors, starts)
         centre = centroids.sum(0) / (len(centroids) + _FAQS_TO_TRUST_THE_CENTRE)
         residuals = vectors - centroids.repeat(np.diff(starts), axis=0)
-        spread = (residuals.T @ residuals).astype(np.float64)
         freedom = len(vectors) - len(centroids)
-        trust = _SHRINKAGE * freedom / (freedom + _WORDINGS_TO_TRUST_THE_SPREAD)
-        spread = trust * spread * dimensions / max(spread.trace(), 1e-3) + (1 - trust) * np.eye(dimensions)
-        return cls(centre, np.ascontiguousarray(np.linalg.inv(np.linalg.cholesky(spread)).T, np.float32))
+        strength = _SHRINKAGE * freedom / (freedom + _WORDINGS_TO_TRUST_THE_SPREAD)
+        return cls(centre, whitening(residuals, strength))
 
     def centred(self, vectors: Vectors) -> Vectors:
         return unit(vectors - self.centre)

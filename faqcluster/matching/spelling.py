@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from faqcluster.vectors import Ints, Vectors, unit
+from faqcluster.vectors import Ints, Vectors, hashed_features, unit
 
 DIMENSIONS = 2048
 _TABLE_BITS = 19
@@ -87,6 +87,5 @@ class Spelling:
 
     def encode(self, bare_texts: Sequence[str]) -> Vectors:
         slots, texts = _grams(bare_texts)
-        places = (slots & (DIMENSIONS - 1)) + texts * DIMENSIONS
-        sums = np.bincount(places, self.weights.take(slots), len(bare_texts) * DIMENSIONS)
-        return unit(sums.astype(np.float32).reshape(-1, DIMENSIONS))
+        sums = hashed_features(texts, slots, self.weights.take(slots), (len(bare_texts), DIMENSIONS))
+        return unit(sums.astype(np.float32))

@@ -11,14 +11,13 @@ import numpy as np
 from faqcluster.clustering.agreement import Agreement, agreement, memberships
 from faqcluster.clustering.grouping import Grouping, group
 from faqcluster.clustering.titles import describe
-from faqcluster.clustering.tree import members
 from faqcluster.encoders import DEFAULT
 from faqcluster.encoders.fitted import EncoderOptions, fit_encoder
 from faqcluster.formats.messages import Texts
 from faqcluster.formats.tabular import write_table
 from faqcluster.plots.svg import shortened
 from faqcluster.records import Progress, no_progress
-from faqcluster.vectors import Vectors
+from faqcluster.vectors import Vectors, members
 from faqcluster.workflows.workbench_texts import Source, encode, normalised, read
 
 _TITLE_CHARS = 120

@@ -12,14 +12,13 @@ from sklearn.svm import LinearSVC
 
 from faqcluster.clustering.agreement import Agreement, agreement
 from faqcluster.clustering.grouping import group
-from faqcluster.clustering.space import unit
 from faqcluster.encoders import DEFAULT
 from faqcluster.encoders.fitted import EncoderOptions, fit_encoder
 from faqcluster.errors import InvalidInput, Unavailable
 from faqcluster.matching import Matcher, Wordings
 from faqcluster.matching.folds import folds
 from faqcluster.records import Progress, no_progress
-from faqcluster.vectors import Mask, Vectors
+from faqcluster.vectors import Mask, Vectors, unit
 from faqcluster.workflows.workbench_texts import Source, encode, normalised, read
 
 ENCODERS = (DEFAULT, "ngrams", "counts", "tfidf", "lsi", "word2vec", "fasttext")

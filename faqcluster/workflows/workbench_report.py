@@ -12,7 +12,6 @@ from markupsafe import Markup
 
 from faqcluster.clustering.grouping import group
 from faqcluster.clustering.titles import describe, varied
-from faqcluster.clustering.tree import members
 from faqcluster.formats.files import replacing
 from faqcluster.plots import STYLESHEET
 from faqcluster.plots.charts import lines
@@ -20,7 +19,7 @@ from faqcluster.plots.dendrogram import branches, dendrogram
 from faqcluster.plots.projection import project
 from faqcluster.plots.scatter import Mark, scatter
 from faqcluster.plots.svg import colour
-from faqcluster.vectors import Floats
+from faqcluster.vectors import Floats, members
 from faqcluster.workflows.workbench_clustering import Clustering, headline
 from faqcluster.workflows.workbench_words import words_around
 

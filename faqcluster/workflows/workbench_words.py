@@ -7,13 +7,12 @@ from pathlib import Path
 
 import numpy as np
 
-from faqcluster.clustering.space import unit
 from faqcluster.encoders import words_training
 from faqcluster.encoders.words import WordVectors, load_word_vectors
 from faqcluster.errors import InvalidInput, NotFound
 from faqcluster.formats.files import replacing
 from faqcluster.text.normalising import normalise
-from faqcluster.vectors import Vectors
+from faqcluster.vectors import Vectors, unit
 from faqcluster.workflows.workbench_texts import Source, read
 
 _SUFFIXES = (".vec", ".txt", ".bin")

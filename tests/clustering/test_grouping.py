@@ -4,8 +4,9 @@ from scipy.cluster.hierarchy import fcluster, linkage
 from sklearn.metrics import adjusted_rand_score, silhouette_score
 
 from faqcluster.clustering.grouping import METHODS, group
-from faqcluster.clustering.tree import cut, members
+from faqcluster.clustering.ward import cut
 from faqcluster.errors import InvalidInput
+from faqcluster.vectors import members
 from tests.clustering.shop import GIFT_WRAP, PASSWORD
 
 POINTS = np.random.default_rng(0).normal(size=(200, 7)).astype(np.float32)
