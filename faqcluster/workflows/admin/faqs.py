@@ -1,6 +1,6 @@
 """The FAQ list: reading it, and an admin's changes to it."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 from sqlalchemy import Connection
 
 from faqcluster.errors import Conflict, InvalidInput
-from faqcluster.records import NO_FAQ_ID, FaqList, FaqRecord, Progress, Tags, no_progress
+from faqcluster.records import NO_FAQ_ID, FaqList, FaqRecord, Progress, Tags, listed, no_progress
 from faqcluster.store import decisions, faqs, totals
 from faqcluster.store.decisions import Decision
 from faqcluster.store.faqs import FaqRow, Wording
@@ -80,10 +80,11 @@ class Faqs:
         by: str | None = None,
     ) -> Faq:
         fields = checked_fields(question=question, answer=answer, key=key, tags=tags)
-        encode_ahead(self._workspace, [question, *wordings])
+        texts = [question, *listed(wordings)]
+        encode_ahead(self._workspace, texts)
         with self._db.writing() as connection:
             faq = create_faq(connection, **fields)
-            faqs.add_wordings(connection, admin_wordings(faq.id, [question, *wordings]))
+            faqs.add_wordings(connection, admin_wordings(faq.id, texts))
             decisions.record(connection, "add", actor(by), faq.id, after=fields)
             announce(connection, [faq.id])
         self._workspace.catalog_changed(wordings=True)
@@ -104,7 +105,7 @@ class Faqs:
     ) -> Faq:
         """Change what is given. An empty `answer` leaves the words to the host bot; empty `tags` serve everyone."""
         fields = checked_fields(question=question, answer=answer, key=new_key, tags=tags, draft=draft)
-        new_texts = [*filter(None, [question]), *add_wordings]
+        new_texts = [*filter(None, [question]), *listed(add_wordings)]
         encode_ahead(self._workspace, new_texts)
         with self._db.writing() as connection:
             faq = faqs.get(connection, key)
@@ -114,7 +115,7 @@ class Faqs:
                     f"There is already an FAQ with the key '{changes['key']}'. Choose another, or merge them."
                 )
             present = _text_ids(connection, faq.id)
-            gone = _removable(remove_wordings, present, changes.get("question", faq.question))
+            gone = _removable(listed(remove_wordings), present, changes.get("question", faq.question))
             added = [new for new in admin_wordings(faq.id, new_texts) if new.text_id not in present]
             rematch = bool(added or gone or changes.keys() & {"tags", "draft"})
             if changes or rematch:
@@ -170,9 +171,10 @@ class Faqs:
         self, *, add: Sequence[str] = (), remove: Sequence[str] = (), by: str | None = None
     ) -> Texts:
         """Add or remove counter-examples, which are texts that must not be answered. Returns all of them."""
+        add = listed(add)
         encode_ahead(self._workspace, add)
         with self._db.writing() as connection:
-            gone = _removable(remove, _text_ids(connection, NO_FAQ_ID), None)
+            gone = _removable(listed(remove), _text_ids(connection, NO_FAQ_ID), None)
             faqs.remove_wordings(connection, NO_FAQ_ID, gone)
             faqs.add_wordings(connection, admin_wordings(NO_FAQ_ID, add))
             decisions.record(
@@ -184,7 +186,7 @@ class Faqs:
 
     def import_files(
         self,
-        paths: Sequence[str | Path],
+        paths: Iterable[str | Path] | Path,
         *,
         dry_run: bool = False,
         prune: bool = False,
@@ -197,7 +199,8 @@ class Faqs:
         from faqcluster.workflows.admin.faq_import import import_faqs
 
         how = {"dry_run": dry_run, "prune": prune, "overwrite": overwrite}
-        return import_faqs(self._workspace, [*map(Path, paths)], reading, **how, by=actor(by), progress=progress)
+        files: list[str | Path] = listed(paths)
+        return import_faqs(self._workspace, [*map(Path, files)], reading, **how, by=actor(by), progress=progress)
 
     def export(self, path: str | Path, format: str | None = None) -> Texts:
         """Write the FAQs to a file, and return notes on what its format cannot hold."""

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 from sqlalchemy import Connection
 
 from faqcluster.errors import Conflict, InvalidInput, NotFound
-from faqcluster.records import Tags
+from faqcluster.records import Tags, listed
 from faqcluster.store import decisions, faqs, messages, proposals
 from faqcluster.store.decisions import Decision
 from faqcluster.store.faqs import FaqRow, Wording
@@ -235,7 +235,7 @@ class Proposals:
     def _chosen(self, id: int, only: Collection[str], without: Collection[str]) -> tuple[ProposalRow, Members]:
         with self._db.reading() as connection:
             proposal, members = _undecided(connection, id), proposals.load_members(connection, id)
-            wanted, unwanted = _text_ids(connection, only), _text_ids(connection, without)
+            wanted, unwanted = _text_ids(connection, listed(only)), _text_ids(connection, listed(without))
         members = [m for m in members if (m.text_id in wanted or not only) and m.text_id not in unwanted]
         if not members:
             raise InvalidInput(f"None of the messages of proposal {id} is left. Choose at least one.")
