@@ -12,13 +12,15 @@ from faqcluster.store.tables import decisions, faqs, messages, proposals
 
 
 class Place(NamedTuple):
-    """Where a message stands among the others."""
+    """A message's position in the order of time, from which the next page starts."""
 
     sent_at: float
     number: int
 
 
 class Glimpse(NamedTuple):
+    """The columns of a message that the pages show."""
+
     sent_at: float
     number: int
     id: str
@@ -41,7 +43,7 @@ class Decided:
     title: str
     size: int
     kind: str
-    """approve, extend or dismiss."""
+    """The kind of the decision: approve, extend or dismiss."""
     actor: str
     made_at: datetime
     faq_id: int | None
@@ -59,7 +61,10 @@ def newest(
     before: datetime | None = None,
     **equal: object,
 ) -> Iterator[Glimpse]:
-    """Newest first, going on from `after`. `equal` may name one of faq_id, feedback and outcome: each has an index."""
+    """Yield messages from the newest back, going on from `after`.
+
+    `equal` may give a value for one of the indexed columns: faq_id, feedback or outcome.
+    """
     c = messages.c
     sent_at = sa.type_coerce(c.sent_at, sa.Double)
     query = sa.select(sent_at, *(c[name] for name in Glimpse._fields[1:])).filter_by(**equal)
@@ -75,13 +80,13 @@ def newest(
 
 
 def names(connection: Connection, faq_ids: Collection[int]) -> dict[int, tuple[str, str]]:
-    """Key and question of those FAQs that are not removed."""
+    """Return the key and the question of each of these FAQs by its id, unless it is removed."""
     query = sa.select(faqs.c.id, faqs.c.key, faqs.c.question).where(faqs.c.id.in_(faq_ids), faqs.c.removed.is_(None))
     return {id: (key, question) for id, key, question in connection.execute(query) if id}
 
 
 def decided(connection: Connection, kinds: Collection[str], limit: int, offset: int = 0) -> list[Decided]:
-    """Newest first."""
+    """Return the decisions of these kinds that have not been undone, newest first."""
     d = decisions.c
     query: Any = sa.select(d.proposal_id, proposals.c.title, proposals.c.size, d.kind, d.actor, d.made_at, d.faq_id)
     query = query.add_columns(faqs.c.key, faqs.c.question).join(proposals, proposals.c.id == d.proposal_id)

@@ -13,7 +13,7 @@ from faqcluster.store.tables import credentials
 class Credential:
     name: str
     role: str
-    """ask or admin."""
+    """Either "ask" or "admin"."""
     created_at: datetime
 
 
@@ -28,13 +28,13 @@ def add(connection: Connection, kind: str, name: str, role: str, digest: str, li
 
 
 def keys(connection: Connection) -> dict[str, Credential]:
-    """By digest, oldest first."""
+    """Return the access keys by their digests, oldest first."""
     query = _ROWS.add_columns(credentials.c.digest).filter_by(kind="key").order_by(credentials.c.id)
     return {row.digest: Credential(*row[:3]) for row in connection.execute(query)}
 
 
 def find(connection: Connection, kind: str, digest: str) -> Credential | None:
-    """A link or session that has not expired."""
+    """Find a link or a session, unless it has expired."""
     query = _ROWS.filter_by(kind=kind, digest=digest).where(credentials.c.expires_at > datetime.now(UTC))
     row = connection.execute(query).first()
     return Credential(*row) if row else None

@@ -89,8 +89,8 @@ class Database:
     def close(self) -> None:
         self.engine.dispose()
 
-    def onlooker(self) -> "Database":
-        """For a first look at a file that may not be ours. It leaves the file and its folder as they are."""
+    def read_only(self) -> "Database":
+        """Return a way to read a file that may not be ours, which leaves the file and its folder as they are."""
         # The last writer to leave folds a log into the file, while a reader who finds no log leaves one behind.
         has_log = self.file and Path(f"{self.file.resolve()}-wal").exists()
         return Database(str(self.file), self.timeout, mode="ro") if has_log else self
@@ -114,7 +114,7 @@ class Database:
 
     @contextmanager
     def connection(self) -> Iterator[Connection]:
-        """A connection, committed at the end."""
+        """Yield a connection, and commit its work at the end."""
         if not self._no_fork.is_set():
             self._no_fork.wait()
         try:
@@ -138,7 +138,7 @@ class Database:
 
     @contextmanager
     def reading(self) -> Iterator[Connection]:
-        """One consistent view, which blocks no writer."""
+        """Yield a connection that sees one moment of the database, and blocks no writer."""
         with self.connection() as connection:
             connection.exec_driver_sql(
                 "BEGIN"
@@ -149,7 +149,10 @@ class Database:
 
     @contextmanager
     def writing(self, *, catalog: bool = True, messages: bool = False) -> Iterator[Connection]:
-        """One transaction, in turn with the others that write messages, or the catalog: everything else."""
+        """Yield a connection in one transaction, which holds the write locks that are asked for.
+
+        PostgreSQL has one lock for messages and one for the catalog, which is everything else. SQLite has one for all.
+        """
         with self.connection() as connection:
             if self.file:
                 connection.begin()

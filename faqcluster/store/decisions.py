@@ -14,8 +14,8 @@ from faqcluster.store.tables import decisions, faqs
 class Decision:
     id: int
     kind: str
-    """Of a proposal: approve, extend, dismiss, undo, merge, split. Of an FAQ: add, edit, import, remove, restore,
-    merge, correct."""
+    """A proposal's decisions are approve, extend, dismiss, undo, merge and split. An FAQ's are add, edit, import,
+    remove, restore, merge and correct."""
     actor: str
     made_at: datetime
     faq_id: int | None
@@ -33,7 +33,7 @@ def record(
 
 
 def latest(connection: Connection, limit: int, *, of_proposals: bool = False, **equal: Any) -> list[Decision]:
-    """Newest first, with the columns named in `equal` at those values."""
+    """Return the newest decisions first, of those whose columns have the values in `equal`."""
     query = sa.select(decisions, faqs.c.key).outerjoin(faqs, faqs.c.id == decisions.c.faq_id)
     query = query.where(*(decisions.c[column] == value for column, value in equal.items()))
     if of_proposals:

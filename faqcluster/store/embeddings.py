@@ -30,7 +30,7 @@ def exist(connection: Connection) -> bool:
 
 
 def texts_without(connection: Connection, encoder_id: int, table: sa.Table, after: int, limit: int) -> dict[int, str]:
-    """The next texts of one of `TEXT_TABLES` that this encoder has no vector for, by their ids."""
+    """Return the next texts in one of `TEXT_TABLES` that this encoder has no vector for, by their ids."""
     has_vector = sa.exists().where(vectors.c.text_id == table.c.text_id, vectors.c.encoder_id == encoder_id)
     query = sa.select(table.c.text_id, table.c.text).where(table.c.text_id > after, ~has_vector)
     return dict(connection.execute(query.order_by(table.c.text_id).limit(limit)).all())

@@ -27,7 +27,7 @@ def _mark(message_id: str) -> int:
 
 
 def deleted_ids(connection: Connection, ids: Iterable[str]) -> set[str]:
-    """Those of these messages that were stored once, and erased or purged."""
+    """Return those of these message ids that were stored once, and then erased or purged."""
     by_mark = {_mark(id): id for id in ids}
     return {by_mark[mark] for mark in _among(connection, deleted.c.mark, by_mark)}
 
@@ -44,7 +44,7 @@ def _delete_messages(connection: Connection, *conditions: Any) -> int:
 
 
 def texts_of(connection: Connection, senders: Collection[int]) -> set[int]:
-    """The ids of all texts that these senders are known to have said."""
+    """Return the ids of all texts that these senders are known to have said."""
     parts = (sa.select(table.c.text_id).where(table.c.sender.in_(senders)) for table in (messages, labels, authors))
     return set(connection.scalars(sa.union(*parts)))
 
@@ -65,7 +65,10 @@ def said_by_others(connection: Connection, text_ids: Collection[int], senders: C
 
 
 def borrowed_wordings(connection: Connection, text_ids: Collection[int]) -> list[tuple[int, int]]:
-    """FAQ id and text id of the wordings that came from messages. A proposal's title becomes an admin's wording."""
+    """Return the FAQ id and text id of each wording, among these texts, that came from a message.
+
+    That includes a proposal's title, which is stored as an admin's wording.
+    """
     has_authors = sa.exists().where(authors.c.text_id == wordings.c.text_id)
     borrowed = (wordings.c.origin == "message") | ((wordings.c.origin == "admin") & has_authors)
     query = sa.select(wordings.c.faq_id, wordings.c.text_id).where(borrowed)
@@ -86,7 +89,7 @@ def delete_labels(connection: Connection, text_ids: Collection[int]) -> None:
 
 
 def history(connection: Connection) -> list[tuple[int, dict[str, Any]]]:
-    """Id and detail of the decisions on FAQs."""
+    """Return the id and the detail of each decision on an FAQ."""
     query = sa.select(decisions.c.id, decisions.c.detail).where(decisions.c.faq_id.is_not(None))
     return list(connection.execute(query))
 
@@ -96,7 +99,7 @@ def rewrite_history(connection: Connection, id: int, detail: dict[str, Any]) -> 
 
 
 def numbers_before(connection: Connection, cutoff: datetime) -> range:
-    """The span of message numbers that holds all that were sent before then."""
+    """Return the span of message numbers that holds all messages sent before the cutoff."""
     number = messages.c.number + 0  # so that the index of times is used, and the table is not scanned
     query = sa.select(sa.func.min(number), sa.func.max(number)).where(messages.c.sent_at < cutoff)
     first, last = connection.execute(query).one()
@@ -132,7 +135,7 @@ def delete_lost_members(connection: Connection, proposal_id: int) -> None:
 
 
 def rewrite_proposal(connection: Connection, id: int, **values: Any) -> None:
-    """`updated_at` stays: a run would take a newer one for an admin's change, and leave the proposal alone."""
+    """Change a proposal but not its `updated_at`, by which a run knows that an admin has changed it."""
     connection.execute(sa.update(proposals).filter_by(id=id), values)
 
 
@@ -144,11 +147,11 @@ _UNNEEDED = sa.and_(
 
 
 def unneeded_vectors(connection: Connection) -> Iterator[int]:
-    """The ids of texts that have a vector, of any encoder, and are stored nowhere."""
+    """Yield the ids of texts that have a vector, of any encoder, and are stored nowhere."""
     return iter(connection.scalars(sa.select(vectors.c.text_id).where(_UNNEEDED).execution_options(yield_per=10_000)))
 
 
 def delete_vectors(connection: Connection, text_ids: Iterable[int]) -> None:
-    """Only those that are still unneeded."""
+    """Delete the vectors of these texts, unless a text has been stored again meanwhile."""
     for chunk in chunks(text_ids):
         connection.execute(sa.delete(vectors).where(vectors.c.text_id.in_(chunk), _UNNEEDED))

@@ -52,7 +52,7 @@ def _load(connection: Connection, *conditions: Any) -> list[FaqRow]:
 
 
 def load_all(connection: Connection) -> list[FaqRow]:
-    """Removed ones and drafts too."""
+    """Return every FAQ, including the removed ones and the drafts."""
     return _load(connection)
 
 
@@ -102,13 +102,13 @@ def changed_since(connection: Connection, version: int) -> list[int]:
 
 
 def counts(connection: Connection) -> tuple[int, int]:
-    """How many FAQs and wordings are served."""
+    """Return how many FAQs and how many wordings are served."""
     query = sa.select(sa.func.count(faqs.c.id.distinct()), sa.func.count()).join_from(faqs, wordings)
     return connection.execute(query.where(_SERVED, faqs.c.id != NO_FAQ_ID)).one()
 
 
 def served_wordings(connection: Connection, changed_since: int = -1) -> list[Wording]:
-    """Counter-examples included."""
+    """Return the counter-examples and the served FAQs' wordings, where those changed after this catalog version."""
     query = sa.select(*_WORDING_COLUMNS).join(faqs).where(_SERVED, faqs.c.version > changed_since)
     return [Wording(*row) for row in connection.execute(query.order_by(wordings.c.faq_id, wordings.c.id))]
 
@@ -122,12 +122,12 @@ def wordings_by_faq(connection: Connection, ids: Sequence[int] | None = None) ->
 
 
 def wording_texts(connection: Connection) -> Iterable[tuple[int, str]]:
-    """FAQ id and text of every wording."""
+    """Return the FAQ id and the text of every wording."""
     return connection.execute(sa.select(wordings.c.faq_id, wordings.c.text))
 
 
 def add_wordings(connection: Connection, new: Sequence[Wording]) -> None:
-    """An FAQ that has a wording already keeps it as it is. A message that was erased meanwhile is left out."""
+    """Add wordings, except those that their FAQ has already and those whose message was erased meanwhile."""
     borrowed = [wording.text_id for wording in new if wording.origin == "message"]
     erased = {id for id in borrowed if not connection.scalar(sa.select(sa.exists().where(messages.c.text_id == id)))}
     credit_authors(connection, borrowed)

@@ -26,7 +26,7 @@ class Label:
 
 
 def save(connection: Connection, new: Sequence[Label]) -> None:
-    """A message's newest label replaces its earlier one."""
+    """Store labels, each in place of any earlier label of its message."""
     for chunk in chunks(new):
         connection.execute(sa.delete(labels).where(labels.c.id.in_([label.id for label in chunk])))
         connection.execute(sa.insert(labels), [asdict(label) for label in chunk])
@@ -38,7 +38,7 @@ def latest(connection: Connection, limit: int) -> list[Label]:
 
 
 def draw_unlabelled(connection: Connection, since: datetime, count: int) -> list[tuple[str, str, str]]:
-    """Id, text and tags of a random sample of the messages stored since then, drawn without a scan."""
+    """Return the id, text and tags of a random sample of the messages stored since then, without a scan."""
     c = messages.c
     last = connection.scalar(sa.select(sa.func.max(c.number))) or 0
     first, end = 1, last + 1

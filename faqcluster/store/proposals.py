@@ -44,7 +44,7 @@ class ProposalRow:
 @dataclass(slots=True)
 class Member:
     id: str
-    """Of one message with this text."""
+    """The id of one message with this text."""
     text: str
     text_id: int
     count: int
@@ -95,7 +95,7 @@ def lapse(connection: Connection, ids: Collection[int], forget_before: datetime)
 
 
 def text_ids(connection: Connection, ids: Collection[int]) -> defaultdict[int, list[int]]:
-    """Each proposal's members, in their order."""
+    """Return the text ids of each proposal's members, in their order."""
     found = defaultdict(list)
     query = sa.select(members.c.proposal_id, members.c.text_id).order_by(members.c.proposal_id, members.c.rank)
     for chunk in chunks(ids):
@@ -105,7 +105,7 @@ def text_ids(connection: Connection, ids: Collection[int]) -> defaultdict[int, l
 
 
 def load_members(connection: Connection, id: int, limit: int | None = None) -> list[Member]:
-    """In their order. A member whose messages were all deleted is left out."""
+    """Return a proposal's members in their order. A member whose messages were all deleted is left out."""
     alike = messages.alias()
     one = sa.select(alike.c.number).where(alike.c.text_id == members.c.text_id).limit(1).correlate(members)
     query = sa.select(messages.c.id, messages.c.text, members.c.text_id, members.c["count"])
@@ -115,7 +115,7 @@ def load_members(connection: Connection, id: int, limit: int | None = None) -> l
 
 
 def load_messages(connection: Connection, proposal: ProposalRow) -> list[tuple[str, str]]:
-    """Id and text of all its messages."""
+    """Return the id and the text of each of a proposal's messages."""
     query = sa.select(messages.c.id, messages.c.text).join(members, members.c.text_id == messages.c.text_id)
     query = query.where(members.c.proposal_id == proposal.id, ~messages.c.handled)
     query = query.where(messages.c.stored_at.between(proposal.since, proposal.until))

@@ -25,7 +25,7 @@ class Run:
 
 
 def start(connection: Connection) -> Run:
-    """For the holder of the run lock, who thereby knows that any unfinished run is dead."""
+    """Record the start of a run. The caller holds the run lock, so any unfinished run is marked as stopped."""
     unfinished = sa.update(runs).where(runs.c.ended_at.is_(None), runs.c.error.is_(None))
     connection.execute(unfinished.values(error="It was stopped before it finished."))
     return Run(

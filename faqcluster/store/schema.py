@@ -1,4 +1,4 @@
-"""Creating the tables, and refusing databases that this release must not touch."""
+"""Creating and upgrading the tables, and refusing databases that this release must not touch."""
 
 import threading
 from contextlib import closing, suppress
@@ -20,15 +20,18 @@ _alembic = threading.Lock()  # Alembic keeps its context in globals
 
 
 def open_schema(db: Database, *, create: bool) -> None:
-    """Make sure that the database has this release's tables."""
+    """Make sure that the database has this release's tables.
+
+    An older SQLite file is upgraded. An older PostgreSQL database is refused, since other machines may be using it.
+    """
     found = revision(db)
     if found == REVISION:
         return
-    if found:
+    if found and not db.file:
         raise Conflict(
             f"The database {db} is from an older release. Run: faqcluster db backup FILE, then faqcluster db upgrade"
         )
-    if not create:
+    if not (found or create):
         raise missing(db)
     upgrade(db)
 
@@ -41,12 +44,15 @@ def missing(db: Database) -> NotFound:
 
 
 def revision(db: Database, *, share: bool = False) -> str | None:
-    """That of our tables, if they are there. Refuses a newer release's, and without `share` another program's file."""
+    """Return the last migration that the database has had, or None if it has none of our tables.
+
+    A newer release's database is refused, and so is another program's SQLite file unless `share` is set.
+    """
     if db.file and not db.file.exists():
         return None
     if db.file and (not db.file.is_file() or 0 < db.file.stat().st_size < _SMALLEST_FILE):
         raise not_a_database(db)  # SQLite would take a file of one byte for an empty database
-    with closing(db.onlooker()) as onlooker, onlooker.reading() as connection:
+    with closing(db.read_only()) as view, view.reading() as connection:
         tables = set(sa.inspect(connection).get_table_names())
         query = f"SELECT version_num FROM {VERSION_TABLE}"
         found = connection.exec_driver_sql(query).scalar() if VERSION_TABLE in tables else None
@@ -61,17 +67,20 @@ def revision(db: Database, *, share: bool = False) -> str | None:
 
 
 def upgrade(db: Database, *, share: bool = False) -> bool:
-    """Create or migrate the tables in one transaction. Returns whether there was anything to do."""
+    """Create or migrate the tables in one transaction, and return whether there was anything to do.
+
+    Processes that do this at once take turns, and the later ones find the work done.
+    """
     outdated = revision(db, share=share) != REVISION
     prepare(db)
     if outdated:
-        with db.writing() as connection:
+        with db.writing(messages=True) as connection:
             migrate(connection)
     return outdated
 
 
 def prepare(db: Database) -> None:
-    """What cannot be done inside a transaction. Any number of processes may do it at once."""
+    """Do the part of setting up that cannot be done in a transaction. Several processes may do it at once."""
     if not db.file:
         with db.reading() as connection:
             encoding = connection.exec_driver_sql("SHOW server_encoding").scalar()
@@ -96,11 +105,12 @@ def prepare(db: Database) -> None:
                 sleep(0.02)
 
 
-def migrate(connection: Connection) -> None:
+def migrate(connection: Connection, target: str = "head") -> None:
+    """Run the migrations up to the revision `target`, inside the connection's transaction."""
     from alembic import command
     from alembic.config import Config
 
     config = Config(attributes={"connection": connection})
     config.set_main_option("script_location", str(files("faqcluster.migrations")).replace("%", "%%"))
     with _alembic:
-        command.upgrade(config, "head")
+        command.upgrade(config, target)

@@ -38,6 +38,7 @@ def remove(connection: Connection, name: str) -> None:
 
 
 def advance(connection: Connection, counter: str) -> int:
+    """Add one to a counter, and return its new value."""
     count: int = read(connection)[counter] + 1
     write(connection, **{counter: count})
     return count

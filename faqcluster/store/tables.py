@@ -8,7 +8,8 @@ from sqlalchemy import JSON, BigInteger, Boolean, Column, Double, ForeignKey, In
 
 REVISION = "0001"
 """The newest migration. It is repeated here so that opening a database need not import Alembic."""
-VERSION_TABLE = "faqcluster_version"
+PREFIX = "faqcluster_"
+VERSION_TABLE = f"{PREFIX}version"
 
 
 class Moment(sa.TypeDecorator[datetime]):
@@ -28,7 +29,7 @@ metadata = sa.MetaData(naming_convention={"ix": "%(table_name)s_by_%(column_0_N_
 
 
 def _table(name: str, *columns: Any, **options: Any) -> sa.Table:
-    return sa.Table(f"faqcluster_{name}", metadata, *columns, **options)
+    return sa.Table(PREFIX + name, metadata, *columns, **options)
 
 
 def _required(name: str, *details: Any, **options: Any) -> Column[Any]:
@@ -37,7 +38,7 @@ def _required(name: str, *details: Any, **options: Any) -> Column[Any]:
 
 def _partial_index(name: str, *columns: str, where: str, unique: bool = False) -> Index:
     condition = sa.text(where)
-    return Index(f"faqcluster_{name}", *columns, unique=unique, sqlite_where=condition, postgresql_where=condition)
+    return Index(PREFIX + name, *columns, unique=unique, sqlite_where=condition, postgresql_where=condition)
 
 
 state = _table("state", Column("name", Text, primary_key=True), _required("value", Text))  # JSON

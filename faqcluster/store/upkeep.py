@@ -1,5 +1,6 @@
 """Work on a database as a whole: copying it, checking it, and clearing deleted rows out of its file."""
 
+from collections.abc import Sequence
 from contextlib import closing
 from pathlib import Path
 from time import monotonic, sleep
@@ -11,39 +12,72 @@ from faqcluster.errors import Conflict
 from faqcluster.records import NO_FAQ_ID, Progress
 from faqcluster.store import schema
 from faqcluster.store.database import Database
-from faqcluster.store.tables import faqs, messages, metadata
+from faqcluster.store.tables import PREFIX, VERSION_TABLE, messages
 
-_READER_PATIENCE = 60
+_READER_TIMEOUT = 60
 
 
-def copy(source: Database, target: Database, progress: Progress) -> dict[str, int]:
-    """One moment of the source, written in one transaction. Returns the number of rows in each table."""
+def copy(source: Database, target: Database, progress: Progress, *, upgrade: bool = True) -> dict[str, int]:
+    """Copy one moment of the source in one transaction, and return the number of rows in each table.
+
+    The source may be from an older release, and is left so. With `upgrade`, the copy is then migrated to this release.
+    """
+    if not (revision := schema.revision(source)):
+        raise schema.missing(source)
     schema.revision(target)
     schema.prepare(target)
     counts = {}
     with source.reading() as reader, target.writing(messages=True) as writer:
-        schema.migrate(writer)
-        writer.execute(sa.delete(faqs).filter_by(id=NO_FAQ_ID, version=0))  # the one row that a new database has
-        if any(writer.scalar(sa.select(sa.exists().select_from(table))) for table in metadata.sorted_tables):
+        present = _reflect(writer)
+        if any(_has_data(writer, table) for table in present.sorted_tables):
             raise Conflict(f"{target} has faqcluster's data already, and was left as it is. Copy to an empty database.")
-        for table in metadata.sorted_tables:
-            name = table.name.removeprefix("faqcluster_")
+        present.drop_all(writer)
+        schema.migrate(writer, revision)
+        originals = _reflect(reader).tables
+        tables = [table for table in _reflect(writer).sorted_tables if table.name != VERSION_TABLE]
+        for table in reversed(tables):
+            writer.execute(sa.delete(table))  # the source has its own copy of any row that a migration adds
+        for table in tables:
+            name, query = table.name.removeprefix(PREFIX), sa.select(originals[table.name])
             counts[name] = 0
-            for rows in reader.execute(sa.select(table).execution_options(yield_per=2_000)).mappings().partitions():
+            for rows in reader.execute(query.execution_options(yield_per=2_000)).mappings().partitions():
                 writer.execute(sa.insert(table), [dict(row) for row in rows])
                 counts[name] += len(rows)
                 progress(f"Copying {name}", counts[name], None)
         if not target.file:
-            _set_sequences(reader, writer)
+            _set_sequences(reader, writer, tables)
+        if upgrade:
+            schema.migrate(writer)
     return counts
 
 
-def _set_sequences(reader: Connection, writer: Connection) -> None:
-    """New ids start above all that the source has used, for rows that are deleted too."""
+def _reflect(connection: Connection) -> sa.MetaData:
+    """Describe our tables as this database has them, whichever release made them."""
+    found = sa.MetaData()
+    found.reflect(connection, only=lambda name, _: name.startswith(PREFIX))
+    for table in found.tables.values():
+        for column in table.columns:
+            if isinstance(column.type, sa.JSON):
+                column.type = sa.JSON(none_as_null=bool(column.nullable))
+            elif isinstance(column.type, sa.Float):
+                column.type = sa.Double()
+    return found
+
+
+def _has_data(connection: Connection, table: sa.Table) -> bool:
+    """Whether the table has more than it has in a new database."""
+    rows = sa.exists().select_from(table)
+    if table.name == f"{PREFIX}faqs":
+        rows = rows.where((table.c.id != NO_FAQ_ID) | (table.c.version > 0))
+    return table.name != VERSION_TABLE and bool(connection.scalar(sa.select(rows)))
+
+
+def _set_sequences(reader: Connection, writer: Connection, tables: Sequence[sa.Table]) -> None:
+    """Make PostgreSQL's new ids start above all that the source has used, even for rows that were deleted."""
     used = {}
     if reader.dialect.name == "sqlite":
         used = {row.name: row.seq for row in reader.exec_driver_sql("SELECT name, seq FROM sqlite_sequence")}
-    for table in metadata.sorted_tables:
+    for table in tables:
         if (column := table.autoincrement_column) is not None:
             highest = max(writer.scalar(sa.select(sa.func.max(column))) or 0, used.get(table.name, 0))
             sequence = sa.func.pg_get_serial_sequence(table.name, column.name)
@@ -54,23 +88,26 @@ def snapshot(db: Database, path: Path, progress: Progress) -> None:
     """Write one moment of the database to a new SQLite file, without blocking its writers."""
     path.touch(mode=0o600, exist_ok=False)
     with closing(Database(str(path))) as target:
-        if db.file:  # much quicker than a copy by rows, and it suits the tables of any release
+        if db.file:  # much quicker than a copy by rows
             with db.connection() as connection:
                 connection.exec_driver_sql("VACUUM INTO :path", {"path": str(path)})
             schema.prepare(target)
         else:
-            copy(db, target, progress)
+            copy(db, target, progress, upgrade=False)  # so that the release that made it can restore it
 
 
 def scrub(db: Database) -> bool:
-    """Rewrite an SQLite file and empty its log, so that neither holds a deleted row. False if a reader prevents it."""
+    """Rewrite an SQLite file and empty its log, so that neither holds a deleted row.
+
+    Returns False if a long read prevents that.
+    """
     if not db.file:
         return True
     with db.connection() as connection:
         connection.exec_driver_sql("VACUUM")
-    deadline = monotonic() + min(db.timeout, _READER_PATIENCE)
+    deadline = monotonic() + min(db.timeout, _READER_TIMEOUT)
     # Writers are held up for as long as a checkpoint waits for readers, so each try is short.
-    with closing(Database(str(db.file), timeout=0.2)) as hasty, hasty.connection() as connection:
+    with closing(Database(str(db.file), timeout=0.2)) as quick_db, quick_db.connection() as connection:
         while connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").scalar():
             if monotonic() > deadline:
                 return False
@@ -79,6 +116,7 @@ def scrub(db: Database) -> bool:
 
 
 def is_sound(db: Database) -> bool:
+    """Whether an SQLite file passes its integrity check. PostgreSQL has none."""
     with db.reading() as connection:
         return not db.file or connection.exec_driver_sql("PRAGMA quick_check(1)").scalar() == "ok"
 
@@ -89,6 +127,6 @@ def readers_block_writers(db: Database) -> bool:
 
 
 def try_writing(db: Database) -> None:
-    """Raises `Unavailable` if a message could not be stored now. Changes nothing."""
+    """Raise `Unavailable` if a message could not be stored now. Nothing is changed."""
     with db.writing(catalog=False, messages=True) as connection:
         connection.execute(sa.update(messages).where(sa.false()).values(reason=""))
