@@ -160,7 +160,7 @@ class FaqBot:
         """Copy everything to an empty database, all or nothing. Returns the number of rows in each table."""
         from faqcluster.workflows.admin.maintenance import copy
 
-        return copy(self._workspace.db, str(db), progress)
+        return copy(self.settings.db, str(db), progress)
 
     @staticmethod
     def upgrade(db: str | os.PathLike[str] | None = None, *, share: bool = False) -> bool:

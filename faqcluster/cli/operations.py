@@ -61,7 +61,7 @@ def backup(context: typer.Context, file: Annotated[Path, typer.Argument(metavar=
     from faqcluster.settings import load_settings
     from faqcluster.workflows.admin import maintenance
 
-    # Without a bot, which refuses a database that is about to be upgraded.
+    # Without a bot, which would first upgrade a database of an older release.
     with writing(file, json), progress_bar() as progress:
         maintenance.backup(load_settings(db=context.obj).db, file, progress)
 
@@ -69,8 +69,11 @@ def backup(context: typer.Context, file: Annotated[Path, typer.Argument(metavar=
 @db.command()
 def copy(context: typer.Context, url: Annotated[str, typer.Argument(metavar="URL")], json: Json = False) -> None:
     """Copy everything to an empty database, such as postgresql://user@host/name."""
-    with open_bot(context) as bot, progress_bar() as progress:
-        rows = bot.copy_to(url, progress=progress)
+    from faqcluster.settings import load_settings
+    from faqcluster.workflows.admin import maintenance
+
+    with progress_bar() as progress:
+        rows = maintenance.copy(load_settings(db=context.obj).db, url, progress)
     result(
         {"rows": rows}, json, f"Copied the FAQs, {counted(rows['messages'], 'message')} and all that goes with them."
     )

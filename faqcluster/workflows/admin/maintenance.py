@@ -15,6 +15,7 @@ from faqcluster.records import Progress
 from faqcluster.settings import Settings, load_settings
 from faqcluster.store import embeddings, faqs, runs, schema, state, upkeep
 from faqcluster.store.database import Database
+from faqcluster.store.tables import REVISION
 from faqcluster.text.normalising import normalise
 from faqcluster.text.redaction import Redactor
 from faqcluster.workflows.serving.intake import Intake
@@ -43,9 +44,7 @@ def upgrade(location: str, share: bool) -> bool:
 def backup(location: str, path: Path, progress: Progress) -> None:
     """Write a backup atomically: whenever this is stopped, `path` holds its earlier content or the whole backup."""
     with closing(Database(location)) as db:
-        if not db.file:
-            schema.open_schema(db, create=False)
-        elif not schema.revision(db):
+        if not schema.revision(db):
             raise schema.missing(db)
         if path.is_file():
             _check_replaceable(db, path)
@@ -67,8 +66,8 @@ def _check_replaceable(db: Database, path: Path) -> None:
         raise Conflict(f"{path.absolute()} is not a backup, and was left as it is. Choose another file.")
 
 
-def copy(source: Database, location: str, progress: Progress) -> dict[str, int]:
-    with closing(Database(location)) as target:
+def copy(location: str, to: str, progress: Progress) -> dict[str, int]:
+    with closing(Database(location)) as source, closing(Database(to)) as target:
         return upkeep.copy(source, target, progress)
 
 
@@ -82,7 +81,7 @@ def examine(given: Mapping[str, Any]) -> list[Check]:
         return [Check("settings", "fault", str(error))]
     with closing(db):
         checks = [Check("settings", "ok", "They are valid."), *_checks("database", _database, db, settings)]
-        if any(check.status == "fault" for check in checks):
+        if checks[1].status != "ok":  # the tables cannot be read as they are
             return checks + _checks("model", _model, None, settings)
         for subject, findings in ("model", _model), ("FAQs", _faqs), ("last run", _last_run):
             checks += _checks(subject, findings, db, settings)
@@ -100,6 +99,9 @@ def _checks(subject: str, findings: Callable[..., Findings], db: Database | None
 
 
 def _database(db: Database, settings: Settings) -> Findings:
+    if db.file and schema.revision(db) not in (None, REVISION):
+        yield "warning", f"{db} is from an older release. It is upgraded when opened, or by: faqcluster db upgrade"
+        return
     schema.open_schema(db, create=False)
     if not upkeep.is_sound(db):
         yield "fault", f"{db} is damaged. Stop the bot, and put a backup in its place."
