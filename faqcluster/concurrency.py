@@ -11,7 +11,7 @@ from contextlib import contextmanager
 from functools import cached_property, partial
 from math import inf
 from queue import Empty, SimpleQueue
-from time import perf_counter
+from time import monotonic, perf_counter
 from typing import Any, Generic, Protocol, TypeVar
 from urllib.parse import urlsplit
 from weakref import WeakKeyDictionary
@@ -46,6 +46,23 @@ _SLOWED, _STALLED = 2.2, 5.0
 """Times the best pace: for the latest jobs together, and the most that one of them counts."""
 _REST = 1.0
 """Seconds."""
+
+
+class Lock:
+    """A lock that is free in the child of a fork, whichever thread held it in the parent."""
+
+    def __init__(self) -> None:
+        self._reset()
+        on_fork(after_in_child=self._reset)
+
+    def _reset(self) -> None:
+        self._lock = threading.Lock()
+
+    def __enter__(self) -> None:
+        self._lock.acquire()
+
+    def __exit__(self, *_: object) -> None:
+        self._lock.release()
 
 
 def usable_cores() -> int:
@@ -84,11 +101,7 @@ class _SerialBlas:
 
     def __init__(self) -> None:
         self._inside, self._allowed = 0, list[int]()
-        self._reset()
-        on_fork(after_in_child=self._reset)
-
-    def _reset(self) -> None:
-        self._lock = threading.Lock()
+        self._lock = Lock()
 
     @cached_property
     def _libraries(self) -> list[Any]:
@@ -129,17 +142,21 @@ _RETRY_EVERY = 0.5
 class Worker:
     """A job that runs in a thread of its own, never twice at a time. The process does not end before it."""
 
-    def __init__(self, job: Callable[[], object]) -> None:
-        self._job = job
-        self._lock = threading.Lock()
+    def __init__(self, job: Callable[[], object], retry_after: float = 0) -> None:
+        """After a failure, only `start(again=True)` runs the job within the next `retry_after` seconds."""
+        self._job, self._retry_after, self._lock = job, retry_after, Lock()
+        self._reset()
+        on_fork(after_in_child=self._reset)
+
+    def _reset(self) -> None:
         self._thread: threading.Thread | None = None
-        self._wanted = False
+        self._wanted, self._not_before = False, 0.0
 
     def start(self, *, again: bool = False) -> None:
-        """If it is running already, `again` makes it run once more afterwards."""
+        """Run the job. If it is running already, `again` makes it run once more afterwards."""
         with self._lock:
-            self._wanted |= again or not self._thread
-            if not self._thread:
+            self._wanted |= again or not (self._thread or monotonic() < self._not_before)
+            if self._wanted and not self._thread:
                 thread = threading.Thread(target=self._work, name=_THREAD, daemon=False)
                 thread.start()
                 self._thread = thread
@@ -160,6 +177,7 @@ class Worker:
             try:
                 self._job()
             except Exception as error:
+                self._not_before = monotonic() + self._retry_after
                 log.warning("Background work failed. %s", cause(error))
 
 
@@ -168,14 +186,49 @@ def cause(error: BaseException) -> str:
     return str(error) if isinstance(error, FaqClusterError) else type(error).__name__
 
 
-def pause_before_retry(closing: threading.Event) -> bool:
-    """Wait a moment in a worker. False once the bot is closing, or the process waits only for workers to end.
+class Outage:
+    """Keeps callers from waiting for a database that is down, and notices by itself when it is back.
 
-    `atexit` cannot tell the latter: it runs after the workers, and never in a worker of `multiprocessing`.
+    From `begin` on it is `active`, and a worker calls `recover` until that succeeds. If the bot closes or the process
+    ends first, the last error goes to `give_up`.
     """
-    return not closing.wait(_RETRY_EVERY) and any(
-        thread.name != _THREAD and not thread.daemon and thread.is_alive() for thread in threading.enumerate()
-    )
+
+    def __init__(self, recover: Callable[[], object], give_up: Callable[[Exception], None] | None = None) -> None:
+        self._recover, self._give_up = recover, give_up
+        self._worker = Worker(self._retry)
+        self._reset()
+        on_fork(after_in_child=self._reset)
+
+    def _reset(self) -> None:
+        self.active, self._closing = False, threading.Event()
+
+    def begin(self) -> None:
+        self.active = True
+        self._worker.start(again=True)
+
+    def close(self) -> None:
+        self._closing.set()
+        self._worker.wait()
+
+    def _retry(self) -> None:
+        while (there_is_time := self._pause()) or self._give_up:
+            try:
+                self._recover()
+                break
+            except Exception as error:
+                if self._give_up and not there_is_time:
+                    self._give_up(error)
+                    break
+        self.active = False
+
+    def _pause(self) -> bool:
+        """Wait a moment. Returns False once the bot is closing, or the process waits only for workers to end.
+
+        `atexit` cannot tell the latter: it runs after the workers, and never in a process of `multiprocessing`.
+        """
+        return not self._closing.wait(_RETRY_EVERY) and any(
+            thread.name != _THREAD and not thread.daemon and thread.is_alive() for thread in threading.enumerate()
+        )
 
 
 class Batcher(Generic[T, R]):
@@ -183,8 +236,12 @@ class Batcher(Generic[T, R]):
 
     def __init__(self, work: Callable[[Sequence[T]], Sequence[R]], size: int) -> None:
         self._work, self._size = work, size
-        self._waiting: SimpleQueue[tuple[T, Future[R]]] = SimpleQueue()
         self._draining = Worker(self._drain)
+        self._reset()
+        on_fork(after_in_child=self._reset)
+
+    def _reset(self) -> None:
+        self._waiting: SimpleQueue[tuple[T, Future[R]]] = SimpleQueue()
 
     def submit(self, item: T) -> Future[R]:
         future: Future[R] = Future()

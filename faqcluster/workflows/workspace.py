@@ -1,16 +1,16 @@
 """What the workflows of one bot share."""
 
 import getpass
-import threading
 from typing import TYPE_CHECKING
 
+from faqcluster.concurrency import Lock
 from faqcluster.settings import Settings
 from faqcluster.store.database import Database
 from faqcluster.store.schema import open_schema
 from faqcluster.workflows.serving.intake import Intake
 
 if TYPE_CHECKING:
-    from faqcluster.workflows.serving.snapshot import Router
+    from faqcluster.workflows.serving.refresher import Refresher
 
 REPLY_TIMEOUT = 2.0
 """Seconds that a customer waits for the database, before the bot goes on without it."""
@@ -23,8 +23,8 @@ class Workspace:
         self.quick_db = Database(settings.db, REPLY_TIMEOUT)
         """The same database, for work that a reply waits for."""
         self.intake = Intake(self.db, settings)
-        self._router: Router | None = None
-        self._router_lock = threading.Lock()
+        self._router: Refresher | None = None
+        self._router_lock = Lock()
         try:
             open_schema(self.db, create=create)
         except BaseException:
@@ -32,13 +32,13 @@ class Workspace:
             raise
 
     @property
-    def router(self) -> "Router":
+    def router(self) -> "Refresher":
         """Made on first use: listing things needs no numeric library."""
         if self._router is None:
-            from faqcluster.workflows.serving.snapshot import Router
+            from faqcluster.workflows.serving.refresher import Refresher
 
             with self._router_lock:
-                self._router = self._router or Router(self.db, self.quick_db, self.settings)
+                self._router = self._router or Refresher(self.db, self.quick_db, self.settings)
         return self._router
 
     def catalog_changed(self, *, wordings: bool) -> None:

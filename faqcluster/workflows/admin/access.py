@@ -1,7 +1,6 @@
 """Who may do what: access keys for programs, and one-time sign-in links for admins."""
 
 import secrets
-from contextlib import suppress
 from datetime import timedelta
 from hashlib import sha256
 from itertools import count
@@ -10,7 +9,7 @@ from time import monotonic
 from sqlalchemy import Connection
 
 from faqcluster import limits
-from faqcluster.concurrency import Worker
+from faqcluster.concurrency import Outage
 from faqcluster.errors import Conflict, InvalidInput, NotFound, Unavailable
 from faqcluster.store import credentials, state
 from faqcluster.store.credentials import Credential
@@ -33,8 +32,7 @@ class Access:
         self._workspace, self._db = workspace, workspace.db
         self._keys: dict[str, Credential] = {}
         self._trusted_until = 0.0
-        self._cut_off = False
-        self._reconnecting = Worker(self._reconnect)
+        self._outage = Outage(self._read_keys)
 
     def create_key(self, role: str, name: str | None = None) -> tuple[str, str]:
         """A new key and its name. The key cannot be shown again."""
@@ -60,11 +58,8 @@ class Access:
 
     def recall_key(self, key: str) -> Credential | None:
         """A key's holder, if that is known without waiting. While the database is down, known keys stay good."""
-        if monotonic() >= self._trusted_until:
-            if not self._cut_off:
-                return None
-            self._trusted_until = monotonic() + _TRUSTED_FOR
-            self._reconnecting.start()
+        if monotonic() >= self._trusted_until and not self._outage.active:
+            return None
         return self._keys.get(_digest(key))
 
     def check_key(self, key: str) -> Credential | None:
@@ -74,23 +69,19 @@ class Access:
         try:
             self._read_keys()
         except Unavailable:
+            self._outage.begin()
             if _digest(key) not in self._keys:
                 raise
         return self._keys.get(_digest(key))
 
     def _read_keys(self) -> None:
         started = monotonic()
-        try:
-            with self._workspace.quick_db.reading() as connection:
-                self._keys = credentials.keys(connection)
-        except Unavailable:
-            self._cut_off = True
-            raise
-        self._cut_off, self._trusted_until = False, started + _TRUSTED_FOR
+        with self._workspace.quick_db.reading() as connection:
+            self._keys = credentials.keys(connection)
+        self._trusted_until = started + _TRUSTED_FOR
 
-    def _reconnect(self) -> None:
-        with suppress(Unavailable):
-            self._read_keys()
+    def close(self) -> None:
+        self._outage.close()
 
     def login(self, name: str) -> str:
         """A link that signs this admin in, good once and for a short time."""

@@ -68,16 +68,17 @@ def wrong_rate(workspace: Workspace, routing: Snapshot) -> Rate:
     )
 
 
-def adapt(workspace: Workspace, routing: Snapshot, traffic: Scored, text_ids: Ints) -> str:
-    """The nightly step. Returns a line for the run's summary."""
+def adapt(workspace: Workspace, routing: Snapshot, traffic: Scored, text_ids: Ints) -> tuple[Snapshot, str]:
+    """The nightly step. Returns the calibrated snapshot, and a line for the run's summary."""
     before = wrong_rate(workspace, routing)
     if workspace.settings.pin_calibration:
-        return f"The calibration is pinned. {before}"
-    after = wrong_rate(workspace, recalibrate(workspace, routing, traffic, text_ids))
+        return routing, f"The calibration is pinned. {before}"
+    routing = recalibrate(workspace, routing, traffic, text_ids)
+    after = wrong_rate(workspace, routing)
     if (after.answered, after.rate) == (before.answered, before.rate):
-        return f"The calibration is unchanged. {after}"
+        return routing, f"The calibration is unchanged. {after}"
     change = f"about {after.answered:.0%} of messages get an answer (was {before.answered:.0%})"
-    return f"Adapted to the traffic: {change}. {after}"
+    return routing, f"Adapted to the traffic: {change}. {after}"
 
 
 def recalibrate(workspace: Workspace, routing: Snapshot, traffic: Scored, text_ids: Ints) -> Snapshot:
@@ -97,7 +98,7 @@ def derive(workspace: Workspace, routing: Snapshot, traffic: Scored, text_ids: I
     with workspace.db.reading() as connection:
         facts, known = state.read(connection), labels.latest(connection, _LABELS)
     inputs = fingerprint(repr((facts["wordings"], routing.embedder.id, text_ids.tolist(), known)))
-    if facts.get("calibration", {}).get("inputs") == inputs:
+    if routing.calibration and facts.get("calibration", {}).get("inputs") == inputs:
         return None
     calibration = routing.matcher.calibrate(traffic, *_judged(routing, known), routing.calibration)
     labels_version = int(np.median([label.version for label in known] or [0]))

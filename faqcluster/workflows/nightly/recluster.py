@@ -96,8 +96,9 @@ class _Night:
         self._progress("Routing the backlog again", 0, None)
         scored = routing.score(backlog.forms, vectors, backlog.tags)
         sample = backlog.fair_sample()
-        self._notes.append(adapt(self._workspace, routing, scored.take(sample), backlog.text_ids[sample]))
-        routes = replace(routing, calibration=self._workspace.router.current().calibration).decide(scored)
+        routing, note = adapt(self._workspace, routing, scored.take(sample), backlog.text_ids[sample])
+        self._notes.append(note)
+        routes = routing.decide(scored)
         answered = np.array(routes.outcomes) == "answer"
         people, complaints = backlog.people(), backlog.people(complaining=True)
         return Traffic(

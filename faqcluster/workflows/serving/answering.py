@@ -9,7 +9,7 @@ from time import time
 from typing import Any
 
 from faqcluster import limits
-from faqcluster.concurrency import Batcher, LocalPool, on_fork
+from faqcluster.concurrency import Batcher, LocalPool
 from faqcluster.errors import InvalidInput, NotFound, TooLarge
 from faqcluster.records import NO_FAQ_ID, UNSAID, Message, Tags, Unsaid
 from faqcluster.results import Candidate, Explanation, Health, Nearby, Reply
@@ -66,10 +66,6 @@ class Answering:
         self._buffer = WriteBuffer(workspace.quick_db)
         self._offers: dict[str, MessageRow] = {}
         """The latest clarifications, so that a click is answered even while the database is down."""
-        self._reset()
-        on_fork(after_in_child=self._reset)
-
-    def _reset(self) -> None:
         self._batcher = Batcher(self._answer, size=64)
 
     def warm_up(self) -> None:
@@ -174,7 +170,7 @@ class Answering:
 
     def health(self) -> Health:
         self._router.current()
-        degraded = self._router.cut_off or len(self._buffer)
+        degraded = self._router.outage.active or len(self._buffer)
         return Health("degraded" if degraded else "ok", len(self._buffer), self._buffer.dropped)
 
     def close(self) -> None:

@@ -1,14 +1,13 @@
 """Storing routed messages and their feedback, and holding them while the database is down, locked or full."""
 
 import logging
-import threading
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import islice
 
 from faqcluster import limits
-from faqcluster.concurrency import Worker, cause, on_fork, pause_before_retry
+from faqcluster.concurrency import Lock, Outage, cause, on_fork
 from faqcluster.errors import NotFound, Unavailable
 from faqcluster.store import embeddings, messages
 from faqcluster.store.database import Database
@@ -17,6 +16,7 @@ from faqcluster.store.messages import MessageRow
 log = logging.getLogger("faqcluster")
 
 _BATCH = 500
+_HOLDING = "Holding messages in memory until the database is back. %s"
 
 Verdict = tuple[str, int | None]
 """A kind of feedback, and the id of the FAQ that was chosen."""
@@ -52,18 +52,14 @@ def _give_feedback(db: Database, verdicts: Mapping[str, Verdict]) -> int:
 
 class WriteBuffer:
     def __init__(self, db: Database) -> None:
-        self._db = db
+        self._db, self._lock = db, Lock()
+        self._outage = Outage(self._flush, self._give_up)
         self._reset()
         on_fork(after_in_child=self._reset)  # what is held stays the parent's
 
     def _reset(self) -> None:
-        self._lock = threading.Lock()
         self._held: dict[str, RoutedMessage] = {}
         self._verdicts: dict[str, Verdict] = {}
-        self._down = False
-        """Nothing is tried until a retry gets through, so that only the first reply of an outage waits."""
-        self._closing = threading.Event()
-        self._retrying = Worker(self._retry)
         self.dropped = 0
 
     def __len__(self) -> int:
@@ -71,33 +67,33 @@ class WriteBuffer:
 
     def send(self, parcels: Sequence[RoutedMessage], *, surely_new: bool) -> bool:
         """Whether they are committed. If not, they are held."""
-        if not self._down:
+        if not self._outage.active:  # Only the first reply of an outage waits.
             try:
                 deliver(self._db, parcels, surely_new=surely_new)
                 return True
             except Unavailable as error:
-                self._went_down(error)
+                log.warning(_HOLDING, error)
         with self._lock:
             for parcel in parcels:
                 if self._has_room("message", parcel.row["id"], self._held):
                     self._held.setdefault(parcel.row["id"], parcel)
-        self._retrying.start(again=True)
+        self._outage.begin()
         return False
 
     def send_feedback(self, id: str, feedback: str, chosen_id: int | None) -> bool:
         """Whether it is committed. If not, it is held, and follows its message."""
-        if not (self._down or id in self._held or id in self._verdicts):
+        if not (self._outage.active or id in self._held or id in self._verdicts):
             try:
                 if not _give_feedback(self._db, {id: (feedback, chosen_id)}):
                     raise NotFound("That message has been deleted.")
                 return True
             except Unavailable as error:
-                self._went_down(error)
+                log.warning(_HOLDING, error)
         with self._lock:
             if self._has_room("the feedback on message", id, self._verdicts):
                 earlier_choice = self._verdicts.get(id, (None, None))[1]
                 self._verdicts[id] = feedback, earlier_choice if chosen_id is None else chosen_id
-        self._retrying.start(again=True)
+        self._outage.begin()
         return False
 
     def find(self, id: str) -> MessageRow | None:
@@ -106,12 +102,7 @@ class WriteBuffer:
 
     def close(self) -> None:
         """Try once more to store what is held."""
-        self._closing.set()
-        self._retrying.wait()
-
-    def _went_down(self, error: Unavailable) -> None:
-        self._down = True
-        log.warning("Holding messages in memory until the database is back. %s", error)
+        self._outage.close()
 
     def _has_room(self, what: str, id: str, buffer: Mapping[str, object]) -> bool:
         if len(buffer) < limits.BUFFERED_MESSAGES or id in buffer:
@@ -119,18 +110,6 @@ class WriteBuffer:
         self.dropped += 1
         log.error("Dropped %s %s: the database is not back, and the buffer is full.", what, id)
         return False
-
-    def _retry(self) -> None:
-        while len(self):
-            there_is_time = pause_before_retry(self._closing)
-            try:
-                self._flush()
-                log.warning("The database is back, and the messages that were held are stored.")
-            except Exception as error:
-                self._down = True
-                if not there_is_time:
-                    self._give_up(error)
-        self._down = False
 
     def _flush(self) -> None:
         while len(self):
@@ -141,13 +120,14 @@ class WriteBuffer:
                 deliver(self._db, parcels)
             else:
                 _give_feedback(self._db, verdicts)
-            self._down = False
             with self._lock:
                 for parcel in parcels:
                     del self._held[parcel.row["id"]]
                 for id, verdict in verdicts.items():
                     if self._verdicts[id] == verdict:
                         del self._verdicts[id]
+            if not len(self):
+                log.warning("The database is back, and the messages that were held are stored.")
 
     def _give_up(self, error: Exception) -> None:
         with self._lock:
