@@ -35,12 +35,11 @@ def serve(
 
 def serve_bot(bot: "FaqBot", host: str, port: int, recluster_at: str | None = None, open_browser: bool = False) -> None:
     """Serve until Ctrl-C or SIGTERM. Until an admin has signed in, each start prints a link."""
-    from faqcluster.web import server
-    from faqcluster.web.app import create_app
+    from faqcluster.web.app import create_app, listen, run_server
 
     pages = create_app(bot, _time_of_day(recluster_at) if recluster_at else None)
     bot.warm_up()
-    listener, address = server.listen(host, port)
+    listener, address = listen(host, port)
     with listener:
         is_new = bot.access.announce(address)
         say(f"Serving on {address}. Stop with Ctrl-C.")
@@ -52,7 +51,7 @@ def serve_bot(bot: "FaqBot", host: str, port: int, recluster_at: str | None = No
             note("To sign in, make a link with: faqcluster login NAME")
         if open_browser and sys.stdout.isatty():
             typer.launch(link)
-        server.run(pages, listener)
+        run_server(pages, listener)
 
 
 def _time_of_day(text: str) -> time:

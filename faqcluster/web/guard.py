@@ -14,14 +14,14 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from faqcluster import limits
 from faqcluster.errors import Unavailable
-from faqcluster.web.failures import failure
+from faqcluster.web.rendering import failure
 from faqcluster.workflows.admin.access import Access
 
 log = logging.getLogger("faqcluster")
 
 SESSION_COOKIE = "faqcluster_session"
 DATABASE_DOWN = "The database cannot be reached just now. Try again in a moment."
-"""For strangers, who are not told where it is."""
+"""What a caller is told before they are admitted. The database's own error would reveal its address."""
 
 _OPEN = {"/healthz", "/login"}
 _FOR_ASKERS = {"/api/ask", "/api/feedback", "/api/choose"}
@@ -46,7 +46,7 @@ class Caller:
 
 
 class Guard:
-    """Plain ASGI, since it stands in the way of every reply. It refuses a request before reading its body."""
+    """Middleware that refuses a request before reading its body. It is plain ASGI, since every reply waits for it."""
 
     def __init__(self, app: ASGIApp, access: Access, prefix: str) -> None:
         self._app, self._access, self._prefix = app, access, prefix

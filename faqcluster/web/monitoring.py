@@ -12,7 +12,7 @@ from faqcluster.bot import FaqBot
 from faqcluster.errors import Unavailable
 from faqcluster.results import Reply
 
-router = APIRouter(tags=["Monitoring"])
+api = APIRouter(tags=["Monitoring"])
 
 _SECONDS = (0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5)
 
@@ -50,14 +50,14 @@ class Metrics:
             yield wrong
 
 
-@router.get("/healthz", openapi_extra={"security": []})
-@router.head("/healthz", include_in_schema=False)
+@api.get("/healthz", openapi_extra={"security": []})
+@api.head("/healthz", include_in_schema=False)
 def healthz(request: Request) -> dict[str, str]:
     """`ok`, or `degraded` while the bot answers from memory. Both are 200, since either way it answers."""
     return {"status": request.app.state.bot.health().status}
 
 
-@router.get("/metrics", response_class=PlainTextResponse)
+@api.get("/metrics", response_class=PlainTextResponse)
 def metrics(request: Request) -> Response:
-    """In Prometheus's text format."""
+    """The metrics, in Prometheus's text format."""
     return Response(generate_latest(request.app.state.metrics.registry), media_type="text/plain; version=0.0.4")

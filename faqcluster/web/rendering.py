@@ -1,5 +1,6 @@
-"""Templates, and the addresses and words in them."""
+"""Building responses: pages from templates, and errors as JSON or as a page."""
 
+import json
 import re
 from collections.abc import Mapping
 from datetime import datetime
@@ -7,19 +8,25 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import urlencode
 
+from fastapi.exceptions import RequestValidationError
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
+from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import Response
 
+from faqcluster.errors import Conflict, FaqClusterError, NotFound, TooLarge, Unavailable
 from faqcluster.formats.cells import tags_text
 from faqcluster.text.plurals import counted
 
+EXPECTED = (FaqClusterError, HTTPException, RequestValidationError)
+_STATUSES = {TooLarge: 413, NotFound: 404, Conflict: 409, Unavailable: 503}
+_WORTH_KEEPING = ("question", "answer", "more")
 _COMMAND_LINE_HINT = re.compile(r" \(--[\w-]+\)| See: faqcluster .*| --overwrite .*")
 
 
 def address(request: Request, path: str = "", **query: Any) -> str:
-    """Without the setting `public_url` it is relative, which works under any prefix that a proxy takes off."""
+    """The URL of a page. Without the setting `public_url` it is relative, so that it works behind any proxy."""
     prefix, depth = request.app.state.prefix, request.scope["path"].count("/") - 1
     given = {name: value for name, value in query.items() if value}
     root = f"{prefix}/" if prefix else "../" * depth or "./"
@@ -32,7 +39,7 @@ def for_admins(cause: str) -> str:
 
 
 def _when(moment: datetime) -> Markup:
-    """In UTC, which the script turns into the reader's own time."""
+    """A time element in UTC, which the pages' script turns into the reader's own time."""
     return Markup('<time datetime="{}">{}</time>').format(
         moment.isoformat(timespec="seconds"), f"{moment:%Y-%m-%d %H:%M} UTC"
     )
@@ -63,3 +70,36 @@ def render(
 
     html = _templates.get_template(f"{name}.html").render(url=url, **context)
     return Response(html.encode(errors="replace"), status, headers, "text/html")
+
+
+async def failure(request: Request, error: Exception) -> Response:
+    headers = None
+    if isinstance(error, HTTPException):
+        status, cause, headers = error.status_code, error.detail, error.headers
+    elif isinstance(error, RequestValidationError):
+        status, cause = 422, _invalid(error.errors()[0])
+    else:
+        status, cause = next((code for kind, code in _STATUSES.items() if isinstance(error, kind)), 422), str(error)
+    if is_from_script(request):
+        cause = for_admins(cause)
+    elif "text/html" in request.headers.get("accept", "") and not request.scope["path"].startswith("/api/"):
+        form = getattr(request.state, "form", {})
+        typed = [form[name] for name in _WORTH_KEEPING if form.get(name)]
+        return render(request, "error", status, headers, status=status, cause=for_admins(cause), typed=typed)
+    return Response(json.dumps({"error": cause}), status, headers, "application/json")
+
+
+def is_from_script(request: Request) -> bool:
+    """The pages' script sends forms itself, so that an error leaves what was typed where it is."""
+    return "x-script" in request.headers
+
+
+def _invalid(problem: dict[str, Any]) -> str:
+    """Describe a validation error by its field and never by its value, which may be a customer's message."""
+    if problem["type"] == "json_invalid":
+        return "The body is not valid JSON."
+    place, *path = problem["loc"]
+    field = next((part for part in path if isinstance(part, str) and part not in ("one", "many")), None)
+    item = next((f" of item {part}" for part in path if isinstance(part, int)), "")
+    subject = f"The field '{field}'{item}" if field else f"The {place}{item}"
+    return f"{subject} is missing." if problem["type"] == "missing" else f"{subject} is not valid. {problem['msg']}."

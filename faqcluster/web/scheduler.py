@@ -14,11 +14,13 @@ from faqcluster.settings import PREFIX, Settings
 
 log = logging.getLogger("faqcluster")
 
-_LOOK_EVERY = 20.0
-"""Seconds. The clock is read again and again, since it changes with the seasons and while a machine sleeps."""
+_POLL_SECONDS = 20.0
+"""The clock is polled, since it jumps with daylight saving time and while a machine sleeps."""
 
 
 class Nightly:
+    """Starts the nightly job on request, and every day at the local time `at` if one is given."""
+
     def __init__(self, settings: Settings, at: time | None = None) -> None:
         self._settings = settings
         self.at = at
@@ -44,19 +46,19 @@ class Nightly:
 
     def start(self) -> None:
         if self.at:
-            threading.Thread(target=self._keep_time, args=[self.at], name="faqcluster nightly", daemon=True).start()
+            threading.Thread(target=self._run_daily, args=[self.at], name="faqcluster nightly", daemon=True).start()
 
     def stop(self) -> None:
-        """A run is safe to kill."""
+        """Stop the schedule and end the run in progress, which is safe to kill."""
         with self._lock:
             self._stopping.set()
             if self._process:
                 self._process.terminate()
                 self._process.wait()
 
-    def _keep_time(self, at: time) -> None:
+    def _run_daily(self, at: time) -> None:
         due = next_time(at, datetime.now())
-        while not self._stopping.wait(min(_LOOK_EVERY, (due - datetime.now()).total_seconds())):
+        while not self._stopping.wait(min(_POLL_SECONDS, (due - datetime.now()).total_seconds())):
             if datetime.now() >= due:
                 due = next_time(at, datetime.now())
                 try:

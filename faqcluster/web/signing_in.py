@@ -8,12 +8,12 @@ from fastapi import APIRouter, HTTPException, Request, Response
 from fastapi.responses import RedirectResponse
 
 from faqcluster.errors import Unavailable
+from faqcluster.web.dependencies import Admin, Text, set_cookie
 from faqcluster.web.guard import DATABASE_DOWN, SESSION_COOKIE
 from faqcluster.web.rendering import address, render
-from faqcluster.web.visits import Admin, Text, set_cookie
 from faqcluster.workflows.admin.access import SESSION_LIFETIME
 
-router = APIRouter(include_in_schema=False)
+pages = APIRouter(include_in_schema=False)
 
 _TRIES, _SECONDS, _REMEMBERED = 10, 60, 10_000
 
@@ -35,7 +35,7 @@ class Throttle:
 
 
 def _check_link(request: Request, token: str) -> str:
-    """The name of the admin whom it is for."""
+    """Return the name of the admin whom a sign-in link is for, or refuse the request."""
     state, client = request.app.state, request.client.host if request.client else ""
     state.throttle.check(client)
     try:
@@ -48,13 +48,13 @@ def _check_link(request: Request, token: str) -> str:
     return admin.name
 
 
-@router.get("/login")
+@pages.get("/login")
 def offer_sign_in(request: Request, token: str = "") -> Response:
     """Chat programs fetch a link to show its preview, so only the form on this page uses it up."""
     return render(request, "login", token=token, name=token and _check_link(request, token))
 
 
-@router.post("/login")
+@pages.post("/login")
 def sign_in(request: Request, token: Text = "") -> Response:
     _check_link(request, token)
     if not (secret := request.app.state.bot.access.sign_in(token)):
@@ -64,7 +64,7 @@ def sign_in(request: Request, token: Text = "") -> Response:
     return response
 
 
-@router.post("/logout")
+@pages.post("/logout")
 def sign_out(visit: Admin) -> Response:
     visit.bot.access.sign_out(visit.request.state.caller.secret)
     response = RedirectResponse(address(visit.request, "login"), 303)

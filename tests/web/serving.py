@@ -9,8 +9,7 @@ from urllib.parse import parse_qs, urlsplit
 
 import httpx
 
-from faqcluster.web import server
-from faqcluster.web.app import create_app
+from faqcluster.web.app import build_server, create_app, listen
 
 
 class Site:
@@ -39,9 +38,9 @@ class Site:
 @contextmanager
 def serving(bot, recluster_at=None):
     bot.warm_up()
-    app, (listener, url) = create_app(bot, recluster_at), server.listen("127.0.0.1", 0)
+    app, (listener, url) = create_app(bot, recluster_at), listen("127.0.0.1", 0)
     bot.access.announce(url)
-    uvicorn = server.build(app)
+    uvicorn = build_server(app)
     thread = threading.Thread(target=uvicorn.run, args=[[listener]])
     thread.start()
     try:

@@ -1,17 +1,19 @@
-"""The API for a chatbot: asking, choosing and feedback."""
+"""Asking over HTTP: the API for a chatbot, then the page on which an admin tries a message."""
 
 import asyncio
 import json
 from time import perf_counter
-from typing import Annotated, Literal
+from typing import Annotated
 
 from fastapi import APIRouter, Body, Request, Response
 from pydantic import BaseModel, Discriminator, Field, StrictBool, StrictInt, Tag
 
 from faqcluster.records import UNSAID, Message
 from faqcluster.results import Reply
+from faqcluster.web.dependencies import Admin, Done, Text, typed_tags
 
-router = APIRouter(prefix="/api", tags=["Asking"])
+api = APIRouter(prefix="/api", tags=["Asking"])
+pages = APIRouter(include_in_schema=False)
 
 Name = StrictInt | str
 """Many chat platforms number their users and messages."""
@@ -52,11 +54,7 @@ class Choice(BaseModel):
     sender: Name | None = None
 
 
-class Done(BaseModel):
-    ok: Literal[True] = True
-
-
-@router.post("/ask", response_model=Reply | list[Reply])
+@api.post("/ask", response_model=Reply | list[Reply])
 async def ask(request: Request, body: Annotated[Questions, Body()]) -> Response:
     """Route and store a message, or a list of them."""
     started, state = perf_counter(), request.app.state
@@ -70,7 +68,7 @@ async def ask(request: Request, body: Annotated[Questions, Body()]) -> Response:
     return Response(json.dumps(content), media_type="application/json")
 
 
-@router.post("/feedback")
+@api.post("/feedback")
 def feedback(request: Request, body: Feedback) -> Done:
     """Record whether a reply helped, or which candidate was chosen. No FAQ changes."""
     has_chosen = body.chose is not None or ("chose" in body.model_fields_set and body.helpful is None)
@@ -79,7 +77,18 @@ def feedback(request: Request, body: Feedback) -> Done:
     return Done()
 
 
-@router.post("/choose")
+@api.post("/choose")
 def choose(request: Request, body: Choice) -> Reply:
     """Answer a click on a clarification's candidate. It counts only if it was offered to this sender."""
     return request.app.state.bot.choose(body.message_id, body.position, sender=_text(body.sender))
+
+
+@pages.get("/try")
+def try_(visit: Admin) -> Response:
+    return visit.show("try", text="", tags="", explanation=None)
+
+
+@pages.post("/try")
+def explain(visit: Admin, text: Text = "", tags: Text = "") -> Response:
+    """The text comes in a form and not in the URL, so that it stays out of a proxy's log."""
+    return visit.show("try", text=text, tags=tags, explanation=visit.bot.explain(text, tags=typed_tags(tags)))

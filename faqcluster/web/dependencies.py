@@ -1,23 +1,47 @@
-"""What every page shares: the signed-in admin, the check of a form, and the notice after a change."""
+"""What routes share: the bot and the caller for the API, and the admin's visit and form fields for the pages."""
 
 import hmac
 import json
 from base64 import urlsafe_b64decode, urlsafe_b64encode
 from datetime import timedelta
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from fastapi import Depends, Form, HTTPException, Query, Request, Response
 from fastapi.responses import JSONResponse, RedirectResponse
-from pydantic import AfterValidator
+from pydantic import AfterValidator, BaseModel, ConfigDict
 
 from faqcluster.bot import FaqBot
 from faqcluster.errors import InvalidInput
 from faqcluster.formats.cells import read_tags
-from faqcluster.web.failures import is_from_script
-from faqcluster.web.rendering import address, render
+from faqcluster.web.rendering import address, is_from_script, render
 
 _NOTICE_COOKIE = "faqcluster_notice"
 _NOTICE_CHARS = 250
+
+
+async def _bot(request: Request) -> FaqBot:
+    return request.app.state.bot
+
+
+async def _name(request: Request) -> str:
+    return request.state.caller.name
+
+
+Bot = Annotated[FaqBot, Depends(_bot)]
+By = Annotated[str, Depends(_name)]
+Limit = Annotated[int | None, Query(ge=1, le=1_000_000)]
+Offset = Annotated[int, Query(ge=0, le=1_000_000)]
+
+
+class Exact(BaseModel):
+    """A misspelt field is an error, and not a change that silently fails to happen."""
+
+    model_config = ConfigDict(extra="forbid")
+
+
+class Done(BaseModel):
+    ok: Literal[True] = True
+
 
 Text = Annotated[str, Form(), AfterValidator(lambda text: text.replace("\r\n", "\n"))]
 Texts = Annotated[list[str], Form(default_factory=list)]
