@@ -1,7 +1,7 @@
 """Try faqcluster with nothing but Python: each command first sets up what it needs in .venv.
 
 python dev.py demo [--serve]
-python dev.py test [pytest arguments]
+python dev.py test [pytest arguments]    (-n 0 runs them in one process)
 """
 
 import hashlib
@@ -14,7 +14,11 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent
 VENV = ROOT / ".venv"
 PYTHON = VENV / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
-COMMANDS = {"demo": (".", ["faqcluster", "demo"]), "test": (".[test]", ["pytest"])}
+COMMANDS = {
+    "demo": (".", ["faqcluster", "demo"]),
+    # A test file stays with one worker, so the server, browser or Rasa that its tests share starts once.
+    "test": (".[test]", ["pytest", "--numprocesses=2", "--dist=loadfile"]),
+}
 """What each one installs, and the module that it runs."""
 
 

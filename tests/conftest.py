@@ -1,6 +1,8 @@
 import json
 import os
+import shutil
 import uuid
+from collections import Counter
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -16,11 +18,22 @@ settings.register_profile("seeded", derandomize=True, deadline=None, max_example
 settings.load_profile("seeded")
 
 
-@pytest.fixture(autouse=True)
-def no_outside_settings(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
+def pytest_configure():
+    """The developer's own settings reach no test or fixture."""
     for name in [name for name in os.environ if name.startswith("FAQCLUSTER_")]:
-        monkeypatch.delenv(name)
+        del os.environ[name]
+
+
+def pytest_terminal_summary(terminalreporter):
+    """Report each kind of skip in one line, which says how to get what the tests lack."""
+    reasons = Counter(report.longrepr[2] for report in terminalreporter.stats.get("skipped", []))
+    for reason, count in reasons.most_common():
+        terminalreporter.write_line(f"{count:4} skipped: {reason.removeprefix('Skipped: ')}", yellow=True)
+
+
+@pytest.fixture(autouse=True)
+def in_an_empty_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
 
 
 @pytest.fixture(scope="session")
@@ -55,11 +68,25 @@ def bot(db):
         yield bot
 
 
+@pytest.fixture(scope="session")
+def shop_template(tmp_path_factory):
+    """A database with the FAQs of `cases/`. Copying it is much quicker than fitting a matcher for each test."""
+    path = tmp_path_factory.mktemp("template") / "faq.db"
+    with FaqBot(path) as bot:
+        bot.faqs.import_files([CASES / "faqs.csv"])
+    return path
+
+
 @pytest.fixture
-def shop(bot):
-    """A bot with the FAQs of `cases/`."""
-    bot.faqs.import_files([CASES / "faqs.csv"])
-    return bot
+def shop(db, shop_template):
+    """A bot with the FAQs of `cases/`, once for each engine."""
+    if "://" in db:
+        with FaqBot(shop_template) as template:
+            template.copy_to(db)
+    else:
+        shutil.copy(shop_template, db)
+    with FaqBot(db) as bot:
+        yield bot
 
 
 @pytest.fixture

@@ -13,10 +13,9 @@ from tests.support import need
 
 
 @pytest.fixture
-def bot(db):
+def bot(shop):
     """With the FAQs of `cases/`."""
-    with actors.stocked(db) as bot:
-        yield bot
+    return shop
 
 
 @pytest.fixture
