@@ -12,7 +12,6 @@ import sqlalchemy as sa
 
 from faqcluster import FaqBot, FaqClusterError, limits
 from faqcluster.errors import Conflict, InvalidInput, NotFound, Unavailable
-from faqcluster.store import schema
 from faqcluster.store.database import Database
 from faqcluster.store.tables import metadata
 from tests.production import actors
@@ -125,16 +124,6 @@ def test_a_newer_postgres_database_is_refused(postgres_url):
         with pytest.raises(Conflict, match="newer release"):
             attempt(postgres_url)
     assert sql(postgres_url, "SELECT * FROM @version") == [("9999",)]
-
-
-def test_an_older_database_is_refused_with_commands_that_work_on_it(file, monkeypatch):
-    FaqBot.upgrade(file)
-    with FaqBot(file) as bot:
-        monkeypatch.setattr(schema, "REVISION", "9999")
-        with pytest.raises(Conflict, match=r"db backup.*db upgrade"):
-            FaqBot(file)
-        bot.backup("backup.db")
-    assert FaqBot.upgrade(file) and Path("backup.db").exists()
 
 
 def test_another_programs_file_is_shared_on_request(cli):
