@@ -8,7 +8,7 @@ from benchmarks import data
 from faqcluster.clustering.agreement import Agreement, agreement
 from faqcluster.clustering.ward import cut
 from faqcluster.records import OUT_OF_SCOPE
-from faqcluster.workflows.workbench_clustering import cluster
+from faqcluster.workflows.workbench import cluster
 from faqcluster.workflows.workbench_comparing import ENCODERS, compare
 
 QUESTIONS = ["banking77/test", "clinc150/test", "dstc11_banking/test"]

@@ -9,7 +9,7 @@ if TYPE_CHECKING:
     from faqcluster.errors import FaqClusterError
     from faqcluster.records import Message
     from faqcluster.results import Reply
-    from faqcluster.workflows.workbench_clustering import cluster
+    from faqcluster.workflows.workbench import cluster
     from faqcluster.workflows.workbench_comparing import compare, similarity
 
 __all__ = ["FaqBot", "FaqClusterError", "Message", "Reply", "cluster", "compare", "similarity", "ward_linkage"]
@@ -20,7 +20,7 @@ _HOMES = {
     "Message": "records",
     "Reply": "results",
     "ward_linkage": "clustering.ward",
-    "cluster": "workflows.workbench_clustering",
+    "cluster": "workflows.workbench",
     "compare": "workflows.workbench_comparing",
     "similarity": "workflows.workbench_comparing",
 }

@@ -18,7 +18,6 @@ from faqcluster.cli import (
     quality,
     recluster,
     serving,
-    stats,
     workbench,
 )
 from faqcluster.cli.common import note
@@ -32,7 +31,7 @@ app = typer.Typer(
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
 )
-for module in (demo, asking, faqs, messages, recluster, proposals, quality, serving, stats, operations, workbench):
+for module in (demo, asking, faqs, messages, recluster, proposals, quality, serving, operations, workbench):
     app.add_typer(module.app)
 
 

@@ -23,7 +23,7 @@ from faqcluster.cli.common import (
 from faqcluster.encoders import DEFAULT
 
 if TYPE_CHECKING:
-    from faqcluster.workflows.workbench_clustering import Clustering
+    from faqcluster.workflows.workbench import Clustering
     from faqcluster.workflows.workbench_words import NearWord
 
 app = typer.Typer()
@@ -83,14 +83,14 @@ def cluster(
     """Cluster any texts. A label column only scores the result."""
     from faqcluster.formats.files import choose_format
     from faqcluster.formats.tabular import TABLE_FORMATS
-    from faqcluster.workflows import workbench_clustering
+    from faqcluster.workflows import workbench
     from faqcluster.workflows.workbench_report import write_report
 
     check_output(report, json)
     if out:  # before the long work, not after it
         choose_format(out, None, TABLE_FORMATS)
     with progress_bar() as progress:
-        result = workbench_clustering.cluster(
+        result = workbench.cluster(
             file,
             k=k,
             encoder=encoder,

@@ -1,4 +1,4 @@
-"""A map: points in two dimensions, with marks for what stands among them."""
+"""A map: vectors projected to two dimensions, drawn as points with named marks among them."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -7,8 +7,12 @@ from dataclasses import dataclass
 import numpy as np
 from markupsafe import Markup
 
+from faqcluster.errors import InvalidInput, Unavailable
 from faqcluster.plots.svg import CHARACTER, Scale, colour, element, figure, hover, label, number, shortened
-from faqcluster.vectors import Floats
+from faqcluster.vectors import Floats, Vectors
+
+METHODS = ("pca", "tsne", "umap")
+_FEWEST_FOR_NEIGHBOURS = 10
 
 _WIDTH, _HEIGHT, _MARGIN = 900, 620, 20
 _RING = "m-5 0a5 5 0 1 0 10 0a5 5 0 1 0-10 0z"
@@ -16,6 +20,41 @@ _SHAPES = {"faq": "m-5-5h10v10h-10z", "proposal": "m0-8l8 8l-8 8l-8-8z", "word":
 
 _Box = tuple[float, float, float]
 """The left, right and baseline of a label."""
+
+
+def project(vectors: Vectors, method: str = "pca") -> Floats:
+    """Project vectors of shape (n, dimensions) to points of shape (n, 2).
+
+    PCA is instant and keeps the large distances. t-SNE and UMAP take seconds and keep neighbours together.
+    """
+    if method not in METHODS:
+        raise InvalidInput(f"There is no projection '{method}'. Choose one of: {', '.join(METHODS)}.")
+    if len(vectors) < 2 or not np.ptp(vectors, axis=0).any():
+        return np.zeros((len(vectors), 2))
+    if method == "pca" or len(vectors) < _FEWEST_FOR_NEIGHBOURS:
+        return _principal(vectors, 2)
+
+    reduced = _principal(vectors, 50)
+    if method == "tsne":
+        from sklearn.manifold import TSNE
+
+        start = reduced[:, :2] / reduced[:, 0].std() * 1e-4  # what init="pca" would work out again
+        model = TSNE(perplexity=min(30, len(vectors) // 4), init=start, max_iter=500, angle=0.7, random_state=0)
+    else:
+        try:
+            from umap import UMAP
+        except ImportError as error:
+            raise Unavailable("UMAP is not installed. Choose tsne, or run: pip install umap-learn") from error
+        model = UMAP(n_neighbors=min(15, len(vectors) - 1), init="pca", random_state=0, n_jobs=1)
+    return model.fit_transform(reduced).astype(np.float64)
+
+
+def _principal(vectors: Vectors, count: int) -> Floats:
+    """The first `count` principal components, and zeros where the vectors have fewer."""
+    from sklearn.utils.extmath import randomized_svd
+
+    left, lengths, _ = randomized_svd(vectors - vectors.mean(axis=0), min(count, *vectors.shape), random_state=0)
+    return np.pad(left * lengths, ((0, 0), (0, count - len(lengths)))).astype(np.float64)
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,7 +71,7 @@ class Mark:
 
 
 def scatter(points: Floats, groups: Sequence[int], hovers: Sequence[str], marks: Sequence[Mark], title: str) -> Markup:
-    """Points are coloured by group, and grey for -1. Where the labels of marks would overlap, the earlier is shown."""
+    """Draw points of shape (n, 2), coloured by group and grey for -1. Of overlapping labels, the earlier is shown."""
     places = np.vstack([np.reshape(points, (-1, 2)), np.reshape([(mark.x, mark.y) for mark in marks], (-1, 2))])
     low, high = (places.min(axis=0), places.max(axis=0)) if len(places) else (np.zeros(2), np.ones(2))
     across = Scale(low[0], high[0], _MARGIN, _WIDTH - _MARGIN)

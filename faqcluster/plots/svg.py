@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from markupsafe import Markup, escape
 
 COLOURS = 10
-"""The classes c0 to c9 of plots.css."""
+"""The number of colours, which plots.css defines as the classes c0 to c9."""
 CHARACTER = 6.6
 """The width that a letter takes on average, for laying out labels without a font at hand."""
 
@@ -15,7 +15,7 @@ _CONTROLS = dict.fromkeys([*range(32), *range(0xD800, 0xE000), 0xFFFE, 0xFFFF], 
 
 
 def element(name: str, *children: str, **attributes: str | float) -> Markup:
-    """Children that are elements nest, others are text. `class_` and `text_anchor` stand for class and text-anchor."""
+    """Write an SVG element. Children that are not elements are text; `text_anchor=` gives `text-anchor`."""
     written = "".join(
         f' {key.rstrip("_").replace("_", "-")}="{_plain(value) if isinstance(value, str) else number(value)}"'
         for key, value in attributes.items()

@@ -19,12 +19,12 @@ from faqcluster.matching import Matcher, Wordings
 from faqcluster.matching.folds import folds
 from faqcluster.records import Progress, no_progress
 from faqcluster.vectors import Mask, Vectors, unit
-from faqcluster.workflows.workbench_texts import Source, encode, normalised, read
+from faqcluster.workflows.workbench import Source, encode, normalised, read
 
 ENCODERS = (DEFAULT, "ngrams", "counts", "tfidf", "lsi", "word2vec", "fasttext")
 
-_MOST_TEXTS = 10_000
-_WIDEST = 2048  # the matcher's metric takes time with the cube of the dimensions
+_MAX_TEXTS = 10_000
+_MAX_DIMENSIONS = 2048  # the matcher's metric takes time with the cube of the dimensions
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,7 +40,7 @@ class Trial:
     svm: float
     """The accuracy of a linear SVM on the same vectors and halves."""
     seconds: float
-    """To load or train the encoder, and to encode the texts."""
+    """The time taken to load or train the encoder, and to encode the texts."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -73,9 +73,9 @@ def compare(
     table = read(source, labels, columns, format)
     rows = [row for row, label in enumerate(table.labels or ()) if label]
     notes = [f"Left out {left:,} texts with no label, or oos."] if (left := len(table.texts) - len(rows)) else []
-    if len(rows) > _MOST_TEXTS:
-        notes.append(f"Compared on a random {_MOST_TEXTS:,} of the {len(rows):,} labelled texts.")
-        rows = sorted(np.random.default_rng(0).choice(rows, _MOST_TEXTS, replace=False).tolist())
+    if len(rows) > _MAX_TEXTS:
+        notes.append(f"Compared on a random {_MAX_TEXTS:,} of the {len(rows):,} labelled texts.")
+        rows = sorted(np.random.default_rng(0).choice(rows, _MAX_TEXTS, replace=False).tolist())
     texts = normalised([table.texts[row] for row in rows])
     truth = [table.labels[row] for row in rows] if table.labels else []
     if len(set(truth)) < 2 or len(set(zip(texts, truth, strict=True))) < len(set(truth)) + 2:
@@ -143,9 +143,9 @@ def _classified(wordings: Wordings, held: Mask) -> Mask:
 
 
 def _narrowed(vectors: Vectors) -> Vectors:
-    if vectors.shape[1] <= _WIDEST:
+    if vectors.shape[1] <= _MAX_DIMENSIONS:
         return vectors
-    return unit(GaussianRandomProjection(_WIDEST, random_state=0).fit_transform(vectors))
+    return unit(GaussianRandomProjection(_MAX_DIMENSIONS, random_state=0).fit_transform(vectors))
 
 
 def _share(hits: list[Mask]) -> float:

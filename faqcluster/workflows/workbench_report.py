@@ -16,11 +16,10 @@ from faqcluster.formats.files import replacing
 from faqcluster.plots import STYLESHEET
 from faqcluster.plots.charts import lines
 from faqcluster.plots.dendrogram import branches, dendrogram
-from faqcluster.plots.projection import project
-from faqcluster.plots.scatter import Mark, scatter
+from faqcluster.plots.scatter import Mark, project, scatter
 from faqcluster.plots.svg import colour
 from faqcluster.vectors import Floats, members
-from faqcluster.workflows.workbench_clustering import Clustering, headline
+from faqcluster.workflows.workbench import Clustering, headline
 from faqcluster.workflows.workbench_words import words_around
 
 MAP_POINTS = 2500
@@ -38,7 +37,7 @@ _CURVES = {
 
 
 def write_report(clustering: Clustering, path: str | Path, *, projection: str = "tsne") -> None:
-    """The map, the curves for k, the tree with its cut, and each group's words and examples."""
+    """Write a page with the map, the curves for k, the tree with its cut, and each group's words and examples."""
     texts, grouping = clustering.table.texts, clustering.grouping
     rows = members(grouping.labels)
     examples = [
@@ -66,7 +65,7 @@ def write_report(clustering: Clustering, path: str | Path, *, projection: str = 
 def write_word_map(
     vectors: str | Path, path: str | Path, words: Sequence[str] = (), *, count: int = 100, projection: str = "tsne"
 ) -> None:
-    """A map of `words` among their neighbours, or of the commonest words of the file `vectors`."""
+    """Write a map of `words` among their neighbours, or of the commonest words of the file `vectors`."""
     names, rows = words_around(vectors, words, count)
     points = project(rows, projection)
     groups = group(names, rows, min(len(words) or 10, int(rows.any(axis=1).sum())), plain=True).labels

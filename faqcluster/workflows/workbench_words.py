@@ -13,7 +13,7 @@ from faqcluster.errors import InvalidInput, NotFound
 from faqcluster.formats.files import replacing
 from faqcluster.text.normalising import normalise
 from faqcluster.vectors import Vectors, unit
-from faqcluster.workflows.workbench_texts import Source, read
+from faqcluster.workflows.workbench import Source, read
 
 _SUFFIXES = (".vec", ".txt", ".bin")
 

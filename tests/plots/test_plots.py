@@ -13,8 +13,7 @@ from faqcluster.errors import InvalidInput, Unavailable
 from faqcluster.plots import STYLESHEET
 from faqcluster.plots.charts import bars, lines
 from faqcluster.plots.dendrogram import branches, dendrogram
-from faqcluster.plots.projection import project
-from faqcluster.plots.scatter import Mark, scatter
+from faqcluster.plots.scatter import Mark, project, scatter
 from faqcluster.plots.svg import ticks
 
 MARKUP = '</title><script>alert("x")</script>\x00\ud800'

@@ -11,7 +11,7 @@ from sklearn.metrics import adjusted_rand_score
 from faqcluster.encoders import load_encoder
 from faqcluster.errors import InvalidInput, NotFound
 from faqcluster.workflows import workbench_comparing, workbench_report
-from faqcluster.workflows.workbench_clustering import cluster, headline
+from faqcluster.workflows.workbench import cluster, headline
 from faqcluster.workflows.workbench_comparing import ENCODERS, compare, similarity
 from faqcluster.workflows.workbench_report import write_report, write_word_map
 from faqcluster.workflows.workbench_words import analogy, similar_words, train_words
@@ -178,8 +178,8 @@ def test_compare_is_not_flattered_by_repeated_texts():
 
 
 def test_compare_samples_many_texts_and_narrows_wide_vectors(monkeypatch):
-    monkeypatch.setattr(workbench_comparing, "_MOST_TEXTS", 90)
-    monkeypatch.setattr(workbench_comparing, "_WIDEST", 20)
+    monkeypatch.setattr(workbench_comparing, "_MAX_TEXTS", 90)
+    monkeypatch.setattr(workbench_comparing, "_MAX_DIMENSIONS", 20)
     result = compare(TEXTS, labels=LABELS, encoders=["tfidf"])
     assert result.notes == ["Compared on a random 90 of the 120 labelled texts."]
     assert result.trials[0].routing > 0.9

@@ -7,7 +7,7 @@ from functools import lru_cache
 import numpy as np
 
 from faqcluster.clustering.ward import ward_linkage
-from faqcluster.plots.projection import project
+from faqcluster.plots.scatter import project
 from faqcluster.store import browsing, proposals, runs
 from faqcluster.text.normalising import normalise
 from faqcluster.vectors import Floats, Vectors

@@ -1,8 +1,8 @@
-"""Splitting any texts into titled groups."""
+"""Splitting any texts into titled groups, and the reading and encoding of texts that the workbench's tools share."""
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -11,16 +11,22 @@ import numpy as np
 from faqcluster.clustering.agreement import Agreement, agreement, memberships
 from faqcluster.clustering.grouping import Grouping, group
 from faqcluster.clustering.titles import describe
-from faqcluster.encoders import DEFAULT
+from faqcluster.encoders import DEFAULT, Encoder
 from faqcluster.encoders.fitted import EncoderOptions, fit_encoder
-from faqcluster.formats.messages import Texts
+from faqcluster.errors import InvalidInput
+from faqcluster.formats.messages import Texts, read_texts
 from faqcluster.formats.tabular import write_table
 from faqcluster.plots.svg import shortened
-from faqcluster.records import Progress, no_progress
+from faqcluster.records import OUT_OF_SCOPE, Progress, no_progress
+from faqcluster.text.normalising import normalise, storable
 from faqcluster.vectors import Vectors, members
-from faqcluster.workflows.workbench_texts import Source, encode, normalised, read
 
 _TITLE_CHARS = 120
+
+Source = Sequence[str] | str | Path
+"""The texts themselves, or the path of a table, a file of lines or a folder of documents."""
+
+_STEP_CHARS = 200_000  # encoded between two reports of progress
 
 
 @dataclass(frozen=True, slots=True)
@@ -43,11 +49,11 @@ class Clustering:
     plain: bool
     groups: list[Group] = field(repr=False)
     scores: Agreement | None
-    """Against the owner's labels, if there are any."""
+    """How well the groups agree with the owner's labels, if there are any."""
     notes: list[str]
     table: Texts = field(repr=False)
     vectors: Vectors = field(repr=False)
-    """As the encoder gave them."""
+    """The vectors as the encoder gave them, of shape (texts, dimensions)."""
     grouping: Grouping = field(repr=False)
 
     @property
@@ -157,3 +163,44 @@ def headline(text: str) -> str:
     first = text.strip().partition("\n")[0]
     shown = first if len(text) > _TITLE_CHARS and len(first.split()) >= 3 else text
     return shortened(" ".join(shown.split()), _TITLE_CHARS)
+
+
+def read(
+    source: Source,
+    labels: Sequence[str] | None = None,
+    columns: Mapping[str, str] | None = None,
+    format: str | None = None,
+) -> Texts:
+    """Read the texts. `labels` replace those of a file. The label `oos` names no topic, so it counts as none."""
+    if isinstance(source, str | Path):
+        table = read_texts(Path(source), columns=columns or {}, format=format)
+    else:
+        texts = list(source)
+        if not all(isinstance(text, str) for text in texts):
+            raise InvalidInput("Every text has to be a string. Give an empty one for a missing value.")
+        texts = list(map(storable, texts))
+        table = Texts(texts, None, ["text"], [[text] for text in texts])
+    if not table.texts:
+        raise InvalidInput("There are no texts. Give a table with a text column, a file of lines, or a folder.")
+    labels = table.labels if labels is None else labels
+    if labels is not None and len(labels) != len(table.texts):
+        raise InvalidInput(f"There are {len(labels):,} labels for {len(table.texts):,} texts. Give one for each.")
+    topics = ["" if label in (None, OUT_OF_SCOPE) else str(label) for label in (() if labels is None else labels)]
+    return replace(table, labels=topics if any(topics) else None)
+
+
+def normalised(texts: Sequence[str]) -> list[str]:
+    return [normalise(text) for text in texts]
+
+
+def encode(encoder: Encoder, texts: Sequence[str], progress: Progress) -> Vectors:
+    """Return vectors of shape (texts, dimensions). Each distinct text is encoded once."""
+    rows = {text: row for row, text in enumerate(dict.fromkeys(texts))}
+    distinct = list(rows)
+    step = max(1, _STEP_CHARS * len(distinct) // (1 + sum(map(len, distinct))))
+    parts = []
+    for start in range(0, len(distinct), step):
+        progress("Encoding", start, len(distinct))
+        parts.append(encoder.encode(distinct[start : start + step]))
+    vectors = np.vstack(parts)
+    return vectors if len(distinct) == len(texts) else vectors[[rows[text] for text in texts]]
