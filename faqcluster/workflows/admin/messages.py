@@ -20,7 +20,7 @@ from faqcluster.text.fingerprints import fingerprint
 from faqcluster.text.normalising import storable
 from faqcluster.workflows.admin import privacy
 from faqcluster.workflows.admin.faq_rules import announce, encode_ahead
-from faqcluster.workflows.serving.intake import BLANK_ID, Arrival, tags_json
+from faqcluster.workflows.serving.intake import BLANK_ID, IncomingMessage, tags_json
 from faqcluster.workflows.workspace import Workspace, actor
 
 if TYPE_CHECKING:
@@ -133,7 +133,7 @@ class Messages:
             self._store(self._identified(log, source or Path(path).name, named=bool(source)), report, progress)
         return report
 
-    def _identified(self, log: Iterable[Message], source: str, *, named: bool) -> Iterator[Arrival]:
+    def _identified(self, log: Iterable[Message], source: str, *, named: bool) -> Iterator[IncomingMessage]:
         """A row without an id is known by its content and by how many equal rows came before it.
 
         A row with a time is the same message under any file name, since logs are rotated and copied.
@@ -144,7 +144,7 @@ class Messages:
                 content = f"{message.id}\0{time}\0{message.sender}\0{tags_json(message.tags)}"
                 repeats = 0 if message.id else seen.count(fingerprint(f"{content}\0{message.text.strip()}"))
                 message.id, message.source = f"{content}\0{repeats}", source
-                yield self._workspace.intake.arrival(message, id_is_global=time is not None and not named)
+                yield self._workspace.intake.accept(message, id_is_global=time is not None and not named)
 
     def _import_tracker(self, url: str, report: LogReport, progress: Progress) -> None:
         from faqcluster.store.tracker import read_tracker
@@ -153,31 +153,31 @@ class Messages:
         with self._db.reading() as connection:
             after = state.read(connection).get(bookmark, 0)
         for batch in chunks(read_tracker(url, after), 10 * _BATCH):
-            self._store([self._workspace.intake.arrival(message) for message, _ in batch], report, progress)
+            self._store([self._workspace.intake.accept(message) for message, _ in batch], report, progress)
             with self._db.writing() as connection:
                 state.write(connection, **{bookmark: batch[-1][1]})
 
-    def _store(self, arrivals: Iterable[Arrival], report: LogReport, progress: Progress) -> None:
+    def _store(self, log: Iterable[IncomingMessage], report: LogReport, progress: Progress) -> None:
         """Batches are routed side by side, and stored in their order."""
         from faqcluster.concurrency import LocalPool
-        from faqcluster.workflows.serving.buffer import deliver
+        from faqcluster.workflows.serving.buffer import save_messages
 
-        for read, deleted, parcels in LocalPool().map(self._route_new, zip(chunks(arrivals, _BATCH))):
+        for read, deleted, routed in LocalPool().map(self._route_new, zip(chunks(log, _BATCH))):
             report.read += read
             report.deleted += deleted
-            report.added += deliver(self._db, parcels) if parcels else 0
-            report.outcomes.update("handled" if p.row["handled"] else p.row["outcome"] for p in parcels)
+            report.added += save_messages(self._db, routed) if routed else 0
+            report.outcomes.update("handled" if m.row["handled"] else m.row["outcome"] for m in routed)
             progress("Routing messages", report.read, None)
 
-    def _route_new(self, batch: Sequence[Arrival]) -> tuple[int, int, Sequence["RoutedMessage"]]:
+    def _route_new(self, batch: Sequence[IncomingMessage]) -> tuple[int, int, Sequence["RoutedMessage"]]:
         """How many were read, how many of them had been deleted, and the new ones."""
-        from faqcluster.workflows.serving.answering import route_arrivals
+        from faqcluster.workflows.serving.answering import route_messages
 
         with self._db.reading() as connection:
-            deleted = erasure.deleted_ids(connection, (arrival.id for arrival in batch))
-            known = deleted | messages.known_ids(connection, (arrival.id for arrival in batch))
-        if not (new := [*{arrival.id: arrival for arrival in batch if arrival.id not in known}.values()]):
+            deleted = erasure.deleted_ids(connection, (message.id for message in batch))
+            known = deleted | messages.known_ids(connection, (message.id for message in batch))
+        if not (new := [*{message.id: message for message in batch if message.id not in known}.values()]):
             return len(batch), len(deleted), []
-        routing = self._workspace.router.current()
-        vectors = routing.embedder.vectors([arrival.query.form for arrival in new])
-        return len(batch), len(deleted), route_arrivals(routing, new, vectors)[1]
+        snapshot = self._workspace.router.current()
+        vectors = snapshot.embedder.vectors([message.query.form for message in new])
+        return len(batch), len(deleted), route_messages(snapshot, new, vectors)[1]

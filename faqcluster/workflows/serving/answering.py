@@ -1,4 +1,4 @@
-"""Replying to messages, and hearing what their senders made of the replies."""
+"""Replying to messages, and recording clicks and thumbs on the replies."""
 
 import logging
 from collections.abc import Iterator, Mapping, Sequence
@@ -21,7 +21,7 @@ from faqcluster.text.normalising import storable
 from faqcluster.vectors import Vectors
 from faqcluster.workflows.embedding import packed
 from faqcluster.workflows.serving.buffer import RoutedMessage, WriteBuffer
-from faqcluster.workflows.serving.intake import Arrival, Query, tags_json
+from faqcluster.workflows.serving.intake import IncomingMessage, Query, tags_json
 from faqcluster.workflows.serving.snapshot import Snapshot
 from faqcluster.workflows.workspace import Workspace
 
@@ -30,24 +30,25 @@ log = logging.getLogger("faqcluster")
 _REMEMBERED_OFFERS = 1_000
 
 
-def route_arrivals(
-    routing: Snapshot, arrivals: Sequence[Arrival], vectors: Vectors
+def route_messages(
+    snapshot: Snapshot, batch: Sequence[IncomingMessage], vectors: Vectors
 ) -> tuple[list[Reply], list[RoutedMessage]]:
-    queries = [arrival.query for arrival in arrivals]
-    routes = routing.route(queries, vectors)
-    replies, parcels, now = routing.replies(queries, routes), [], time()
-    for arrival, reply, ids, vector in zip(arrivals, replies, routes.faqs.tolist(), packed(vectors), strict=True):
-        reply.message_id = arrival.id
+    """The reply to each message, and what is stored of it. `vectors` has one row for each message."""
+    queries = [message.query for message in batch]
+    routes = snapshot.route(queries, vectors)
+    replies, routed, now = snapshot.replies(queries, routes), [], time()
+    for message, reply, ids, vector in zip(batch, replies, routes.faqs.tolist(), packed(vectors), strict=True):
+        reply.message_id = message.id
         row = MessageRow(
-            id=arrival.id,
-            source=arrival.source,
-            text=arrival.query.text,
-            text_id=fingerprint(arrival.query.form),
-            sender=arrival.sender,
-            tags=tags_json(arrival.query.tags),
-            sent_at=now if arrival.sent_at is None else arrival.sent_at,
+            id=message.id,
+            source=message.source,
+            text=message.query.text,
+            text_id=fingerprint(message.query.form),
+            sender=message.sender,
+            tags=tags_json(message.query.tags),
+            sent_at=now if message.sent_at is None else message.sent_at,
             stored_at=now,
-            handled=arrival.handled,
+            handled=message.handled,
             outcome=reply.outcome,
             faq_id=ids[0] if reply.faq else None,
             confidence=reply.confidence,
@@ -56,11 +57,13 @@ def route_arrivals(
             feedback=None,
             chosen_id=None,
         )
-        parcels.append(RoutedMessage(row, routing.embedder.id, vector))
-    return replies, parcels
+        routed.append(RoutedMessage(row, snapshot.embedder.id, vector))
+    return replies, routed
 
 
 class Answering:
+    """The methods of `FaqBot` that a chatbot calls."""
+
     def __init__(self, workspace: Workspace) -> None:
         self._workspace, self._intake, self._router = workspace, workspace.intake, workspace.router
         self._buffer = WriteBuffer(workspace.quick_db)
@@ -77,11 +80,11 @@ class Answering:
         if len(batch) > limits.BATCH_MESSAGES:
             raise TooLarge(f"A batch may have {limits.BATCH_MESSAGES:,} messages, and this has {len(batch):,}.")
         if store:
-            return self._answer([self._intake.arrival(message) for message in batch])
+            return self._answer([self._intake.accept(message) for message in batch])
         return self._preview([self._intake.query(message.text, message.tags) for message in batch])
 
     def submit(self, message: Message) -> Future[Reply]:
-        return self._batcher.submit(self._intake.arrival(message))
+        return self._batcher.submit(self._intake.accept(message))
 
     def ask_file(self, path: Path, tags: Tags, reading: Mapping[str, Any]) -> Iterator[tuple[str, Reply]]:
         from faqcluster.formats.messages import read_questions
@@ -94,20 +97,20 @@ class Answering:
         return chain.from_iterable(LocalPool().map(reply_to, zip(batches)))
 
     def _preview(self, queries: Sequence[Query]) -> list[Reply]:
-        routing = self._router.current()
-        return routing.replies(queries, routing.route(queries, routing.embedder.encode([q.form for q in queries])))
+        snapshot = self._router.current()
+        return snapshot.replies(queries, snapshot.route(queries, snapshot.embedder.encode([q.form for q in queries])))
 
-    def _answer(self, arrivals: Sequence[Arrival]) -> list[Reply]:
-        if not arrivals:
+    def _answer(self, batch: Sequence[IncomingMessage]) -> list[Reply]:
+        if not batch:
             return []
-        routing = self._router.current()
-        vectors = routing.embedder.encode([arrival.query.form for arrival in arrivals])
-        replies, parcels = route_arrivals(routing, arrivals, vectors)
-        stored = self._buffer.send(parcels, surely_new=not any(arrival.repeatable for arrival in arrivals))
-        for reply, parcel in zip(replies, parcels, strict=True):
+        snapshot = self._router.current()
+        vectors = snapshot.embedder.encode([message.query.form for message in batch])
+        replies, routed = route_messages(snapshot, batch, vectors)
+        stored = self._buffer.send(routed, surely_new=not any(message.repeatable for message in batch))
+        for reply, message in zip(replies, routed, strict=True):
             reply.stored = stored
             if reply.outcome == "clarify":
-                self._remember(parcel.row)
+                self._remember(message.row)
         return replies
 
     def _remember(self, offer: MessageRow) -> None:
@@ -116,15 +119,15 @@ class Answering:
             self._offers = dict(list(self._offers.items())[-_REMEMBERED_OFFERS:])
 
     def explain(self, text: str, tags: Tags | None = None) -> Explanation:
-        query, routing = self._intake.query(text, tags), self._router.current()
-        vectors = routing.embedder.encode([query.form])
-        [reply] = routing.replies([query], routing.route([query], vectors))
+        query, snapshot = self._intake.query(text, tags), self._router.current()
+        vectors = snapshot.embedder.encode([query.form])
+        [reply] = snapshot.replies([query], snapshot.route([query], vectors))
         confidences = {candidate.faq: candidate.confidence for candidate in reply.candidates}
         nearest = []
-        for near in routing.matcher.explain(query.form, vectors[0], query.tags, routing.embedder.encode):
-            faq = routing.faqs[near.faq]
+        for near in snapshot.matcher.explain(query.form, vectors[0], query.tags, snapshot.embedder.encode):
+            faq = snapshot.faqs[near.faq]
             nearest.append(Nearby(faq.key, faq.question, confidences.get(faq.key, 0), near.wording, near.similarity))
-        return Explanation(reply, query.form, nearest, _why(reply, routing.max_wrong))
+        return Explanation(reply, query.form, nearest, _why(reply, snapshot.max_wrong))
 
     def feedback(self, id: str, helpful: bool | None, chose: str | Unsaid | None, sender: str | None) -> None:
         if (helpful is None) == (chose is UNSAID):

@@ -29,15 +29,15 @@ class RoutedMessage:
     vector: bytes
 
 
-def deliver(db: Database, parcels: Sequence[RoutedMessage], *, surely_new: bool = False) -> int:
+def save_messages(db: Database, routed: Sequence[RoutedMessage], *, surely_new: bool = False) -> int:
     """Commit messages with their vectors. Returns how many were new."""
     by_encoder: defaultdict[int, dict[int, bytes]] = defaultdict(dict)
-    for parcel in parcels:
-        by_encoder[parcel.encoder_id][parcel.row["text_id"]] = parcel.vector
+    for message in routed:
+        by_encoder[message.encoder_id][message.row["text_id"]] = message.vector
     with db.writing(catalog=False, messages=True) as connection:
         for encoder_id, by_text_id in by_encoder.items():
             embeddings.save(connection, encoder_id, by_text_id)
-        return messages.add(connection, [parcel.row for parcel in parcels], surely_new=surely_new)
+        return messages.add(connection, [message.row for message in routed], surely_new=surely_new)
 
 
 def _give_feedback(db: Database, verdicts: Mapping[str, Verdict]) -> int:
@@ -65,18 +65,18 @@ class WriteBuffer:
     def __len__(self) -> int:
         return len(self._held) + len(self._verdicts)
 
-    def send(self, parcels: Sequence[RoutedMessage], *, surely_new: bool) -> bool:
+    def send(self, routed: Sequence[RoutedMessage], *, surely_new: bool) -> bool:
         """Whether they are committed. If not, they are held."""
         if not self._outage.active:  # Only the first reply of an outage waits.
             try:
-                deliver(self._db, parcels, surely_new=surely_new)
+                save_messages(self._db, routed, surely_new=surely_new)
                 return True
             except Unavailable as error:
                 log.warning(_HOLDING, error)
         with self._lock:
-            for parcel in parcels:
-                if self._has_room("message", parcel.row["id"], self._held):
-                    self._held.setdefault(parcel.row["id"], parcel)
+            for message in routed:
+                if self._has_room("message", message.row["id"], self._held):
+                    self._held.setdefault(message.row["id"], message)
         self._outage.begin()
         return False
 
@@ -97,8 +97,8 @@ class WriteBuffer:
         return False
 
     def find(self, id: str) -> MessageRow | None:
-        parcel = self._held.get(id)
-        return parcel.row if parcel else None
+        message = self._held.get(id)
+        return message.row if message else None
 
     def close(self) -> None:
         """Try once more to store what is held."""
@@ -114,15 +114,15 @@ class WriteBuffer:
     def _flush(self) -> None:
         while len(self):
             with self._lock:
-                parcels = list(islice(self._held.values(), _BATCH))
-                verdicts = {} if parcels else dict(islice(self._verdicts.items(), _BATCH))
-            if parcels:
-                deliver(self._db, parcels)
+                routed = list(islice(self._held.values(), _BATCH))
+                verdicts = {} if routed else dict(islice(self._verdicts.items(), _BATCH))
+            if routed:
+                save_messages(self._db, routed)
             else:
                 _give_feedback(self._db, verdicts)
             with self._lock:
-                for parcel in parcels:
-                    del self._held[parcel.row["id"]]
+                for message in routed:
+                    del self._held[message.row["id"]]
                 for id, verdict in verdicts.items():
                     if self._verdicts[id] == verdict:
                         del self._verdicts[id]

@@ -27,15 +27,15 @@ class Query:
     """A text that is ready to be routed."""
 
     text: str
-    """Redacted, and otherwise as it was written."""
+    """The text with personal data redacted, and otherwise as it was written."""
     form: str
-    """Normalised; empty if the text is oversized."""
+    """The normalised text, which is encoded and matched. It is empty if the text is oversized."""
     tags: Tags
     oversized: bool = False
 
 
 @dataclass(slots=True)
-class Arrival:
+class IncomingMessage:
     """A message that is ready to be routed and stored."""
 
     query: Query
@@ -49,6 +49,8 @@ class Arrival:
 
 
 class Intake:
+    """Turns what callers send into queries and messages that are safe to route and to store."""
+
     def __init__(self, db: Database, settings: Settings) -> None:
         self._db = db
         self._given_key = settings.hash_key and settings.hash_key.get_secret_value()
@@ -63,7 +65,7 @@ class Intake:
             return Query(redacted[:_OVERSIZED_KEPT] + "…", "", scope, oversized=True)
         return Query(redacted, normalise(redacted), scope)
 
-    def arrival(self, message: Message, *, id_is_global: bool = False) -> Arrival:
+    def accept(self, message: Message, *, id_is_global: bool = False) -> IncomingMessage:
         """With `id_is_global`, the message is the same one whatever source it comes from."""
         query, sender = self.query(message.text, message.tags), self.sender(message.sender)
         key = self.key  # read at the first message, even one that needs none: at the next, the database may be down
@@ -73,7 +75,7 @@ class Intake:
         else:
             id = secrets.token_hex(12)
         sent_at = message.sent_at.timestamp() if message.sent_at else None
-        return Arrival(query, id, repeatable, storable(message.source), sender, sent_at, message.handled)
+        return IncomingMessage(query, id, repeatable, storable(message.source), sender, sent_at, message.handled)
 
     def sender(self, sender: str | None) -> int | None:
         return None if sender in (None, "") else fingerprint(str(sender), self.key)
