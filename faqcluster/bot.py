@@ -3,17 +3,17 @@
 from __future__ import annotations
 
 import os
-import threading
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
+from faqcluster.concurrency import Lock
 from faqcluster.records import UNSAID, Message, Progress, Tags, Unsaid, listed, no_progress
 from faqcluster.results import Reply
 from faqcluster.settings import load_settings
 from faqcluster.store import runs
 from faqcluster.store.runs import Run
-from faqcluster.workflows.admin.access import Access
+from faqcluster.workflows.admin.access import Access, Authenticator
 from faqcluster.workflows.admin.faqs import Faqs
 from faqcluster.workflows.admin.insights import Insights
 from faqcluster.workflows.admin.messages import Messages
@@ -41,11 +41,13 @@ class FaqBot:
         self.settings = load_settings(db=None if db is None else str(db), **settings)
         self._workspace = Workspace(self.settings, create=create)
         self._started: Answering | None = None
-        self._lock = threading.Lock()
+        self._lock = Lock()
         self.faqs = Faqs(self._workspace)
         self.messages = Messages(self._workspace)
         self.proposals = Proposals(self._workspace)
-        self.access = Access(self._workspace)
+        self.authenticator = Authenticator(self._workspace)
+        """For the server, which checks keys and sessions with it."""
+        self.access = Access(self._workspace, self.authenticator)
         self.insights = Insights(self._workspace)
 
     def __enter__(self) -> Self:
@@ -58,6 +60,7 @@ class FaqBot:
         """Store what is still held, finish a refit, and release the database."""
         if self._started:
             self._started.close()
+        self.authenticator.close()
         self._workspace.close()
 
     @property

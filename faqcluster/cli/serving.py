@@ -41,7 +41,7 @@ def serve_bot(bot: "FaqBot", host: str, port: int, recluster_at: str | None = No
     bot.warm_up()
     listener, address = listen(host, port)
     with listener:
-        is_new = bot.access.announce(address)
+        is_new = bot.authenticator.announce(address)
         say(f"Serving on {address}. Stop with Ctrl-C.")
         if is_new or open_browser:
             link = bot.access.login("admin")

@@ -56,7 +56,7 @@ def create_app(bot: FaqBot, recluster_at: time | None = None) -> FastAPI:
         lifespan=lifespan,
     )
     app.state.bot, app.state.nightly, app.state.metrics = bot, nightly, monitoring.Metrics(bot)
-    app.state.prefix, app.state.site = prefix, bot.access.site()
+    app.state.prefix, app.state.site = prefix, bot.authenticator.site()
     app.state.throttle = signing_in.Throttle()
     for subject in (asking, faqs, proposals, messages, overview, monitoring):
         app.include_router(subject.api)
@@ -67,7 +67,7 @@ def create_app(bot: FaqBot, recluster_at: time | None = None) -> FastAPI:
     app.openapi = partial(_with_keys, app.openapi)  # type: ignore[method-assign]
     for kind in EXPECTED:
         app.add_exception_handler(kind, failure)
-    app.add_middleware(Guard, access=bot.access, prefix=prefix)
+    app.add_middleware(Guard, authenticator=bot.authenticator, prefix=prefix)
     return app
 
 

@@ -15,7 +15,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from faqcluster import limits
 from faqcluster.errors import Unavailable
 from faqcluster.web.rendering import failure
-from faqcluster.workflows.admin.access import Access
+from faqcluster.workflows.admin.access import Authenticator
 
 log = logging.getLogger("faqcluster")
 
@@ -48,8 +48,8 @@ class Caller:
 class Guard:
     """Middleware that refuses a request before reading its body. It is plain ASGI, since every reply waits for it."""
 
-    def __init__(self, app: ASGIApp, access: Access, prefix: str) -> None:
-        self._app, self._access, self._prefix = app, access, prefix
+    def __init__(self, app: ASGIApp, authenticator: Authenticator, prefix: str) -> None:
+        self._app, self._authenticator, self._prefix = app, authenticator, prefix
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
@@ -87,10 +87,12 @@ class Guard:
         is_api, secret = path.startswith("/api/"), secret.strip()
         try:
             if scheme.lower() == "bearer":
-                holder = self._access.recall_key(secret) or await asyncio.to_thread(self._access.check_key, secret)
+                holder = self._authenticator.recall_key(secret) or await asyncio.to_thread(
+                    self._authenticator.check_key, secret
+                )
             # The API has no CSRF tokens, so a browser's session may only read from it.
             elif (secret := request.cookies.get(SESSION_COOKIE, "")) and (request.method == "GET" or not is_api):
-                holder = await asyncio.to_thread(self._access.check_session, secret)
+                holder = await asyncio.to_thread(self._authenticator.check_session, secret)
             else:
                 holder = None
         except Unavailable:

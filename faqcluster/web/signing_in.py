@@ -39,7 +39,7 @@ def _check_link(request: Request, token: str) -> str:
     state, client = request.app.state, request.client.host if request.client else ""
     state.throttle.check(client)
     try:
-        admin = state.bot.access.check_link(token)
+        admin = state.bot.authenticator.check_link(token)
     except Unavailable:
         raise HTTPException(503, DATABASE_DOWN) from None
     if not admin:
@@ -57,7 +57,7 @@ def offer_sign_in(request: Request, token: str = "") -> Response:
 @pages.post("/login")
 def sign_in(request: Request, token: Text = "") -> Response:
     _check_link(request, token)
-    if not (secret := request.app.state.bot.access.sign_in(token)):
+    if not (secret := request.app.state.bot.authenticator.sign_in(token)):
         raise HTTPException(401, "This link has just been used.")
     response = RedirectResponse(address(request), 303)
     set_cookie(request, response, SESSION_COOKIE, secret, SESSION_LIFETIME)
@@ -66,7 +66,7 @@ def sign_in(request: Request, token: Text = "") -> Response:
 
 @pages.post("/logout")
 def sign_out(visit: Admin) -> Response:
-    visit.bot.access.sign_out(visit.request.state.caller.secret)
+    visit.bot.authenticator.sign_out(visit.request.state.caller.secret)
     response = RedirectResponse(address(visit.request, "login"), 303)
     set_cookie(visit.request, response, SESSION_COOKIE, "", timedelta(0))
     return response

@@ -62,7 +62,7 @@ def assert_kept(found, recorded, where="contents"):
 def test_all_of_its_database_is_found(upgraded, tmp_path):
     with FaqBot(upgraded, create=False) as bot:
         assert_kept(make.contents(bot), RECORD["contents"])
-        assert {role: bot.access.check_key(key).role for role, key in RECORD["keys"].items()} == {
+        assert {role: bot.authenticator.check_key(key).role for role, key in RECORD["keys"].items()} == {
             "ask": "ask",
             "admin": "admin",
         }

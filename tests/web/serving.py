@@ -39,7 +39,7 @@ class Site:
 def serving(bot, recluster_at=None):
     bot.warm_up()
     app, (listener, url) = create_app(bot, recluster_at), listen("127.0.0.1", 0)
-    bot.access.announce(url)
+    bot.authenticator.announce(url)
     uvicorn = build_server(app)
     thread = threading.Thread(target=uvicorn.run, args=[[listener]])
     thread.start()

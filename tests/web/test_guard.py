@@ -158,7 +158,7 @@ def test_known_keys_are_answered_while_the_database_is_down(postgres_url):
             for refusal in (admin.get("/"), client.post("/api/ask", headers={"Authorization": "Bearer faq_0"})):
                 assert refusal.status_code == 503
                 assert url.database not in refusal.text
-            bot.access._trusted_until = 0.0
+            bot.authenticator.expire()
             reply = client.post("/api/ask", json=question, headers=key).json()
             assert (reply["faq"], reply["stored"]) == ("password", False)
 

@@ -37,7 +37,7 @@ def test_from_the_first_link_to_sigterm(cli, file):
     assert not file.with_name(f"{file.name}-wal").exists()  # the database was closed
     with FaqBot(file) as bot:
         assert bot.messages.list(1)[0].id == reply.json()["message_id"]
-        assert not bot.access.announce(url)  # so the next start prints no link
+        assert not bot.authenticator.announce(url)  # so the next start prints no link
 
 
 def test_what_serve_refuses(cli, file, tmp_path):

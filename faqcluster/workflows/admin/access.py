@@ -26,13 +26,10 @@ _TRUSTED_FOR = 1.0
 
 
 class Access:
-    """`bot.access`."""
+    """`bot.access`: making and revoking keys and sign-in links."""
 
-    def __init__(self, workspace: Workspace) -> None:
-        self._workspace, self._db = workspace, workspace.db
-        self._keys: dict[str, Credential] = {}
-        self._trusted_until = 0.0
-        self._outage = Outage(self._read_keys)
+    def __init__(self, workspace: Workspace, authenticator: "Authenticator") -> None:
+        self._workspace, self._db, self._authenticator = workspace, workspace.db, authenticator
 
     def create_key(self, role: str, name: str | None = None) -> tuple[str, str]:
         """A new key and its name. The key cannot be shown again."""
@@ -54,6 +51,27 @@ class Access:
         with self._db.writing() as connection:
             if not credentials.remove(connection, name=_checked(name)):
                 raise NotFound(f"There is no key or signed-in admin named '{name}'. See: faqcluster keys list")
+        self._authenticator.expire()
+
+    def login(self, name: str) -> str:
+        """A link that signs this admin in, good once and for a short time."""
+        with self._db.writing() as connection:
+            token = _issue(connection, "link", _checked(name), "admin", LINK_LIFETIME)
+            address = self._workspace.settings.public_url or state.read(connection).get("address")
+        return f"{(address or f'http://{HOST}:{PORT}').rstrip('/')}/login?token={token}"
+
+
+class Authenticator:
+    """The server's side of access: it checks keys, links and sessions."""
+
+    def __init__(self, workspace: Workspace) -> None:
+        self._workspace, self._db = workspace, workspace.db
+        self._keys: dict[str, Credential] = {}
+        self._trusted_until = 0.0
+        self._outage = Outage(self._read_keys)
+
+    def expire(self) -> None:
+        """Read the keys again before the next one is trusted."""
         self._trusted_until = 0.0
 
     def recall_key(self, key: str) -> Credential | None:
@@ -82,13 +100,6 @@ class Access:
 
     def close(self) -> None:
         self._outage.close()
-
-    def login(self, name: str) -> str:
-        """A link that signs this admin in, good once and for a short time."""
-        with self._db.writing() as connection:
-            token = _issue(connection, "link", _checked(name), "admin", LINK_LIFETIME)
-            address = self._workspace.settings.public_url or state.read(connection).get("address")
-        return f"{(address or f'http://{HOST}:{PORT}').rstrip('/')}/login?token={token}"
 
     def check_link(self, token: str) -> Credential | None:
         """Whom a link is for. Looking does not use it up."""

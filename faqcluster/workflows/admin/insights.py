@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import threading
 from contextlib import closing
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -11,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 from sqlalchemy import Connection
 
+from faqcluster.concurrency import Lock
 from faqcluster.errors import InvalidInput
 from faqcluster.store import browsing, faqs, state
 from faqcluster.store.browsing import Decided, Glimpse, Place
@@ -64,7 +64,7 @@ class Insights:
     def __init__(self, workspace: Workspace) -> None:
         self._workspace, self._db = workspace, workspace.db
         self._flaws: tuple[int, list[Flaw]] | None = None
-        self._checking = threading.Lock()
+        self._checking = Lock()
 
     def overview(self, days: int = 30) -> Overview:
         """Outcomes by day, the wrong-answer rate, top and rising topics, what approvals gained, and the last run."""
