@@ -46,7 +46,7 @@ def import_(
     json: Json = False,
 ) -> None:
     """Route and store a log. Messages that are stored already are skipped."""
-    from faqcluster.workflows.admin.messages import check_log
+    from faqcluster.workflows.admin.log_import import check_log
 
     reading = {"columns": pairs(column), "format": format, "day_first": day_first, "timezone": timezone}
     check = partial(check_log, files[0], **reading)

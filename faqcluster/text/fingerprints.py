@@ -10,10 +10,10 @@ def digest(text: str, size: int, key: bytes = b"") -> bytes:
 
 
 def fingerprint(text: str, key: bytes = b"") -> int:
-    """63 bits, which fit an SQL integer."""
+    """Hash a text to 63 bits, which fit an SQL integer."""
     return int.from_bytes(digest(text, 8, key)) >> 1
 
 
 def text_id(text: str) -> int:
-    """The same for all spellings of one distinct text."""
+    """Return the id that a text shares with all others of the same normalised form."""
     return fingerprint(normalise(storable(text)))

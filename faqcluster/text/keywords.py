@@ -10,7 +10,7 @@ from faqcluster.text.redaction import PLACEHOLDER
 
 
 def public_words(text: str) -> list[str]:
-    """The words of a text, without the placeholders that redaction left."""
+    """Return the words of a text, without the placeholders that redaction left."""
     return words(PLACEHOLDER.sub(" ", text).lower())
 
 
@@ -36,7 +36,7 @@ def keywords(groups: Sequence[Sequence[str]], count: int = 6) -> list[list[str]]
 
 
 def is_filler(word: str) -> bool:
-    """Whether a word says nothing about a topic. In other languages than English, its spread has to show that."""
+    """Return whether this is an English stop word. In other languages, TF-IDF alone has to discount those."""
     return word.partition("'")[0] in _fillers() or word.endswith("n't") or (word.isascii() and len(word) < 2)
 
 

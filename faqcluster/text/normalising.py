@@ -18,14 +18,14 @@ def storable(text: str) -> str:
 
 
 def normalise(text: str) -> str:
-    """The form that is encoded and matched. Texts with the same form are one distinct text."""
+    """Return the form that is encoded and matched. Texts with the same form are one distinct text."""
     if not text.isascii():
         text = _INVISIBLE.sub("", unicodedata.normalize("NFKC", text)).replace("’", "'").replace("\ufffd", " ")
     return " ".join(text.lower().split())
 
 
 def words(text: str) -> list[str]:
-    """The words of a text. In scripts without spaces, each pair of adjacent characters stands for one."""
+    """Split a text into words. In scripts without spaces, each pair of adjacent characters stands for one."""
     if text.isascii():
         return _ASCII_WORD.findall(text)
     found: list[str] = []

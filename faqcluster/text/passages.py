@@ -3,7 +3,7 @@
 import re
 
 MOST = 48
-"""Passages of one text. Each costs a call of the encoder."""
+"""The most passages that one text is cut into, since each has to be encoded."""
 
 _WINDOW_WORDS = 16
 _LONG_CHARS = 160
@@ -14,7 +14,7 @@ _UNSPACED_WORD = re.compile(
 
 
 def passages(text: str) -> list[str]:
-    """The sentences of a normalised text, and overlapping windows of those that run on.
+    """Return the sentences of a normalised text, and overlapping windows of those that run on.
 
     A short text of one or two sentences has none. Of too many, questions are kept first, then those nearest to
     either end, which is where people put what they want.
