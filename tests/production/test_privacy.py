@@ -209,7 +209,7 @@ def test_forgetting_waits_for_a_run(bot, db, start):
 
 
 def test_a_long_reader_is_reported_and_a_repeat_finishes_the_job(file, monkeypatch):
-    monkeypatch.setattr(upkeep, "_READER_PATIENCE", 0.1)
+    monkeypatch.setattr(upkeep, "_READER_TIMEOUT", 0.1)
     with actors.stocked(file) as bot:
         bot.ask(WRAPPING, "jo")
         with closing(sqlite3.connect(file)) as reader:
