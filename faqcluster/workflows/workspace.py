@@ -23,8 +23,8 @@ class Workspace:
         self.quick_db = Database(settings.db, REPLY_TIMEOUT)
         """The same database, for work that a reply waits for."""
         self.intake = Intake(self.db, settings)
-        self._router: Refresher | None = None
-        self._router_lock = Lock()
+        self._refresher: Refresher | None = None
+        self._refresher_lock = Lock()
         try:
             open_schema(self.db, create=create)
         except BaseException:
@@ -32,25 +32,25 @@ class Workspace:
             raise
 
     @property
-    def router(self) -> "Refresher":
+    def refresher(self) -> "Refresher":
         """Made on first use: listing things needs no numeric library."""
-        if self._router is None:
+        if self._refresher is None:
             from faqcluster.workflows.serving.refresher import Refresher
 
-            with self._router_lock:
-                self._router = self._router or Refresher(self.db, self.quick_db, self.settings)
-        return self._router
+            with self._refresher_lock:
+                self._refresher = self._refresher or Refresher(self.db, self.quick_db, self.settings)
+        return self._refresher
 
     def catalog_changed(self, *, wordings: bool) -> None:
         """Show a committed change in this process at once, and refit the matcher for all processes if it needs that."""
         if wordings:
-            self.router.refit_soon()
-        elif self._router:
-            self._router.expire()
+            self.refresher.refit_soon()
+        elif self._refresher:
+            self._refresher.expire()
 
     def close(self) -> None:
-        if self._router:
-            self._router.close()
+        if self._refresher:
+            self._refresher.close()
         self.db.close()
         self.quick_db.close()
 

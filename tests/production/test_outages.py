@@ -56,7 +56,7 @@ def test_a_quiet_bot_reconnects_by_itself_and_errors_hold_no_password(own_postgr
         own_postgres.start()
         with FaqBot(own_postgres.url) as admin:
             admin.faqs.edit("track", answer="New.")
-        until(lambda: not bot._workspace.router.outage.active)  # health() would itself look at the database
+        until(lambda: not bot._workspace.refresher.outage.active)  # health() would itself look at the database
         assert bot.ask("Where is my order?").answer == "New."
 
     wrong = cli("--db", own_postgres.url.replace("@", "x@"), "faqs", "list", code=1)

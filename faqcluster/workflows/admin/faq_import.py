@@ -63,7 +63,7 @@ def import_faqs(
     found = read_faqs(paths, **reading)
     texts = [text for record in found.faqs for text in record.wordings]
     report = ImportReport(notes=list(found.notes), dry_run=dry_run)
-    if advice := language_advice(workspace.router.embedder().encoder, [normalise(storable(text)) for text in texts]):
+    if advice := language_advice(workspace.refresher.embedder().encoder, [normalise(storable(text)) for text in texts]):
         report.notes.append(advice)
     if not dry_run:
         encode_ahead(workspace, [t for t in [*texts, *found.counter_examples] if text_id(t) != BLANK_ID], progress)
@@ -73,7 +73,7 @@ def import_faqs(
             connection.rollback()
             return report
     progress("Fitting the matcher", 0, None)
-    workspace.router.refit()
+    workspace.refresher.refit()
     return report
 
 

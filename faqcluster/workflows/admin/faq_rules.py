@@ -73,7 +73,7 @@ def admin_wordings(faq_id: int, texts: Sequence[str]) -> list[Wording]:
 def encode_ahead(workspace: Workspace, texts: Sequence[str], progress: Progress = no_progress) -> None:
     """Store the vectors of new wordings first: no lock is held while encoding, and a missing model changes nothing."""
     if forms := [normalise(wording.text) for wording in admin_wordings(0, texts)]:
-        workspace.router.embedder().vectors(forms, save=True, progress=progress)
+        workspace.refresher.embedder().vectors(forms, save=True, progress=progress)
 
 
 def announce(connection: Connection, rematch: Collection[int]) -> None:

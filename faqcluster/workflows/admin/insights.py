@@ -91,7 +91,7 @@ class Insights:
 
     def suggest(self, typed: str, limit: int = 20) -> list[Named]:
         """FAQs in use whose key or question has all the typed words."""
-        words, served = typed.casefold().split(), self._workspace.router.current().faqs.values()
+        words, served = typed.casefold().split(), self._workspace.refresher.current().faqs.values()
         fitting = (faq for faq in served if all(word in f"{faq.key} {faq.question}".casefold() for word in words))
         return [Named(faq.key, faq.question) for faq in islice(fitting, limit)]
 
@@ -103,7 +103,7 @@ class Insights:
             with self._db.reading() as connection:
                 version = state.read(connection)["catalog"]
             if not self._flaws or self._flaws[0] != version:
-                self._workspace.router.expire()
+                self._workspace.refresher.expire()
                 self._flaws = version, Quality(self._workspace).check()
             return self._flaws[1]
 

@@ -56,7 +56,7 @@ def draw_map(workspace: Workspace) -> Map:
         recent = list(browsing.newest(connection, _MESSAGES, before=run.started_at if run else None))
         waiting = proposals.ranked(connection, "open", limit=_PROPOSALS)
         examples = [proposals.load_members(connection, row.id, _EXAMPLES) for row in waiting]
-    served = workspace.router.current().faqs
+    served = workspace.refresher.current().faqs
 
     rows: dict[str, int] = {}
     landmarks = [
@@ -101,4 +101,4 @@ def alike(workspace: Workspace, id: int, count: int) -> list[tuple[int, str]]:
 
 
 def _vectors(workspace: Workspace, texts: Sequence[str]) -> Vectors:
-    return workspace.router.embedder().vectors([normalise(text) for text in texts])
+    return workspace.refresher.embedder().vectors([normalise(text) for text in texts])

@@ -83,13 +83,13 @@ class Overview:
 def overview(workspace: Workspace, days: int) -> Overview:
     if not 1 <= days <= 366:
         raise InvalidInput("The overview covers 1 to 366 days.")
-    routing, today = workspace.router.current(), datetime.now(UTC).date()
+    snapshot, today = workspace.refresher.current(), datetime.now(UTC).date()
     with workspace.db.reading() as connection:
         latest = totals.last_day(connection, today)
         last = latest if latest and (today - latest).days >= days else today  # an old log is shown, not an empty month
         period = [last - back * _DAY for back in reversed(range(days))]
         counts = totals.by_day(connection, period[0], last)
-        top, rising = _topics(connection, routing.faqs, period[0], last)
+        top, rising = _topics(connection, snapshot.faqs, period[0], last)
         gains = [
             _gain(connection, each, today) for each in browsing.decided(connection, ["approve", "extend"], _LISTED)
         ]
@@ -103,8 +103,8 @@ def overview(workspace: Workspace, days: int) -> Overview:
         helpful=sums["helpful"],
         unhelpful=sums["unhelpful"],
         days=[Day(day, *(counts[day, kind] for kind in _KINDS)) for day in period],
-        wrong=wrong_rate(workspace, routing),
-        faqs=len(routing.faqs),
+        wrong=wrong_rate(workspace, snapshot),
+        faqs=len(snapshot.faqs),
         proposals=waiting,
         top=top,
         rising=rising,

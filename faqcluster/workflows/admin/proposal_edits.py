@@ -56,7 +56,7 @@ class Preview:
 def varied_members(workspace: Workspace, members: Sequence[Member]) -> list[Member]:
     """Choose the members that become wordings: a bounded set that covers the topic."""
     members = members[:_MAX_MEMBERS]
-    vectors = workspace.router.embedder().vectors([normalise(member.text) for member in members], save=True)
+    vectors = workspace.refresher.embedder().vectors([normalise(member.text) for member in members], save=True)
     return [members[row] for row in varied(vectors, _MAX_WORDINGS).tolist()]
 
 
@@ -64,7 +64,7 @@ def preview(
     workspace: Workspace, members: Sequence[Member], target: FaqRow | None, question: str, tags: Tags
 ) -> Preview:
     """Route stored messages with and without the new wordings. `target` is None for a new FAQ."""
-    routing, faq_id = workspace.router.current(), target.id if target else LARGEST_ID
+    snapshot, faq_id = workspace.refresher.current(), target.id if target else LARGEST_ID
     with workspace.db.reading() as connection:
         texts = [wording.text for wording in faqs.wordings_by_faq(connection, [faq_id])[faq_id]] or [question]
         recent = messages.latest(connection, _RECENT_MESSAGES)
@@ -72,18 +72,18 @@ def preview(
     forms = list(dict.fromkeys(map(normalise, [*texts, *(m.text for m in varied_members(workspace, members))])))
     scope = comparable(target.tags if target else tags)
     new = Wordings(
-        forms, routing.embedder.vectors(forms), np.full(len(forms), faq_id), {faq_id: scope} if scope else {}
+        forms, snapshot.embedder.vectors(forms), np.full(len(forms), faq_id), {faq_id: scope} if scope else {}
     )
-    afterwards = replace(routing, matcher=routing.matcher.patched([faq_id], new))
+    afterwards = replace(snapshot, matcher=snapshot.matcher.patched([faq_id], new))
 
     counts = Counter((text, tags) for id, text, tags in recent if id not in own)
     counts.update({(member.text, own[member.text_id]): member.count for member in members if member.text_id in own})
     tried = list(counts)
-    vectors = routing.embedder.vectors([normalise(text) for text, _ in tried])
+    vectors = snapshot.embedder.vectors([normalise(text) for text, _ in tried])
     nearest = np.argsort(-(vectors @ centre(new.vectors)), kind="stable")[:_MAX_ROUTED]
     tried = [tried[row] for row in nearest.tolist()]
     queries = [normalise(text) for text, _ in tried], vectors[nearest], [json.loads(tags) for _, tags in tried]
-    before, after = (each.decide(each.score(*queries)) for each in (routing, afterwards))
+    before, after = (each.decide(each.score(*queries)) for each in (snapshot, afterwards))
 
     gained = defaultdict(list)
     for row, message in enumerate(tried):
@@ -91,7 +91,7 @@ def preview(
         if will_be == faq_id != was:
             gained[was].append(message)
     sizes = {was: sum(counts[message] for message in found) for was, found in gained.items()}
-    taken = [Taken(routing.faqs[was].key, sizes[was], [text for text, _ in gained[was][:5]]) for was in gained if was]
+    taken = [Taken(snapshot.faqs[was].key, sizes[was], [text for text, _ in gained[was][:5]]) for was in gained if was]
     sampled = len(recent) == _RECENT_MESSAGES or len(members) > _MAX_MEMBERS
     return Preview(sum(sizes.values()), sorted(taken, key=lambda each: -each.messages), sampled)
 
@@ -105,7 +105,7 @@ def reshape(workspace: Workspace, rows: Sequence[ProposalRow], *, split: bool) -
         backlog = Backlog(messages.questions(connection, since, until, text_ids))
     if len(backlog.forms) < 1 + split:
         raise InvalidInput(f"Proposal {first.id} has too few different messages for that.")
-    vectors = workspace.router.embedder().vectors(backlog.forms)
+    vectors = workspace.refresher.embedder().vectors(backlog.forms)
     side = halves(vectors) if split else np.ones(len(vectors), bool)
     groups = [np.flatnonzero(side), np.flatnonzero(~side)][: 1 + split]
     summaries = backlog.summaries(groups, [max(row.strength for row in rows)] * len(groups), vectors)

@@ -60,30 +60,30 @@ class Quality:
     """`bot.quality`."""
 
     def __init__(self, workspace: Workspace) -> None:
-        self._workspace, self._db, self._router = workspace, workspace.db, workspace.router
+        self._workspace, self._db, self._refresher = workspace, workspace.db, workspace.refresher
 
     def wrong_rate(self) -> Rate:
-        return wrong_rate(self._workspace, self._router.current())
+        return wrong_rate(self._workspace, self._refresher.current())
 
     def evaluate(self, path: str | Path | None = None, **reading: Any) -> Evaluation:
         """Score routing on labelled messages or, with no file, by cross-validating the wordings. Changes nothing."""
-        routing = self._router.current()
+        snapshot = self._refresher.current()
         if path is None:
             plain = self._workspace.settings.matcher == "centroid"
-            routes, truth = cross_validate(served_wordings(self._db, routing.embedder), routing.max_wrong, plain)
+            routes, truth = cross_validate(served_wordings(self._db, snapshot.embedder), snapshot.max_wrong, plain)
             notes = ["These are the FAQs' own wordings. Real messages are harder: evaluate a labelled file too."]
             if not len(truth):
                 raise InvalidInput("No FAQ has a second wording to test with. Give a file of labelled messages.")
         else:
-            queries, ids, notes = self._read(routing, path, reading)
+            queries, ids, notes = self._read(snapshot, path, reading)
             truth = np.array(ids, np.int64)
-            routes = routing.route(queries, routing.embedder.vectors([query.form for query in queries]))
-        return replace(measure(routes, truth, {id: faq.key for id, faq in routing.faqs.items()}), notes=notes)
+            routes = snapshot.route(queries, snapshot.embedder.vectors([query.form for query in queries]))
+        return replace(measure(routes, truth, {id: faq.key for id, faq in snapshot.faqs.items()}), notes=notes)
 
     def calibrate(self, path: str | Path, **reading: Any) -> CalibratedRate:
         """Learn when to answer from a random sample of real messages with their labels."""
-        routing = self._router.current()
-        queries, ids, notes = self._read(routing, path, reading)
+        snapshot = self._refresher.current()
+        queries, ids, notes = self._read(snapshot, path, reading)
         seen: Counter[str] = Counter()
         new = []
         for query, faq_id in zip(queries, ids, strict=True):
@@ -91,15 +91,17 @@ class Quality:
             seen[content] += 1
             id = digest(f"{content}\0{seen[content]}", 12).hex()
             new.append((id, query.text, fingerprint(query.form), None, tags_json(query.tags), faq_id, True))
-        return CalibratedRate(**asdict(self._learn(routing, new)), notes=notes)
+        return CalibratedRate(**asdict(self._learn(snapshot, new)), notes=notes)
 
     def _read(
-        self, routing: Snapshot, path: str | Path, reading: Mapping[str, Any]
+        self, snapshot: Snapshot, path: str | Path, reading: Mapping[str, Any]
     ) -> tuple[list[Query], list[int], list[str]]:
         from faqcluster.formats.messages import read_labelled
 
         rows = read_labelled(Path(path), **reading)
-        ids = {faq.key.lower(): id for id, faq in routing.faqs.items()} | {f.key: id for id, f in routing.faqs.items()}
+        ids = {faq.key.lower(): id for id, faq in snapshot.faqs.items()} | {
+            f.key: id for id, f in snapshot.faqs.items()
+        }
         truth = [ids.get(row.label, ids.get(row.label.lower(), NO_FAQ_ID)) for row in rows]
         unknown = {
             row.label for row, id in zip(rows, truth, strict=True) if not id and row.label.lower() != OUT_OF_SCOPE
@@ -115,13 +117,13 @@ class Quality:
         since = datetime.now(UTC) - timedelta(self._workspace.settings.window_days)
         with self._db.reading() as connection:
             drawn = labels.draw_unlabelled(connection, since, max(_DRAWN, 5 * count))
-        routing, forms = self._router.current(), [normalise(text) for _, text, _ in drawn]
-        scored = routing.score(forms, routing.embedder.vectors(forms), [json.loads(tags) for *_, tags in drawn])
-        routes = routing.decide(scored)
+        snapshot, forms = self._refresher.current(), [normalise(text) for _, text, _ in drawn]
+        scored = snapshot.score(forms, snapshot.embedder.vectors(forms), [json.loads(tags) for *_, tags in drawn])
+        routes = snapshot.decide(scored)
         return [
             SpotCheck(id, text, faq.key, faq.question, faq.answer)
             for (id, text, _), outcome, first in zip(drawn, routes.outcomes, routes.faqs[:, 0].tolist(), strict=True)
-            if outcome != "handoff" and (faq := routing.faqs[first])
+            if outcome != "handoff" and (faq := snapshot.faqs[first])
         ][:count]
 
     def mark(self, verdicts: Sequence[tuple[str, str, bool]]) -> Rate:
@@ -133,20 +135,20 @@ class Quality:
                     raise NotFound("One of these messages has been deleted. Draw a new sample.")
                 faq_id = faqs.get(connection, key).id
                 new.append((id, row["text"], row["text_id"], row["sender"], row["tags"], faq_id, right))
-        return self._learn(self._router.current(), new)
+        return self._learn(self._refresher.current(), new)
 
-    def _learn(self, routing: Snapshot, new: Sequence[tuple[str, str, int, int | None, str, int, bool]]) -> Rate:
+    def _learn(self, snapshot: Snapshot, new: Sequence[tuple[str, str, int, int | None, str, int, bool]]) -> Rate:
         now = datetime.now(UTC)
         with self._db.writing() as connection:
             version = state.read(connection)["catalog"]
             labels.save(connection, list({row[0]: Label(*row, version, now) for row in new}.values()))
-        no_traffic = routing.score([], routing.embedder.vectors([]), []), np.zeros(0, np.int64)
-        return wrong_rate(self._workspace, recalibrate(self._workspace, routing, *no_traffic))
+        no_traffic = snapshot.score([], snapshot.embedder.vectors([]), []), np.zeros(0, np.int64)
+        return wrong_rate(self._workspace, recalibrate(self._workspace, snapshot, *no_traffic))
 
     def check(self) -> list[Flaw]:
         """FAQs that overlap, wordings that are filed under the wrong FAQ, and FAQs with too few wordings."""
-        routing = self._router.current()
-        wordings, served = served_wordings(self._db, routing.embedder), routing.faqs
+        snapshot = self._refresher.current()
+        wordings, served = served_wordings(self._db, snapshot.embedder), snapshot.faqs
         wordings = wordings.take(np.flatnonzero(np.isin(wordings.faqs, list(served))))
         overlaps, flaws = find_overlaps(wordings), []
         for one, other in ((served[one], served[other]) for one, other, _ in overlaps.duplicates):

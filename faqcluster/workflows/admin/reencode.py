@@ -78,7 +78,7 @@ def _switch(workspace: Workspace, fit: Snapshot) -> None:
             learnt.save(connection)
         else:
             state.remove(connection, "calibration")
-    workspace.router.refit()  # in case an admin changed the wordings meanwhile
+    workspace.refresher.refit()  # in case an admin changed the wordings meanwhile
 
 
 def _calibration(workspace: Workspace, fit: Snapshot) -> Learnt | None:
@@ -89,10 +89,10 @@ def _calibration(workspace: Workspace, fit: Snapshot) -> Learnt | None:
             return None
         recent = messages.questions(connection, now - timedelta(settings.window_days), now)
         backlog = Backlog([] if settings.pin_calibration else recent)
-    routing, sample = fit, backlog.fair_sample()
+    snapshot, sample = fit, backlog.fair_sample()
     forms, tags = [backlog.forms[row] for row in sample], [backlog.tags[row] for row in sample]
-    traffic = routing.score(forms, fit.embedder.vectors(forms), tags)
-    return derive(workspace, routing, traffic, backlog.text_ids[sample])
+    traffic = snapshot.score(forms, fit.embedder.vectors(forms), tags)
+    return derive(workspace, snapshot, traffic, backlog.text_ids[sample])
 
 
 def _delete_other_vectors(db: Database, embedder: Embedder) -> None:

@@ -55,65 +55,65 @@ class Learnt:
         embeddings.save_crowds(connection, self.encoder_id, crowds.dumps() if crowds else None)
 
 
-def wrong_rate(workspace: Workspace, routing: Snapshot) -> Rate:
-    found = routing.matcher.wrong_rate(routing.calibration, routing.max_wrong)
+def wrong_rate(workspace: Workspace, snapshot: Snapshot) -> Rate:
+    found = snapshot.matcher.wrong_rate(snapshot.calibration, snapshot.max_wrong)
     with workspace.db.reading() as connection:
         known = state.read(connection).get("calibration")
         since = "labels_version" if found.measured else "version"
         changed = len(faqs.changed_since(connection, known[since])) if known else 0
-    share = min(1.0, changed / max(1, len(routing.faqs)))
-    budget = routing.max_wrong
+    share = min(1.0, changed / max(1, len(snapshot.faqs)))
+    budget = snapshot.max_wrong
     return Rate(
         found.rate, found.low, found.high, budget, found.measured, found.labels, found.answered, share, share > _MUCH
     )
 
 
-def adapt(workspace: Workspace, routing: Snapshot, traffic: Scored, text_ids: Ints) -> tuple[Snapshot, str]:
+def adapt(workspace: Workspace, snapshot: Snapshot, traffic: Scored, text_ids: Ints) -> tuple[Snapshot, str]:
     """The nightly step. Returns the calibrated snapshot, and a line for the run's summary."""
-    before = wrong_rate(workspace, routing)
+    before = wrong_rate(workspace, snapshot)
     if workspace.settings.pin_calibration:
-        return routing, f"The calibration is pinned. {before}"
-    routing = recalibrate(workspace, routing, traffic, text_ids)
-    after = wrong_rate(workspace, routing)
+        return snapshot, f"The calibration is pinned. {before}"
+    snapshot = recalibrate(workspace, snapshot, traffic, text_ids)
+    after = wrong_rate(workspace, snapshot)
     if (after.answered, after.rate) == (before.answered, before.rate):
-        return routing, f"The calibration is unchanged. {after}"
+        return snapshot, f"The calibration is unchanged. {after}"
     change = f"about {after.answered:.0%} of messages get an answer (was {before.answered:.0%})"
-    return routing, f"Adapted to the traffic: {change}. {after}"
+    return snapshot, f"Adapted to the traffic: {change}. {after}"
 
 
-def recalibrate(workspace: Workspace, routing: Snapshot, traffic: Scored, text_ids: Ints) -> Snapshot:
+def recalibrate(workspace: Workspace, snapshot: Snapshot, traffic: Scored, text_ids: Ints) -> Snapshot:
     """Calibrate on this traffic and on all labels. The same inputs again change nothing."""
-    learnt = derive(workspace, routing, traffic, text_ids)
+    learnt = derive(workspace, snapshot, traffic, text_ids)
     if not learnt:
-        return routing
+        return snapshot
     with workspace.db.writing() as connection:
-        if state.read(connection)["encoder"]["identity"] == routing.embedder.encoder.identity:
+        if state.read(connection)["encoder"]["identity"] == snapshot.embedder.encoder.identity:
             learnt.save(connection)
-    workspace.router.expire()
-    return replace(routing, calibration=learnt.calibration)
+    workspace.refresher.expire()
+    return replace(snapshot, calibration=learnt.calibration)
 
 
-def derive(workspace: Workspace, routing: Snapshot, traffic: Scored, text_ids: Ints) -> Learnt | None:
+def derive(workspace: Workspace, snapshot: Snapshot, traffic: Scored, text_ids: Ints) -> Learnt | None:
     """None if the stored calibration was made from the same inputs."""
     with workspace.db.reading() as connection:
         facts, known = state.read(connection), labels.latest(connection, _LABELS)
-    inputs = fingerprint(repr((facts["wordings"], routing.embedder.id, text_ids.tolist(), known)))
-    if routing.calibration and facts.get("calibration", {}).get("inputs") == inputs:
+    inputs = fingerprint(repr((facts["wordings"], snapshot.embedder.id, text_ids.tolist(), known)))
+    if snapshot.calibration and facts.get("calibration", {}).get("inputs") == inputs:
         return None
-    calibration = routing.matcher.calibrate(traffic, *_judged(routing, known), routing.calibration)
+    calibration = snapshot.matcher.calibrate(traffic, *_judged(snapshot, known), snapshot.calibration)
     labels_version = int(np.median([label.version for label in known] or [0]))
     basis = {"inputs": inputs, "version": facts["catalog"], "labels_version": labels_version}
-    return Learnt(calibration, routing.embedder.id, basis)
+    return Learnt(calibration, snapshot.embedder.id, basis)
 
 
-def _judged(routing: Snapshot, known: list[labels.Label]) -> tuple[Scored, Mask]:
+def _judged(snapshot: Snapshot, known: list[labels.Label]) -> tuple[Scored, Mask]:
     """Today's scores of labelled messages, and whether each first candidate is right, where its label can tell."""
     forms = [normalise(label.text) for label in known]
-    scored = routing.score(forms, routing.embedder.vectors(forms, save=True), [json.loads(k.tags) for k in known])
+    scored = snapshot.score(forms, snapshot.embedder.vectors(forms, save=True), [json.loads(k.tags) for k in known])
     rows, right = [], []
     for row, (label, first) in enumerate(zip(known, scored.scores.faqs[:, 0].tolist(), strict=True)):
-        is_newer = first in routing.faqs and routing.faqs[first].created_at > label.labelled_at
+        is_newer = first in snapshot.faqs and snapshot.faqs[first].created_at > label.labelled_at
         if first == label.faq_id or (label.fits and not is_newer):
             rows.append(row)
-            right.append(label.fits and first == label.faq_id and first in routing.faqs)
+            right.append(label.fits and first == label.faq_id and first in snapshot.faqs)
     return scored.take(rows), np.array(right, bool)

@@ -58,20 +58,20 @@ class _Night:
         if not backlog.messages:
             self._notes.append(self._why_no_messages())
             return self._save(backlog, [], [])
-        self._workspace.router.refit()
-        routing = self._workspace.router.current()
+        self._workspace.refresher.refit()
+        snapshot = self._workspace.refresher.current()
         encoding_pool = self._pool if self._remote else None  # an encoder uses this machine's cores by itself
-        vectors = routing.embedder.vectors(backlog.forms, save=True, pool=encoding_pool, progress=self._progress)
-        traffic = self._route_again(routing, backlog, vectors)
+        vectors = snapshot.embedder.vectors(backlog.forms, save=True, pool=encoding_pool, progress=self._progress)
+        traffic = self._route_again(snapshot, backlog, vectors)
 
-        earlier = self._earlier(routing, backlog)
+        earlier = self._earlier(snapshot, backlog)
         dismissed = [old.examples for old in earlier if old.proposal.status == "dismissed"]
-        wordings = served_wordings(self._db, routing.embedder)
+        wordings = served_wordings(self._db, snapshot.embedder)
         found = find_topics(traffic, wordings, dismissed, granularity, self._pool, self._progress)
         self._notes += found.notes
 
         self._progress("Describing proposals", 0, None)
-        topics = [_within_scope(topic, routing, backlog) for topic in found.topics]
+        topics = [_within_scope(topic, snapshot, backlog) for topic in found.topics]
         kept = [
             (topic, old)
             for topic, old in carry_over(topics, earlier, vectors)
@@ -91,26 +91,26 @@ class _Night:
             return f"The last message was stored on {last:%Y-%m-%d}. Raise the setting 'window_days' to include it."
         return "All recent messages are blank, or were handled by the host bot's own intents."
 
-    def _route_again(self, routing: Snapshot, backlog: Backlog, vectors: Vectors) -> Traffic:
+    def _route_again(self, snapshot: Snapshot, backlog: Backlog, vectors: Vectors) -> Traffic:
         """What the bot would do today. The stored replies stay as they were given."""
         self._progress("Routing the backlog again", 0, None)
-        scored = routing.score(backlog.forms, vectors, backlog.tags)
+        scored = snapshot.score(backlog.forms, vectors, backlog.tags)
         sample = backlog.fair_sample()
-        routing, note = adapt(self._workspace, routing, scored.take(sample), backlog.text_ids[sample])
+        snapshot, note = adapt(self._workspace, snapshot, scored.take(sample), backlog.text_ids[sample])
         self._notes.append(note)
-        routes = routing.decide(scored)
+        routes = snapshot.decide(scored)
         answered = np.array(routes.outcomes) == "answer"
         people, complaints = backlog.people(), backlog.people(complaining=True)
         return Traffic(
             backlog.forms, vectors, people, answered, routes.faqs[:, 0], routes.confidences[:, 0], complaints
         )
 
-    def _earlier(self, routing: Snapshot, backlog: Backlog) -> list[Earlier]:
+    def _earlier(self, snapshot: Snapshot, backlog: Backlog) -> list[Earlier]:
         with self._db.reading() as connection:
             rows = proposals.ranked(connection, "open", "lapsed", "dismissed")
             text_ids = proposals.text_ids(connection, [row.id for row in rows])
             examples = [proposals.load_members(connection, row.id, EXAMPLES) for row in rows]
-        vectors = routing.embedder.vectors([normalise(member.text) for members in examples for member in members])
+        vectors = snapshot.embedder.vectors([normalise(member.text) for members in examples for member in members])
         earlier, start = [], 0
         for row, members in zip(rows, examples, strict=True):
             if members:
@@ -139,9 +139,9 @@ class _Night:
             return runs.finish(connection, self._run.id, **counts, notes=self._notes)
 
 
-def _within_scope(topic: Topic, routing: Snapshot, backlog: Backlog) -> Topic:
+def _within_scope(topic: Topic, snapshot: Snapshot, backlog: Backlog) -> Topic:
     """More wordings do not help an FAQ whose tags the messages lack. They need one of their own."""
-    faq = routing.faqs.get(topic.faq or 0)
+    faq = snapshot.faqs.get(topic.faq or 0)
     if topic.kind == "new" or (faq and not faq.tags):
         return topic
     if faq:

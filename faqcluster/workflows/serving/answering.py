@@ -65,7 +65,7 @@ class Answering:
     """The methods of `FaqBot` that a chatbot calls."""
 
     def __init__(self, workspace: Workspace) -> None:
-        self._workspace, self._intake, self._router = workspace, workspace.intake, workspace.router
+        self._workspace, self._intake, self._refresher = workspace, workspace.intake, workspace.refresher
         self._buffer = WriteBuffer(workspace.quick_db)
         self._offers: dict[str, MessageRow] = {}
         """The latest clarifications, so that a click is answered even while the database is down."""
@@ -97,13 +97,13 @@ class Answering:
         return chain.from_iterable(LocalPool().map(reply_to, zip(batches)))
 
     def _preview(self, queries: Sequence[Query]) -> list[Reply]:
-        snapshot = self._router.current()
+        snapshot = self._refresher.current()
         return snapshot.replies(queries, snapshot.route(queries, snapshot.embedder.encode([q.form for q in queries])))
 
     def _answer(self, batch: Sequence[IncomingMessage]) -> list[Reply]:
         if not batch:
             return []
-        snapshot = self._router.current()
+        snapshot = self._refresher.current()
         vectors = snapshot.embedder.encode([message.query.form for message in batch])
         replies, routed = route_messages(snapshot, batch, vectors)
         stored = self._buffer.send(routed, surely_new=not any(message.repeatable for message in batch))
@@ -119,7 +119,7 @@ class Answering:
             self._offers = dict(list(self._offers.items())[-_REMEMBERED_OFFERS:])
 
     def explain(self, text: str, tags: Tags | None = None) -> Explanation:
-        query, snapshot = self._intake.query(text, tags), self._router.current()
+        query, snapshot = self._intake.query(text, tags), self._refresher.current()
         vectors = snapshot.embedder.encode([query.form])
         [reply] = snapshot.replies([query], snapshot.route([query], vectors))
         confidences = {candidate.faq: candidate.confidence for candidate in reply.candidates}
@@ -138,7 +138,7 @@ class Answering:
         elif chose is None:
             self._buffer.send_feedback(id, "none", NO_FAQ_ID)
         else:
-            served = self._router.current().faqs
+            served = self._refresher.current().faqs
             offered = {served[each].key: each for each in map(int, row["candidates"].split()) if each in served}
             if chose not in offered:
                 raise InvalidInput(f"'{chose}' was not among the candidates for this message.")
@@ -155,7 +155,7 @@ class Answering:
             stored = self._buffer.send_feedback(id, "none" if position is None else "chose", chosen_id)
         except NotFound as error:
             log.warning("The choice made on message %s is not recorded. %s", id, error)
-        if faq := self._router.current().faqs.get(chosen_id):
+        if faq := self._refresher.current().faqs.get(chosen_id):
             return Reply(
                 "answer", faq.key, faq.answer, 1.0, [Candidate(faq.key, faq.question, 1.0)], "chosen", id, stored
             )
@@ -172,8 +172,8 @@ class Answering:
         return row
 
     def health(self) -> Health:
-        self._router.current()
-        degraded = self._router.outage.active or len(self._buffer)
+        self._refresher.current()
+        degraded = self._refresher.outage.active or len(self._buffer)
         return Health("degraded" if degraded else "ok", len(self._buffer), self._buffer.dropped)
 
     def close(self) -> None:

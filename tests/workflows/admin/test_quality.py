@@ -69,10 +69,10 @@ def test_a_spot_check_makes_the_rate_measured(mattresses, rows):
 def test_what_a_run_learns_of_the_traffic_reaches_other_bots_and_outlasts_labels(mattresses, rows):
     mattresses.ask_many([text for text, _ in rows])
     mattresses.recluster()
-    learnt = mattresses._workspace.router.current().calibration.crowds.dumps()
+    learnt = mattresses._workspace.refresher.current().calibration.crowds.dumps()
     mattresses.calibrate(write_csv("sample.csv", "text,label", rows[:200]))
     with FaqBot("faq.db") as other:
-        assert other._workspace.router.current().calibration.crowds.dumps() == learnt
+        assert other._workspace.refresher.current().calibration.crowds.dumps() == learnt
 
 
 def test_a_run_adapts_to_the_traffic_and_says_so_unless_it_is_pinned(mattresses, rows):
