@@ -1,6 +1,5 @@
 """Creating and upgrading the tables, and refusing databases that this release must not touch."""
 
-import threading
 from contextlib import closing, suppress
 from importlib.resources import files
 from time import monotonic, sleep
@@ -8,6 +7,7 @@ from time import monotonic, sleep
 import sqlalchemy as sa
 from sqlalchemy import Connection
 
+from faqcluster.concurrency import Lock
 from faqcluster.errors import Conflict, InvalidInput, NotFound
 from faqcluster.store.database import Database, not_a_database
 from faqcluster.store.tables import REVISION, VERSION_TABLE
@@ -16,7 +16,7 @@ _KNOWN = [f"{number:04}" for number in range(1, int(REVISION) + 1)]
 _NEIGHBOURS = {"events", "alembic_version"}
 """Tables that mark an SQLite file as Rasa's or an application's, with which sharing is expected."""
 _SMALLEST_FILE = 512
-_alembic = threading.Lock()  # Alembic keeps its context in globals
+_alembic = Lock()  # Alembic keeps its context in globals
 
 
 def open_schema(db: Database, *, create: bool) -> None:

@@ -10,6 +10,7 @@ from datetime import datetime, time, timedelta
 
 from pydantic import SecretStr
 
+from faqcluster.concurrency import Lock
 from faqcluster.settings import PREFIX, Settings
 
 log = logging.getLogger("faqcluster")
@@ -24,7 +25,7 @@ class Nightly:
     def __init__(self, settings: Settings, at: time | None = None) -> None:
         self._settings = settings
         self.at = at
-        self._lock = threading.Lock()
+        self._lock = Lock()
         self._process: subprocess.Popen[bytes] | None = None
         self._stopping = threading.Event()
 

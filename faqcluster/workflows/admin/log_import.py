@@ -111,6 +111,6 @@ class LogImport:
             known = deleted | messages.known_ids(connection, (message.id for message in batch))
         if not (new := [*{message.id: message for message in batch if message.id not in known}.values()]):
             return len(batch), len(deleted), []
-        snapshot = self._workspace.router.current()
+        snapshot = self._workspace.refresher.current()
         vectors = snapshot.embedder.vectors([message.query.form for message in new])
         return len(batch), len(deleted), route_messages(snapshot, new, vectors)[1]
