@@ -2,7 +2,7 @@
 
 import csv
 import os
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from faqcluster.records import OUT_OF_SCOPE
@@ -31,6 +31,11 @@ def rows(file: Path) -> list[dict[str, str]]:
 def load(name: str) -> Labelled:
     table = rows(path(name))
     return [row["text"] for row in table], [row["label"] for row in table]
+
+
+def part(rows: Labelled, chosen: Iterable[int]) -> Labelled:
+    pairs = [(rows[0][row], rows[1][row]) for row in chosen]
+    return [text for text, _ in pairs], [label for _, label in pairs]
 
 
 def half_known(texts: Sequence[str], labels: Sequence[str], *, other: bool = False) -> Labelled:

@@ -4,7 +4,7 @@ import csv
 import sys
 import tempfile
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
@@ -53,11 +53,6 @@ def setting(name: str) -> tuple[data.Labelled, data.Labelled]:
     file, _, half = name.partition(" ")
     train = data.half_known(*data.load(file), other=half == "other half") if half else data.load(file)
     return train, data.load(f"{name.split('/')[0]}/test")
-
-
-def part(rows: data.Labelled, chosen: Iterable[int]) -> data.Labelled:
-    pairs = [(rows[0][row], rows[1][row]) for row in chosen]
-    return [text for text, _ in pairs], [label for _, label in pairs]
 
 
 @contextmanager
@@ -121,8 +116,8 @@ def drawn(bot: FaqBot, test: data.Labelled, seed: int, matcher: str) -> Any:
     with scratch() as folder:
         bot.backup(folder / "copy.db")
         with FaqBot(folder / "copy.db", matcher=matcher) as copy:
-            copy.calibrate(written(folder / "labelled.csv", part(test, order[::2])))
-            return copy.evaluate(written(folder / "rest.csv", part(test, order[1::2])))
+            copy.calibrate(written(folder / "labelled.csv", data.part(test, order[::2])))
+            return copy.evaluate(written(folder / "rest.csv", data.part(test, order[1::2])))
 
 
 def percent(*shares: float) -> str:
@@ -161,8 +156,8 @@ def xsid(languages: Sequence[str]) -> tuple[data.Labelled, dict[str, data.Labell
     messages = {}
     for language in languages:
         texts = data.load(f"xsid/{language}")[0]
-        messages[language] = part((texts, labels), {normalise(texts[row]): row for row in test}.values())
-    return part((english, labels), train), messages
+        messages[language] = data.part((texts, labels), {normalise(texts[row]): row for row in test}.values())
+    return data.part((english, labels), train), messages
 
 
 def languages() -> None:
