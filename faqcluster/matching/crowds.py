@@ -11,7 +11,8 @@ import numpy as np
 
 from faqcluster.matching.centroids import Metric
 from faqcluster.matching.packing import pack, unpack
-from faqcluster.matching.spelling import Spelling, bare
+from faqcluster.matching.spelling import Spelling
+from faqcluster.text.normalising import bare
 from faqcluster.vectors import Floats, Vectors, unit
 
 _SIGNATURE = b"faqcluster crowds 1\n"

@@ -15,11 +15,12 @@ import numpy as np
 from faqcluster.matching.centroids import Metric
 from faqcluster.matching.rescoring import Neighbourhood
 from faqcluster.matching.scopes import Scope, compatible, narrower, scope_of
-from faqcluster.matching.spelling import Spelling, bare, fingerprints
+from faqcluster.matching.spelling import Spelling, fingerprints
 from faqcluster.matching.stances import objections
 from faqcluster.matching.subspaces import Subspaces
 from faqcluster.matching.wordings import PADDING, Wordings
 from faqcluster.records import NO_FAQ_ID
+from faqcluster.text.normalising import bare
 from faqcluster.vectors import Compact, Ints, Mask, Vectors, means, unit
 
 # The size of a neighbourhood, as (wordings, groups). A list that fits the first is not divided.

@@ -10,9 +10,10 @@ from faqcluster.matching import stances
 from faqcluster.matching.index import Index
 from faqcluster.matching.scopes import serving
 from faqcluster.matching.scores import CANDIDATES, Finding, Scores
-from faqcluster.matching.spelling import bare, fingerprints
+from faqcluster.matching.spelling import fingerprints
 from faqcluster.matching.wordings import PADDING
 from faqcluster.records import NO_FAQ_ID, Tags
+from faqcluster.text.normalising import bare
 from faqcluster.vectors import Ints, Mask, Vectors
 
 _SHORTLIST = 4

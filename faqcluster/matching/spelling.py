@@ -1,6 +1,5 @@
 """Texts as short vectors of their n-grams of characters and words, which see typing errors and product names."""
 
-import string
 import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -21,14 +20,6 @@ _WORD_WEIGHT = 2.6
 _WORDINGS_TO_TRUST_WORDS = 10
 _RARITY = 0.7
 _SHORT_LIST = 60
-
-_SEPARATORS = "".join(set(string.punctuation) - set("#$%&+=@'")) + "¡¿«»“”„…–—、。「」،؟।\x00"
-_PLAIN = str.maketrans(_SEPARATORS, " " * len(_SEPARATORS), "'")
-
-
-def bare(text: str) -> str:
-    """A normalised text without its punctuation. Signs that carry meaning, as in "c++", stay."""
-    return " ".join(text.translate(_PLAIN).split()) or text
 
 
 def fingerprints(bare_texts: Sequence[str]) -> Ints:

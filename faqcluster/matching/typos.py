@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from functools import lru_cache
 from itertools import groupby
 
-from faqcluster.matching.spelling import bare
+from faqcluster.text.normalising import bare
 
 _SHORTEST = 3
 _SAMPLE = 20

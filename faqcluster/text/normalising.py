@@ -1,6 +1,7 @@
 """Making text safe to store, and comparable."""
 
 import re
+import string
 import unicodedata
 
 _UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
@@ -10,6 +11,10 @@ _MARKS = "\u0300-\u036f\u0591-\u05c7\u064b-\u065f\u0900-\u0963\u0966-\u0dff"  # 
 _LETTER = rf"(?:[^\W_{_UNSPACED}]|[{_MARKS}])"
 _WORD = re.compile(rf"([{_UNSPACED}]+)|({_LETTER}+(?:'{_LETTER}+)*)")
 _ASCII_WORD = re.compile(r"[a-zA-Z0-9]+(?:'[a-zA-Z0-9]+)*")
+_SEPARATORS = "".join(set(string.punctuation) - set("#$%&+=@'")) + "¡¿«»“”„…–—、。「」،؟।\x00"
+_EMOJI_MODIFIERS = "\ufe0e\ufe0f" + "".join(map(chr, range(0x1F3FB, 0x1F400)))  # variation selectors and skin tones
+_PLAIN = str.maketrans(_SEPARATORS, " " * len(_SEPARATORS), "'" + _EMOJI_MODIFIERS)
+_EMOTICON = re.compile(r"(?<!\S)(</?3+|[:;]'?-?(?:[()]+|[dpo3/|*]))(?=[.,!?]*(?!\S))")
 
 
 def storable(text: str) -> str:
@@ -22,6 +27,20 @@ def normalise(text: str) -> str:
     if not text.isascii():
         text = _INVISIBLE.sub("", unicodedata.normalize("NFKC", text)).replace("’", "'").replace("\ufffd", " ")
     return " ".join(text.lower().split())
+
+
+def bare(form: str) -> str:
+    """A normalised text without its punctuation, and with each emoji in its plain variant.
+
+    Signs that carry meaning stay, as in "c++" and "<3". Stored ids come from `normalise`, so this form may change.
+    """
+    parts = _EMOTICON.split(form)
+    parts[::2] = [part.translate(_PLAIN) for part in parts[::2]]
+    return " ".join(" ".join(parts).split()) or form
+
+
+def has_unspaced_script(text: str) -> bool:
+    return bool(re.search(f"[{_UNSPACED}]", text))
 
 
 def words(text: str) -> list[str]:

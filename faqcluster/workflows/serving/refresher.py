@@ -18,6 +18,7 @@ from faqcluster.settings import Settings
 from faqcluster.store import embeddings, faqs, state
 from faqcluster.store.database import Database
 from faqcluster.workflows.embedding import Embedder
+from faqcluster.workflows.serving.phrasebook import Phrasebook
 from faqcluster.workflows.serving.snapshot import Snapshot, Versions, fit_snapshot, matcher_wordings
 
 log = logging.getLogger("faqcluster")
@@ -146,6 +147,7 @@ class Refresher:
             rows = faqs.served_wordings(connection, old.versions.wordings) if changed else []
             crowds = embeddings.load_crowds(connection, old.embedder.id)
         new = replace(old, faqs={faq.id: faq for faq in served}, seen=_marks(facts), behind=_is_superseded(old, facts))
+        new = replace(new, phrases=Phrasebook.from_state(facts))
         if _has_encoder(facts, old):
             new = replace(new, calibration=_calibration(facts.get("calibration"), crowds))
         if len(rows) > _SMALL and not patient:

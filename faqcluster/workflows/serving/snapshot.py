@@ -1,7 +1,8 @@
 """A snapshot is all that a reply needs, held in memory. It never changes: the refresher builds the next one."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -15,10 +16,12 @@ from faqcluster.settings import Settings
 from faqcluster.store import faqs, state
 from faqcluster.store.database import Database
 from faqcluster.store.faqs import FaqRow, Wording
+from faqcluster.text.dialogue_acts import Act, whole_act
 from faqcluster.text.normalising import normalise
 from faqcluster.vectors import Vectors, slices
 from faqcluster.workflows.embedding import Embedder
 from faqcluster.workflows.serving.intake import Query, comparable
+from faqcluster.workflows.serving.phrasebook import Phrasebook
 
 _BATCH = 2_000
 
@@ -44,6 +47,17 @@ class Snapshot:
     """The database's state when this was built, by which a change is noticed."""
     behind: bool = False
     """A newer matcher, or many new wordings, are still to be taken in."""
+    phrases: Phrasebook = field(default_factory=Phrasebook)
+
+    @cached_property
+    def ids(self) -> dict[str, int]:
+        """The id of each FAQ, by its key."""
+        return {faq.key: id for id, faq in self.faqs.items()}
+
+    @cached_property
+    def acts(self) -> dict[int, Act]:
+        """The FAQs whose question is small talk or a request for a person, by id."""
+        return {id: act for id, faq in self.faqs.items() if (act := whole_act(normalise(faq.question)))}
 
     def score(self, forms: Sequence[str], vectors: Vectors, tags: Sequence[Tags]) -> Scored:
         if len(forms) <= _BATCH:
