@@ -23,9 +23,9 @@ from faqcluster.workflows.workspace import Workspace
 if TYPE_CHECKING:
     from concurrent.futures import Future
 
-    from faqcluster.results import Evaluation, Explanation, Health
+    from faqcluster.results import Evaluation, Explanation, Health, Rate
     from faqcluster.workflows.admin.maintenance import Check
-    from faqcluster.workflows.admin.quality import CalibratedRate, Quality
+    from faqcluster.workflows.admin.quality import Quality
     from faqcluster.workflows.admin.reencode import Reencoded
     from faqcluster.workflows.serving.answering import Answering
 
@@ -74,7 +74,7 @@ class FaqBot:
 
     @property
     def quality(self) -> Quality:
-        """The wrong-answer rate, spot checks, and flaws in the FAQs."""
+        """Teaching the bot, its wrong-answer rate, and flaws in the FAQs."""
         from faqcluster.workflows.admin.quality import Quality
 
         return Quality(self._workspace)
@@ -100,8 +100,7 @@ class FaqBot:
 
     def ask_many(self, messages: Iterable[Message | str] | Message, *, store: bool = True) -> list[Reply]:
         """Route a batch of texts or messages, and commit it in one transaction."""
-        batch: list[Message | str] = listed(messages)
-        return self._answering.ask([Message(m) if isinstance(m, str) else m for m in batch], store=store)
+        return self._answering.ask([Message(m) if isinstance(m, str) else m for m in listed(messages)], store=store)
 
     def ask_file(self, path: str | Path, *, tags: Tags | None = None, **reading: Any) -> Iterator[tuple[str, Reply]]:
         """Each text of a file with its reply, in order. Nothing is stored."""
@@ -190,6 +189,6 @@ class FaqBot:
         """Score routing on labelled messages or, with no file, by cross-validating the wordings."""
         return self.quality.evaluate(path, **reading)
 
-    def calibrate(self, path: str | Path, **reading: Any) -> CalibratedRate:
+    def calibrate(self, path: str | Path, **reading: Any) -> Rate:
         """Learn when to answer from a random sample of real messages with their labels."""
         return self.quality.calibrate(path, **reading)

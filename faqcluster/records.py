@@ -4,9 +4,7 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
 from enum import Enum
-from typing import TypeVar
-
-T = TypeVar("T")
+from typing import Any
 
 Tags = Mapping[str, str]
 
@@ -33,10 +31,10 @@ def no_progress(step: str, done: int, total: int | None) -> None:
     """The `Progress` of a caller who shows none."""
 
 
-def listed(items: Iterable[T] | T) -> list[T]:
+def listed(items: object) -> list[Any]:
     """The argument as a list. A lone text, path or message is a list of one, and never a list of its letters."""
     if isinstance(items, str) or not isinstance(items, Iterable):
-        return [items]  # type: ignore[list-item]
+        return [items]
     return list(items)
 
 
@@ -62,6 +60,7 @@ class Labelled:
     text: str
     label: str
     tags: Tags = field(default_factory=dict)
+    sender: str | None = None
 
 
 @dataclass(slots=True)

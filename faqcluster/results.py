@@ -1,7 +1,12 @@
 """The results that the bot returns to its callers."""
 
 from dataclasses import dataclass, field
+from datetime import date
+from math import sqrt
 from typing import Any
+
+ENOUGH_MARKS = 50
+"""With this many judged answers, the wrong-answer rate counts as measured."""
 
 
 @dataclass(slots=True)
@@ -86,3 +91,58 @@ class Evaluation:
     confused: list[dict[str, Any]]
     """Each has `faq`, the FAQ that it is `taken_for`, and in how many `messages`."""
     notes: list[str] = field(default_factory=list)
+
+
+@dataclass(slots=True)
+class Rate:
+    """Wrong answers as a share of direct answers. It is counted, and never estimated."""
+
+    rate: float | None
+    """`wrong` divided by `labels`; None until it is measured."""
+    low: float | None
+    high: float | None
+    """The ends of its 95% interval."""
+    budget: float
+    measured: bool
+    labels: int
+    """How many direct answers were judged."""
+    wrong: int
+    needed: int
+    """How many more must be judged before it is measured."""
+    answered: float
+    """The share of recent messages that got a direct answer."""
+    first: date | None = None
+    last: date | None = None
+    """The days, in UTC, on which the first and the last of the judged answers were given."""
+    faqs_changed: float = 0.0
+    """The share of the FAQs whose wordings changed after most of the answers were judged."""
+    outdated: bool = False
+    notes: list[str] = field(default_factory=list)
+
+    @classmethod
+    def counted(cls, wrong: int, labels: int, budget: float, answered: float, enough: int = ENOUGH_MARKS) -> "Rate":
+        """The rate of `wrong` in `labels` judged answers, which is measured if those are `enough`."""
+        if labels < enough:
+            return cls(None, None, None, budget, False, labels, wrong, enough - labels, answered)
+        return cls(wrong / labels, *wilson_interval(wrong, labels), budget, True, labels, wrong, 0, answered)
+
+    @property
+    def over_budget(self) -> bool:
+        return self.rate is not None and self.rate > self.budget
+
+    def __str__(self) -> str:
+        budget = f"The budget is {self.budget:.1%}."
+        if self.rate is None:
+            marks = "1 more mark is" if self.needed == 1 else f"{self.needed} more marks are"
+            return f"Wrong answers: not measured yet; {marks} needed. {budget}"
+        days = f" given from {self.first} to {self.last}" * bool(self.first)
+        count = f"{self.wrong:,} of {self.labels:,} direct answers{days}; probably {self.low:.1%} to {self.high:.1%}"
+        caveat = " The marks are old, or many FAQs have changed since." * self.outdated
+        return f"Wrong answers: {self.rate:.1%} ({count}). {budget}{caveat}"
+
+
+def wilson_interval(hits: int, trials: int) -> tuple[float, float]:
+    """The 95% Wilson score interval of a share."""
+    z = 1.96
+    centre, spread = hits + z * z / 2, z * sqrt(hits * (trials - hits) / trials + z * z / 4)
+    return max(0.0, (centre - spread) / (trials + z * z)), min(1.0, (centre + spread) / (trials + z * z))

@@ -94,7 +94,7 @@ def read_questions(
 
 
 def read_labelled(path: Path, *, columns: Mapping[str, str] = NO_COLUMNS, format: str | None = None) -> list[Labelled]:
-    roles = Roles(_LABELLED, columns)
+    roles = Roles({**_LABELLED, "sender": _LOG["sender"]}, columns)
     labelled = []
     with open_file(path) as file:
         for table in _tables(file, format, roles, []):
@@ -107,7 +107,8 @@ def read_labelled(path: Path, *, columns: Mapping[str, str] = NO_COLUMNS, format
                         f"{table.name}, row {number} has no label. Give it its FAQ's key, or oos if no FAQ answers it."
                     )
                 label = OUT_OF_SCOPE if label.lower() == OUT_OF_SCOPE else label
-                labelled.append(Labelled(text, label, _tags(table, cells) or {}))
+                sender = filled(cells[table.columns["sender"]]) if "sender" in table.columns else None
+                labelled.append(Labelled(text, label, _tags(table, cells) or {}, sender))
         if not labelled:
             raise InvalidInput(f"{file.name} holds no messages. It needs rows with a text and a label.")
     return labelled

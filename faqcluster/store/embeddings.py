@@ -7,9 +7,9 @@ from sqlalchemy import Connection
 
 from faqcluster.store import state
 from faqcluster.store.statements import chunks, insert
-from faqcluster.store.tables import crowds, labels, matchers, messages, vectors, wordings
+from faqcluster.store.tables import crowds, examples, matchers, messages, vectors, wordings
 
-TEXT_TABLES = (wordings, labels, messages)
+TEXT_TABLES = (wordings, examples, messages)
 
 
 def load(connection: Connection, encoder_id: int, text_ids: Iterable[int]) -> Iterator[tuple[int, bytes]]:

@@ -7,13 +7,13 @@ from typing import Any
 import sqlalchemy as sa
 from sqlalchemy import Connection
 
+from faqcluster.store import examples, reviews, tables
 from faqcluster.store.proposals import EXAMPLES
 from faqcluster.store.statements import chunks, insert
 from faqcluster.store.tables import (
     authors,
     decisions,
     deleted,
-    labels,
     members,
     messages,
     proposals,
@@ -37,21 +37,30 @@ def _among(connection: Connection, column: sa.Column[int], values: Iterable[int]
     return {value for chunk in chunks(values) for value in connection.scalars(query.where(column.in_(chunk)))}
 
 
-def _delete_messages(connection: Connection, *conditions: Any) -> int:
+def _delete_messages(connection: Connection, *conditions: Any) -> Sequence[str]:
     ids = connection.scalars(sa.delete(messages).where(*conditions).returning(messages.c.id)).all()
+    _remember_deleted(connection, ids)
+    return ids
+
+
+def _remember_deleted(connection: Connection, ids: Iterable[str]) -> None:
     insert(connection, deleted, [{"mark": _mark(id)} for id in ids], on_conflict="DO NOTHING")
-    return len(ids)
 
 
 def texts_of(connection: Connection, senders: Collection[int]) -> set[int]:
     """Return the ids of all texts that these senders are known to have said."""
-    parts = (sa.select(table.c.text_id).where(table.c.sender.in_(senders)) for table in (messages, labels, authors))
+    holders = messages, tables.examples, authors
+    parts = (sa.select(table.c.text_id).where(table.c.sender.in_(senders)) for table in holders)
     return set(connection.scalars(sa.union(*parts)))
 
 
 def delete_messages_of(connection: Connection, senders: Collection[int]) -> int:
-    connection.execute(sa.delete(labels).where(labels.c.sender.in_(senders)))
-    return _delete_messages(connection, messages.c.sender.in_(senders))
+    """Delete these senders' messages with their examples and marks, and count the messages."""
+    example_ids = examples.delete(connection, "sender", senders)
+    _remember_deleted(connection, example_ids)
+    ids = _delete_messages(connection, messages.c.sender.in_(senders))
+    reviews.delete(connection, [*ids, *example_ids])
+    return len(ids)
 
 
 def said_by_others(connection: Connection, text_ids: Collection[int], senders: Collection[int]) -> set[int]:
@@ -61,7 +70,7 @@ def said_by_others(connection: Connection, text_ids: Collection[int], senders: C
         for text_id in _among(
             connection, table.c.text_id, text_ids, table.c.sender.is_(None) | table.c.sender.not_in(senders)
         )
-    } | _among(connection, labels.c.text_id, text_ids, labels.c.sender.not_in(senders))
+    } | _among(connection, tables.examples.c.text_id, text_ids, tables.examples.c.sender.not_in(senders))
 
 
 def borrowed_wordings(connection: Connection, text_ids: Collection[int]) -> list[tuple[int, int]]:
@@ -81,11 +90,6 @@ def in_wordings(connection: Connection, text_ids: Collection[int]) -> set[int]:
 
 def delete_authors(connection: Connection, senders: Collection[int], except_of: Collection[int]) -> None:
     connection.execute(sa.delete(authors).where(authors.c.sender.in_(senders), authors.c.text_id.not_in(except_of)))
-
-
-def delete_labels(connection: Connection, text_ids: Collection[int]) -> None:
-    for chunk in chunks(text_ids):
-        connection.execute(sa.delete(labels).where(labels.c.text_id.in_(chunk)))
 
 
 def history(connection: Connection) -> list[tuple[int, dict[str, Any]]]:
@@ -110,12 +114,11 @@ def delete_old_messages(connection: Connection, cutoff: datetime, numbers: range
     """All but one message for each example of a dismissed proposal, by which a run knows that topic again."""
     alike = messages.alias()
     dismissed = sa.select(proposals.c.id).where(proposals.c.status == "dismissed")
-    examples = sa.select(members.c.text_id).where(members.c.proposal_id.in_(dismissed), members.c.rank < EXAMPLES)
+    kept = sa.select(members.c.text_id).where(members.c.proposal_id.in_(dismissed), members.c.rank < EXAMPLES)
     has_later = sa.exists().where(alike.c.text_id == messages.c.text_id, alike.c.number > messages.c.number)
     in_span = messages.c.number.between(numbers.start, numbers.stop - 1)
-    return _delete_messages(
-        connection, in_span, messages.c.sent_at < cutoff, messages.c.text_id.not_in(examples) | has_later
-    )
+    is_unneeded = messages.c.text_id.not_in(kept) | has_later
+    return len(_delete_messages(connection, in_span, messages.c.sent_at < cutoff, is_unneeded))
 
 
 _HAS_NO_MESSAGE = ~sa.exists().where(messages.c.text_id == members.c.text_id)
@@ -142,7 +145,7 @@ def rewrite_proposal(connection: Connection, id: int, **values: Any) -> None:
 _UNNEEDED = sa.and_(
     ~sa.exists().where(messages.c.text_id == vectors.c.text_id),
     ~sa.exists().where(wordings.c.text_id == vectors.c.text_id),
-    vectors.c.text_id.not_in(sa.select(labels.c.text_id)),
+    vectors.c.text_id.not_in(sa.select(tables.examples.c.text_id)),
 )
 
 

@@ -13,7 +13,7 @@ from faqcluster.errors import NotFound
 from faqcluster.records import NO_FAQ_ID
 from faqcluster.store import state
 from faqcluster.store.statements import chunks, insert
-from faqcluster.store.tables import authors, faqs, labels, messages, wordings
+from faqcluster.store.tables import authors, faqs, messages, wordings
 from faqcluster.text.normalising import storable
 
 
@@ -30,6 +30,7 @@ class FaqRow:
     struck: list[int]
     version: int
     created_at: datetime
+    merged_into: int | None
 
 
 @dataclass(slots=True)
@@ -157,12 +158,21 @@ def remove_wordings_of_decision(connection: Connection, decision_id: int) -> Non
 
 
 def absorb(connection: Connection, source: int, target: int) -> None:
-    """Hand one FAQ's wordings and labels to another. No later import of the target's file takes them away."""
+    """Hand one FAQ's wordings to another. No later import of the target's file takes them away."""
     present = sa.select(wordings.c.text_id).filter_by(faq_id=target)
     moved = sa.update(wordings).where(wordings.c.faq_id == source, wordings.c.text_id.not_in(present))
     origin = sa.case((wordings.c.origin == "file", "admin"), else_=wordings.c.origin)
     connection.execute(moved.values(faq_id=target, origin=origin, decision_id=None))
-    connection.execute(sa.update(labels).filter_by(faq_id=source).values(faq_id=target))
+    update(connection, source, merged_into=target)
+
+
+def merged(connection: Connection) -> dict[int, int]:
+    """Return, for each FAQ that was removed by a merge, the id of the FAQ that stands for it now."""
+    query = sa.select(faqs.c.id, faqs.c.merged_into).where(faqs.c.removed.is_not(None), faqs.c.merged_into.is_not(None))
+    into: dict[int, int] = dict(connection.execute(query).all())
+    while onward := {id: into[kept] for id, kept in into.items() if kept in into and into[kept] != kept}:
+        into |= onward
+    return into
 
 
 def withdraw_message_wording(connection: Connection, text_id: int) -> list[int]:

@@ -2,9 +2,10 @@
 
 import json
 from collections import Counter
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Generator, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
+from math import ceil
 from typing import Any, NamedTuple, TypedDict
 
 import sqlalchemy as sa
@@ -14,6 +15,7 @@ from faqcluster.errors import InvalidInput
 from faqcluster.records import NO_FAQ_ID
 from faqcluster.store.statements import chunks, insert
 from faqcluster.store.tables import faqs, messages, totals
+from faqcluster.text.fingerprints import fingerprint
 
 OUTCOMES = ("answer", "clarify", "handoff")
 FEEDBACK = ("helpful", "unhelpful", "chose", "none")
@@ -182,3 +184,46 @@ def tags_of(connection: Connection, text_ids: Sequence[int]) -> dict[int, str]:
 
 def last_stored(connection: Connection) -> datetime | None:
     return connection.scalar(sa.select(messages.c.stored_at).order_by(messages.c.number.desc()).limit(1))
+
+
+def even_sample(connection: Connection, since: datetime, size: int) -> tuple[list[MessageRow], float]:
+    """At most `size` of the messages stored since then, in a random order, and how many stored ones each stands for.
+
+    It needs no scan. The choice and the order depend on the messages' numbers alone, so they are repeatable.
+    """
+    c = messages.c
+    last = connection.scalar(sa.select(sa.func.max(c.number))) or 0
+    first, end = 1, last + 1
+    while first < end:  # numbers rise with the time of storing
+        middle = (first + end) // 2
+        stored_at = connection.scalar(sa.select(c.stored_at).where(c.number >= middle).order_by(c.number).limit(1))
+        first, end = (first, middle) if stored_at and stored_at >= since else (middle + 1, end)
+    stride = max(1, ceil((last + 1 - first) / size))
+    numbers = (block * stride + _lot(-block) % stride for block in range(first // stride, last // stride + 1))
+    query = sa.select(*_RAW_COLUMNS).where(c.number >= first)
+    rows: list[Any] = [
+        dict(row)
+        for chunk in chunks(numbers)
+        for row in connection.execute(query.where(c.number.in_(chunk))).mappings()
+    ]
+    return sorted(rows, key=lambda row: _lot(row["number"])), stride
+
+
+def _lot(number: int) -> int:
+    return fingerprint(str(number))
+
+
+def thumbs_down(connection: Connection, since: datetime, limit: int) -> list[tuple[int, int | None]]:
+    """The FAQ and the sender of the newest direct answers that were called unhelpful."""
+    c = messages.c
+    query = sa.select(c.faq_id, c.sender).where(c.feedback == "unhelpful", c.sent_at >= since)
+    return [row for row in connection.execute(query.order_by(c.sent_at.desc()).limit(limit)) if row.faq_id]
+
+
+def with_feedback(connection: Connection) -> Generator[MessageRow, None, None]:
+    """The messages that have feedback and that the host bot left to us, newest first."""
+    c = messages.c
+    query = sa.select(*_RAW_COLUMNS).where(c.feedback.is_not(None), ~c.handled)
+    query = query.order_by(c.sent_at.desc(), c.number.desc()).execution_options(yield_per=5_000)
+    with connection.execute(query) as rows:
+        yield from rows.mappings()  # type: ignore[misc]

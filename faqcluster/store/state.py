@@ -3,6 +3,8 @@
 catalog      counts every change to the FAQs
 wordings     the catalog's count at the last change that the matcher has to learn
 fits         counts the matchers that were stored
+examples     counts every change to the learnt examples
+examples_deleted  that count when examples were last deleted
 encoder      {name, identity} of the vectors in use
 reencoding   the same of the encoder that `reencode` is changing to
 calibration  {value, inputs, version}
@@ -25,7 +27,7 @@ from faqcluster.store.tables import state
 
 def read(connection: Connection) -> dict[str, Any]:
     stored = {name: json.loads(value) for name, value in connection.execute(sa.select(state))}
-    return {"catalog": 0, "wordings": 0, "fits": 0} | stored
+    return {"catalog": 0, "wordings": 0, "fits": 0, "examples": 0, "examples_deleted": 0} | stored
 
 
 def write(connection: Connection, **values: Any) -> None:

@@ -6,7 +6,7 @@ from typing import Any
 import sqlalchemy as sa
 from sqlalchemy import JSON, BigInteger, Boolean, Column, Double, ForeignKey, Index, Integer, LargeBinary, Text
 
-REVISION = "0001"
+REVISION = "0002"
 """The newest migration. It is repeated here so that opening a database need not import Alembic."""
 PREFIX = "faqcluster_"
 VERSION_TABLE = f"{PREFIX}version"
@@ -56,6 +56,7 @@ faqs = _table(
     _required("struck", JSON, default=[]),  # text ids of wordings that an admin removed, which no import brings back
     _required("version", Integer, default=0),  # of the catalog, when the matcher's view of this FAQ last changed
     _required("created_at", Moment),
+    Column("merged_into", Integer),  # the FAQ that took it over, which counts while this one is removed
     _partial_index("faqs_by_key", "key", where="removed IS NULL", unique=True),
 )
 
@@ -146,18 +147,37 @@ crowds = _table(
     _required("data", LargeBinary),
 )
 
-# Real messages whose right FAQ is known: from `calibrate` or a spot check.
-labels = _table(
-    "labels",
-    Column("id", Text, primary_key=True),  # the message's
+# Real messages that an admin or a customer has judged. `store.examples.Example` explains the columns.
+examples = _table(
+    "examples",
+    Column("id", Text, primary_key=True),
     _required("text", Text),
     _required("text_id", BigInteger),
     Column("sender", BigInteger),
     _required("tags", Text),
     _required("faq_id", Integer),
-    _required("fits", Boolean),  # false: that FAQ is wrong, and the right one is not known
-    _required("version", Integer),  # of the catalog
-    _required("labelled_at", Moment),
+    _required("fits", Boolean),
+    _required("kind", Text),
+    _required("offered", Text),  # FAQ ids, separated by spaces
+    _required("made_at", Moment),
+    _required("taken_back", Boolean),
+    _required("revision", Integer),
+    _required("learnt_at", Moment),  # for a customer's, the night after `made_at`
+    Index(None, "revision"),
+    Index(None, "text_id"),
+    Index(None, "faq_id", "made_at"),
+    Index(None, "kind", "learnt_at", "taken_back"),
+)
+
+# Messages that were put before an admin. `store.reviews.Review` explains the columns.
+reviews = _table(
+    "reviews",
+    Column("id", Text, primary_key=True),
+    Column("faq_id", Integer),
+    _required("answered_at", Moment),
+    Column("verdict", Text),  # right, wrong or skipped
+    _required("version", Integer),
+    _required("reviewed_at", Moment),
 )
 
 runs = _table(

@@ -45,9 +45,11 @@ class Metrics:
             about = "When the last successful run ended; 0 if none has."
             yield GaugeMetricFamily("faqcluster_last_run_timestamp_seconds", about, max(ends, default=0))
             rate = self._bot.quality.wrong_rate()
-            wrong = GaugeMetricFamily("faqcluster_wrong_answer_ratio", "Of direct answers.", labels=["basis"])
-            wrong.add_metric(["measured" if rate.measured else "estimated"], rate.rate)
-            yield wrong
+            yield GaugeMetricFamily("faqcluster_marks_needed", "Until the wrong answers are measured.", rate.needed)
+            if rate.rate is not None:
+                wrong = GaugeMetricFamily("faqcluster_wrong_answer_ratio", "Of direct answers.", labels=["basis"])
+                wrong.add_metric(["measured"], rate.rate)
+                yield wrong
 
 
 @api.get("/healthz", openapi_extra={"security": []})

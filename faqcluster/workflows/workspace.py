@@ -48,6 +48,10 @@ class Workspace:
         elif self._refresher:
             self._refresher.expire()
 
+    def examples_changed(self) -> None:
+        """Put a committed change of the learnt examples into force in this process."""
+        self.refresher.fresh()
+
     def close(self) -> None:
         if self._refresher:
             self._refresher.close()

@@ -24,7 +24,7 @@ def work_on(bot):
     bot.messages.import_files([ROOT / "examples" / "shop" / "messages.csv"])  # enough senders for crowds
     replies = bot.ask_many([*actors.traffic(), "Where is my order?", "NUL \0, é, 日本語"])
     bot.feedback(replies[-2].message_id, helpful=True)
-    bot.quality.mark([(replies[-2].message_id, "track", True)])
+    bot.quality.mark([(check.id, check.faq, True) for check in bot.quality.spot_check(2)])
     bot.messages.forget("person 5 5")
     bot.recluster()
     first, second, *_ = bot.proposals.list()

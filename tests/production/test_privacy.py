@@ -129,7 +129,7 @@ def test_forgetting_reaches_everything_while_another_process_runs(bot, db, elsew
     assert_erased(db, *own)
     assert len(stored_ids(db)) == len(actors.traffic()) and counted(db) == totals
     assert shared in bot.faqs.show("damaged").wordings and TOPICS[0] in bot.faqs.show("wrap").wordings
-    assert sql(db, "SELECT text FROM @labels") == [("my parcel",)]
+    assert sql(db, "SELECT text FROM @examples") == [("my parcel",)]
     left = bot.proposals.show(open_one)
     assert (left.title, left.keywords, left.size, left.senders) == (TOPICS[2], ["student"], 1, 1)
     assert bot.proposals.get(theirs_alone).status == "lapsed"
@@ -247,9 +247,9 @@ def test_purging_keeps_faqs_totals_labels_and_dismissals(bot, db):
 
     assert {message.text for message in bot.messages.list() if message.id != recent.message_id} == examples
     assert (bot.faqs.list(), counted(db), bot.proposals.list()) == (faqs, totals, [])
-    assert len(sql(db, "SELECT 1 FROM @labels")) == 1
+    assert len(sql(db, "SELECT 1 FROM @examples")) == 1
     needed = sql(
-        db, "SELECT text_id FROM @messages UNION SELECT text_id FROM @wordings UNION SELECT text_id FROM @labels"
+        db, "SELECT text_id FROM @messages UNION SELECT text_id FROM @wordings UNION SELECT text_id FROM @examples"
     )
     assert set(sql(db, "SELECT text_id FROM @vectors")) == set(needed)
     assert_erased(db, old[0].text)

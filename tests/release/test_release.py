@@ -66,7 +66,7 @@ def test_all_of_its_database_is_found(upgraded, tmp_path):
             "ask": "ask",
             "admin": "admin",
         }
-        assert set(sql(upgraded, "SELECT text, fits FROM @labels")) == {
+        assert set(sql(upgraded, "SELECT text, fits FROM @examples")) == {
             ("has my parcel left the warehouse", True),
             ("who won the cup final", True),
             ("Where is my order?", True),

@@ -146,7 +146,8 @@ def test_metrics(site):
     lines = admin.get("/metrics").text.splitlines()
     assert 'faqcluster_replies_total{outcome="answer"} 2.0' in lines
     assert f"faqcluster_open_proposals {site.bot.proposals.count():.1f}" in lines
-    assert any(line.startswith('faqcluster_wrong_answer_ratio{basis="estimated"}') for line in lines)
+    assert "faqcluster_marks_needed 50.0" in lines
+    assert not any("wrong_answer_ratio" in line for line in lines)
 
 
 def test_schemathesis_finds_no_server_error(site_on_each_engine):

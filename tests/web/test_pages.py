@@ -153,7 +153,7 @@ def test_messages_are_filtered_and_corrected(site):
 def test_spot_checks_turn_the_estimate_into_a_measurement(site):
     admin = site.admin()
     site.bot.ask_many([faq.question for faq in site.bot.faqs.list()] * 8)
-    assert re.search(r"estimated Probably|estimated budget", words(admin.get("/overview")))
+    assert "Not measured yet" in words(admin.get("/overview"))
     for _ in range(8):
         sample = re.findall(r'name="id" value="(\w+)"><input [^>]* value="(\w+)"', admin.get("/spot-check").text)
         ids, keys = zip(*sample, strict=True)

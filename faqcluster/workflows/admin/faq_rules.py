@@ -8,12 +8,12 @@ from sqlalchemy import Connection
 
 from faqcluster import limits
 from faqcluster.errors import Conflict, InvalidInput, TooLarge
-from faqcluster.records import OUT_OF_SCOPE, Progress, no_progress
+from faqcluster.records import OUT_OF_SCOPE, Progress, Tags, no_progress
 from faqcluster.store import faqs
 from faqcluster.store.faqs import FaqRow, Wording
 from faqcluster.text.fingerprints import text_id
 from faqcluster.text.normalising import normalise, storable, words
-from faqcluster.workflows.serving.intake import checked_tags
+from faqcluster.workflows.serving.intake import checked_tags, comparable
 from faqcluster.workflows.workspace import Workspace
 
 
@@ -38,6 +38,17 @@ def _checked_text(name: str, text: str, limit: int) -> str:
     if not normalise(storable(text)):
         raise InvalidInput(f"The {name} is blank.")
     return storable(text).strip()
+
+
+def check_serves(faq: FaqRow, tags: Tags) -> None:
+    """Refuse to learn a message with these tags for an FAQ that would never be given to it."""
+    if faq.draft:
+        raise Conflict(f"The FAQ '{faq.key}' is a draft, so the bot does not use it. Publish it first.")
+    if lacking := [f"{name}={value}" for name, value in comparable(faq.tags).items() if tags.get(name) != value]:
+        raise Conflict(
+            f"The FAQ '{faq.key}' serves only messages with the tags {', '.join(lacking)}, which this one lacks. "
+            "Choose another FAQ, or change that one's tags."
+        )
 
 
 def new_key(question: str, taken: Container[str]) -> str:

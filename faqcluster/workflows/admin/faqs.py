@@ -144,7 +144,7 @@ class Faqs:
             faq = faqs.get(connection, key, removed=True)
             if faqs.find(connection, key):
                 raise Conflict(f"Another FAQ has the key '{key}' now. Give that one a new key first.")
-            faqs.update(connection, faq.id, removed=None)
+            faqs.update(connection, faq.id, removed=None, merged_into=None)
             decisions.record(connection, "restore", actor(by), faq.id)
             announce(connection, [faq.id])
         self._workspace.catalog_changed(wordings=True)
@@ -199,8 +199,9 @@ class Faqs:
         from faqcluster.workflows.admin.faq_import import import_faqs
 
         how = {"dry_run": dry_run, "prune": prune, "overwrite": overwrite}
-        files: list[str | Path] = listed(paths)
-        return import_faqs(self._workspace, [*map(Path, files)], reading, **how, by=actor(by), progress=progress)
+        return import_faqs(
+            self._workspace, [*map(Path, listed(paths))], reading, **how, by=actor(by), progress=progress
+        )
 
     def export(self, path: str | Path, format: str | None = None) -> Texts:
         """Write the FAQs to a file, and return notes on what its format cannot hold."""

@@ -7,12 +7,13 @@ from datetime import UTC, date, datetime, timedelta
 from sqlalchemy import Connection
 
 from faqcluster.errors import InvalidInput
+from faqcluster.results import Rate
 from faqcluster.store import browsing, proposals, runs, totals
 from faqcluster.store.browsing import Decided
 from faqcluster.store.faqs import FaqRow
 from faqcluster.store.runs import OVERDUE, Run
 from faqcluster.workflows.admin.proposals import is_rising
-from faqcluster.workflows.nightly.learning import Rate, wrong_rate
+from faqcluster.workflows.admin.wrong_answers import wrong_rate
 from faqcluster.workflows.workspace import Workspace
 
 _LISTED = 8
@@ -93,6 +94,7 @@ def overview(workspace: Workspace, days: int) -> Overview:
         gains = [
             _gain(connection, each, today) for each in browsing.decided(connection, ["approve", "extend"], _LISTED)
         ]
+        wrong = wrong_rate(connection, workspace.settings)
         waiting = proposals.count(connection, "open")
     sums = {kind: sum(counts[day, kind] for day in period) for kind in _KINDS}
     return Overview(
@@ -103,7 +105,7 @@ def overview(workspace: Workspace, days: int) -> Overview:
         helpful=sums["helpful"],
         unhelpful=sums["unhelpful"],
         days=[Day(day, *(counts[day, kind] for kind in _KINDS)) for day in period],
-        wrong=wrong_rate(workspace, snapshot),
+        wrong=wrong,
         faqs=len(snapshot.faqs),
         proposals=waiting,
         top=top,

@@ -12,7 +12,7 @@ from sqlalchemy import Connection
 from faqcluster.errors import FaqClusterError, InvalidInput, TooLarge, Unavailable
 from faqcluster.limits import BATCH_MESSAGES
 from faqcluster.records import Progress
-from faqcluster.store import embeddings, erasure, faqs, messages, proposals, upkeep
+from faqcluster.store import embeddings, erasure, examples, faqs, messages, proposals, upkeep
 from faqcluster.store.database import Database
 from faqcluster.store.faqs import FaqRow
 from faqcluster.store.statements import chunks
@@ -77,7 +77,7 @@ def _erase(connection: Connection, senders: Collection[int]) -> Forgotten:
     erasure.delete_authors(connection, senders, except_of=public)
 
     gone = theirs_alone - erasure.in_wordings(connection, theirs_alone)
-    erasure.delete_labels(connection, gone)  # a labelled file names no senders
+    examples.delete(connection, "text_id", gone)  # a labelled file names no senders
     _erase_history(connection, gone)
     for proposal_id in erasure.proposals_with(connection, theirs):
         _refresh_proposal(connection, proposal_id)
@@ -154,6 +154,13 @@ def delete_old(db: Database, older_than: timedelta | float, progress: Progress) 
         progress("Deleting old messages", purged, None)
         if deleted:
             db.give_way()
+
+    with db.reading() as connection:
+        outdated = examples.outdated(connection, cutoff)
+    for ids in chunks(outdated, _BATCH):
+        with db.writing(messages=True) as connection:
+            examples.purge(connection, ids)
+        db.give_way()
 
     with db.reading() as connection:
         thinned = erasure.proposals_with_lost_members(connection)

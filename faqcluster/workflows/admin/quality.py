@@ -1,38 +1,28 @@
-"""How good the answers are: scoring, calibrating, spot checks, and flaws in the FAQs."""
+"""How good the answers are: scoring routing, learning from labelled files, and flaws in the FAQs."""
 
-import json
 from collections import Counter
-from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass, replace
-from datetime import UTC, datetime, timedelta
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
+from time import time
 from typing import Any
 
 import numpy as np
 
-from faqcluster.errors import InvalidInput, NotFound
+from faqcluster.errors import InvalidInput, TooLarge
 from faqcluster.matching import cross_validate, find_overlaps, measure
 from faqcluster.records import NO_FAQ_ID, OUT_OF_SCOPE
-from faqcluster.results import Evaluation
-from faqcluster.store import faqs, labels, messages, state
-from faqcluster.store.labels import Label
+from faqcluster.results import Evaluation, Rate
+from faqcluster.store import erasure, examples
+from faqcluster.store.examples import Example
 from faqcluster.text.fingerprints import digest, fingerprint
-from faqcluster.text.normalising import normalise, storable
 from faqcluster.text.plurals import counted
-from faqcluster.workflows.nightly.learning import Rate, recalibrate, wrong_rate
+from faqcluster.workflows.admin.teaching import Teaching
+from faqcluster.workflows.nightly.learning import recalibrate
 from faqcluster.workflows.serving.intake import Query, tags_json
 from faqcluster.workflows.serving.snapshot import Snapshot, served_wordings
-from faqcluster.workflows.workspace import Workspace
 
 _FEW_WORDINGS = 3
-_DRAWN = 200
-
-
-@dataclass(slots=True)
-class CalibratedRate(Rate):
-    """The rate after `calibrate`, with notes on the file that was read."""
-
-    notes: list[str]
 
 
 @dataclass(slots=True)
@@ -45,25 +35,8 @@ class Flaw:
     advice: str
 
 
-@dataclass(slots=True)
-class SpotCheck:
-    """A random message, with the FAQ that the bot takes it to mean."""
-
-    id: str
-    text: str
-    faq: str
-    question: str
-    answer: str | None
-
-
-class Quality:
+class Quality(Teaching):
     """`bot.quality`."""
-
-    def __init__(self, workspace: Workspace) -> None:
-        self._workspace, self._db, self._refresher = workspace, workspace.db, workspace.refresher
-
-    def wrong_rate(self) -> Rate:
-        return wrong_rate(self._workspace, self._refresher.current())
 
     def evaluate(self, path: str | Path | None = None, **reading: Any) -> Evaluation:
         """Score routing on labelled messages or, with no file, by cross-validating the wordings. Changes nothing."""
@@ -75,27 +48,48 @@ class Quality:
             if not len(truth):
                 raise InvalidInput("No FAQ has a second wording to test with. Give a file of labelled messages.")
         else:
-            queries, ids, notes = self._read(snapshot, path, reading)
+            queries, ids, _, notes = self._read(snapshot, path, reading)
             truth = np.array(ids, np.int64)
             routes = snapshot.route(queries, snapshot.embedder.vectors([query.form for query in queries]))
         return replace(measure(routes, truth, {id: faq.key for id, faq in snapshot.faqs.items()}), notes=notes)
 
-    def calibrate(self, path: str | Path, **reading: Any) -> CalibratedRate:
-        """Learn when to answer from a random sample of real messages with their labels."""
+    def calibrate(self, path: str | Path, **reading: Any) -> Rate:
+        """Learn from a random sample of real messages with their labels. Returns the rate of wrong answers on them."""
         snapshot = self._refresher.current()
-        queries, ids, notes = self._read(snapshot, path, reading)
+        queries, ids, senders, notes = self._read(snapshot, path, reading)
+        if len(queries) > examples.MOST:
+            raise TooLarge(f"{path} has {len(queries):,} rows, and a bot keeps {examples.MOST:,} examples.")
+        new = list(self._file_examples(queries, ids, senders))
+        routes = snapshot.route(queries, snapshot.embedder.vectors([query.form for query in queries]))
+        with self._db.writing() as connection:
+            erased = erasure.deleted_ids(connection, (example.id for example in new))
+            examples.save(connection, [example for example in new if example.id not in erased])
+        no_traffic = snapshot.score([], snapshot.embedder.vectors([]), []), np.zeros(0, np.int64)
+        recalibrate(self._workspace, snapshot, *no_traffic)
+        self._workspace.examples_changed()
+        answered = np.equal(routes.outcomes, "answer")
+        wrong = int((answered & (routes.faqs[:, 0] != ids)).sum())
+        return replace(
+            Rate.counted(wrong, int(answered.sum()), snapshot.max_wrong, float(answered.mean())), notes=notes
+        )
+
+    def _file_examples(
+        self, queries: Sequence[Query], faq_ids: Sequence[int], senders: Sequence[str | None]
+    ) -> Iterator[Example]:
+        """A row is known by its content and by how many equal rows came before it, so a file is learnt once."""
         seen: Counter[str] = Counter()
-        new = []
-        for query, faq_id in zip(queries, ids, strict=True):
-            content = f"{query.form}\0{tags_json(query.tags)}"
+        now = time()
+        for query, faq_id, name in zip(queries, faq_ids, senders, strict=True):
+            tags, sender = tags_json(query.tags), self._workspace.intake.sender(name)
+            content = f"{query.form}\0{tags}" + f"\0{sender}" * (sender is not None)
             seen[content] += 1
             id = digest(f"{content}\0{seen[content]}", 12).hex()
-            new.append((id, query.text, fingerprint(query.form), None, tags_json(query.tags), faq_id, True))
-        return CalibratedRate(**asdict(self._learn(snapshot, new)), notes=notes)
+            if query.form:
+                yield Example(id, query.text, fingerprint(query.form), sender, tags, faq_id, True, "file", (), now)
 
     def _read(
         self, snapshot: Snapshot, path: str | Path, reading: Mapping[str, Any]
-    ) -> tuple[list[Query], list[int], list[str]]:
+    ) -> tuple[list[Query], list[int], list[str | None], list[str]]:
         from faqcluster.formats.messages import read_labelled
 
         rows = read_labelled(Path(path), **reading)
@@ -110,40 +104,8 @@ class Quality:
         if unknown and not any(truth):
             raise InvalidInput(f"No label in {path} ({named}) is the key of an FAQ. See: faqcluster faqs list")
         notes = [f"{len(unknown)} labels are no FAQ's key, and count as {OUT_OF_SCOPE}: {named}"] if unknown else []
-        return [self._workspace.intake.query(row.text, row.tags) for row in rows], truth, notes
-
-    def spot_check(self, count: int = 10) -> list[SpotCheck]:
-        """A random sample of recent, unlabelled messages that the bot would now answer or ask back about."""
-        since = datetime.now(UTC) - timedelta(self._workspace.settings.window_days)
-        with self._db.reading() as connection:
-            drawn = labels.draw_unlabelled(connection, since, max(_DRAWN, 5 * count))
-        snapshot, forms = self._refresher.current(), [normalise(text) for _, text, _ in drawn]
-        scored = snapshot.score(forms, snapshot.embedder.vectors(forms), [json.loads(tags) for *_, tags in drawn])
-        routes = snapshot.decide(scored)
-        return [
-            SpotCheck(id, text, faq.key, faq.question, faq.answer)
-            for (id, text, _), outcome, first in zip(drawn, routes.outcomes, routes.faqs[:, 0].tolist(), strict=True)
-            if outcome != "handoff" and (faq := snapshot.faqs[first])
-        ][:count]
-
-    def mark(self, verdicts: Sequence[tuple[str, str, bool]]) -> Rate:
-        """Record spot checks, each a message's id, the key that was shown with it, and whether that FAQ is right."""
-        new = []
-        with self._db.reading() as connection:
-            for id, key, right in verdicts:
-                if not (row := messages.find(connection, storable(id))):
-                    raise NotFound("One of these messages has been deleted. Draw a new sample.")
-                faq_id = faqs.get(connection, key).id
-                new.append((id, row["text"], row["text_id"], row["sender"], row["tags"], faq_id, right))
-        return self._learn(self._refresher.current(), new)
-
-    def _learn(self, snapshot: Snapshot, new: Sequence[tuple[str, str, int, int | None, str, int, bool]]) -> Rate:
-        now = datetime.now(UTC)
-        with self._db.writing() as connection:
-            version = state.read(connection)["catalog"]
-            labels.save(connection, list({row[0]: Label(*row, version, now) for row in new}.values()))
-        no_traffic = snapshot.score([], snapshot.embedder.vectors([]), []), np.zeros(0, np.int64)
-        return wrong_rate(self._workspace, recalibrate(self._workspace, snapshot, *no_traffic))
+        queries = [self._workspace.intake.query(row.text, row.tags) for row in rows]
+        return queries, truth, [row.sender for row in rows], notes
 
     def check(self) -> list[Flaw]:
         """FAQs that overlap, wordings that are filed under the wrong FAQ, and FAQs with too few wordings."""

@@ -7,7 +7,7 @@ import numpy as np
 from sqlalchemy import Connection
 
 from faqcluster.matching import Calibration, Scored
-from faqcluster.store import embeddings, faqs, labels, state
+from faqcluster.store import embeddings, examples, faqs, state
 from faqcluster.text.fingerprints import fingerprint
 from faqcluster.text.normalising import normalise
 from faqcluster.vectors import Ints, Mask
@@ -96,23 +96,22 @@ def recalibrate(workspace: Workspace, snapshot: Snapshot, traffic: Scored, text_
 def derive(workspace: Workspace, snapshot: Snapshot, traffic: Scored, text_ids: Ints) -> Learnt | None:
     """None if the stored calibration was made from the same inputs."""
     with workspace.db.reading() as connection:
-        facts, known = state.read(connection), labels.latest(connection, _LABELS)
+        facts, known = state.read(connection), examples.load(connection, examples.ADMIN_KINDS)[-_LABELS:]
     inputs = fingerprint(repr((facts["wordings"], snapshot.embedder.id, text_ids.tolist(), known)))
     if snapshot.calibration and facts.get("calibration", {}).get("inputs") == inputs:
         return None
     calibration = snapshot.matcher.calibrate(traffic, *_judged(snapshot, known), snapshot.calibration)
-    labels_version = int(np.median([label.version for label in known] or [0]))
-    basis = {"inputs": inputs, "version": facts["catalog"], "labels_version": labels_version}
+    basis = {"inputs": inputs, "version": facts["catalog"], "labels_version": facts["catalog"]}
     return Learnt(calibration, snapshot.embedder.id, basis)
 
 
-def _judged(snapshot: Snapshot, known: list[labels.Label]) -> tuple[Scored, Mask]:
+def _judged(snapshot: Snapshot, known: list[examples.Example]) -> tuple[Scored, Mask]:
     """Today's scores of labelled messages, and whether each first candidate is right, where its label can tell."""
     forms = [normalise(label.text) for label in known]
     scored = snapshot.score(forms, snapshot.embedder.vectors(forms, save=True), [json.loads(k.tags) for k in known])
     rows, right = [], []
     for row, (label, first) in enumerate(zip(known, scored.scores.faqs[:, 0].tolist(), strict=True)):
-        is_newer = first in snapshot.faqs and snapshot.faqs[first].created_at > label.labelled_at
+        is_newer = first in snapshot.faqs and snapshot.faqs[first].created_at.timestamp() > label.made_at
         if first == label.faq_id or (label.fits and not is_newer):
             rows.append(row)
             right.append(label.fits and first == label.faq_id and first in snapshot.faqs)

@@ -118,4 +118,4 @@ def test_stats_prints_the_overview(cli):
     assert {"messages": 2, "answered": 1, "handed_over": 1}.items() <= cli("stats", "--json").json.items()
     shown = cli("stats").out
     assert "Answered: 50%" in shown
-    assert "(estimated;" in shown
+    assert "not measured yet" in shown

@@ -47,23 +47,13 @@ def test_without_a_file_the_wordings_are_cross_validated(mattresses):
     assert 0.7 < found.accuracy < 1
 
 
-def test_labels_make_the_rate_measured_until_the_faqs_change_much(mattresses, rows):
-    assert not mattresses.quality.wrong_rate().measured
+def test_calibrate_counts_wrong_answers_on_its_rows_and_learns_them_once(mattresses, rows):
     rate = mattresses.calibrate(write_csv("sample.csv", "text,label", rows[:200]))
-    assert (rate.measured, rate.outdated) == (True, False)
-    assert rate.low <= rate.rate < rate.high
-    assert mattresses.calibrate("sample.csv").labels == rate.labels
+    assert rate.labels > 0
+    mattresses.calibrate("sample.csv")
+    assert mattresses.quality.learnt(None).counts == {"file": sum(label == "oos" for _, label in rows[:200])}
     assert mattresses.evaluate(write_csv("rest.csv", "text,label", rows[200:])).wrong < 0.12
-    mattresses.faqs.remove(*[faq.key for faq in mattresses.faqs.list()[:6]])
-    assert "have changed" in str(mattresses.quality.wrong_rate())
-
-
-def test_a_spot_check_makes_the_rate_measured(mattresses, rows):
-    mattresses.ask_many([text for text, _ in rows])
-    truth = {message.id: label for message, (_, label) in zip(mattresses.messages.list(), rows, strict=True)}
-    sample = mattresses.quality.spot_check(150)
-    assert mattresses.quality.mark([(check.id, check.faq, check.faq == truth[check.id]) for check in sample]).measured
-    assert not {check.id for check in sample} & {check.id for check in mattresses.quality.spot_check(150)}
+    assert not mattresses.quality.wrong_rate().measured
 
 
 def test_what_a_run_learns_of_the_traffic_reaches_other_bots_and_outlasts_labels(mattresses, rows):

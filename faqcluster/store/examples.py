@@ -1,0 +1,211 @@
+"""Learnt examples: real messages of which an admin or a customer has said which FAQ answers them, or which does not.
+
+A message is at most one example. A row keeps the FAQ that was named; merges are followed when it is loaded, so undoing
+a merge needs no change here. Every change advances the counter `examples`, and stamps its rows with the new count.
+"""
+
+from collections import Counter
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from contextlib import closing
+from datetime import datetime
+from itertools import islice
+from time import time
+from typing import Any, NamedTuple
+
+import sqlalchemy as sa
+from sqlalchemy import Connection
+
+from faqcluster.records import NO_FAQ_ID
+from faqcluster.store import faqs, state, tables
+from faqcluster.store.database import Database
+from faqcluster.store.messages import MessageRow, with_feedback
+from faqcluster.store.statements import chunks, insert
+from faqcluster.store.tables import examples, messages
+from faqcluster.text.fingerprints import text_id
+
+ADMIN_KINDS = ("label", "mark", "file")
+CUSTOMER_KINDS = ("click", "none", "helpful", "unhelpful")
+CORRECTION = "correction"
+"""The kind of a message that an admin made a wording. It is not loaded, but it keeps customers' feedback out."""
+
+MOST = 100_000
+"""Customers' examples fill what admins' examples leave of this number."""
+MOST_OF_A_SENDER = 20
+_BATCH = 2_000
+_BLANK = text_id("")
+
+
+class Example(NamedTuple):
+    id: str
+    """The id of its message."""
+    text: str
+    text_id: int
+    sender: int | None
+    tags: str
+    """Canonical JSON, as a message has them."""
+    faq_id: int
+    """`NO_FAQ_ID` says that no FAQ answers it; in the kind `none`, only that none of the offered ones does."""
+    fits: bool
+    """False says that this FAQ is wrong, and that the right one is not known."""
+    kind: str
+    offered: tuple[int, ...]
+    """The FAQ that the bot answered with, or else the candidates of its reply."""
+    made_at: float
+    """When it was judged, in seconds since 1970. It says nothing about FAQs that were created later."""
+    taken_back: bool = False
+    revision: int = 0
+    """The counter `examples` at its last change."""
+
+
+_c = examples.c
+_COLUMNS = [sa.type_coerce(_c[name], sa.Double) if name == "made_at" else _c[name] for name in Example._fields]
+_REPLACED = "(id) DO UPDATE SET " + ", ".join(f'"{name}" = excluded."{name}"' for name in examples.c.keys()[1:])
+
+
+def of_message(row: MessageRow, faq_id: int, fits: bool, kind: str, made_at: float) -> Example:
+    offered = (row["faq_id"],) if row["faq_id"] else _ids(row["candidates"])
+    return Example(
+        row["id"], row["text"], row["text_id"], row["sender"], row["tags"], faq_id, fits, kind, offered, made_at
+    )
+
+
+def _ids(text: str) -> tuple[int, ...]:
+    return tuple(map(int, text.split()))
+
+
+def successors(connection: Connection) -> dict[int, int]:
+    """For each FAQ id, the served FAQ that stands for it now: itself, or the one that it was merged into.
+
+    Drafts and FAQs that were removed are left out.
+    """
+    served = sa.select(tables.faqs.c.id).where(tables.faqs.c.removed.is_(None), ~tables.faqs.c.draft)
+    found = {id: id for id in [NO_FAQ_ID, *connection.scalars(served)]}
+    return {id: into for id, into in faqs.merged(connection).items() if into in found} | found
+
+
+def _load(connection: Connection, *conditions: Any) -> Iterator[Example]:
+    """One whose FAQ is not served, and a correction, come as taken back."""
+    now = successors(connection)
+    query = sa.select(*_COLUMNS).where(*conditions).order_by(_c.made_at, _c.text_id, _c.id)
+    for *message, faq_id, fits, kind, shown, made_at, taken_back, revision in connection.execute(query):
+        is_out = taken_back or faq_id not in now or kind == CORRECTION
+        shown = tuple(now[id] for id in _ids(shown) if id in now)
+        yield Example._make((*message, now.get(faq_id, faq_id), fits, kind, shown, made_at, is_out, revision))
+
+
+def load(connection: Connection, kinds: Collection[str] = ()) -> list[Example]:
+    """All examples that are in force, or all of these kinds, oldest first."""
+    found = _load(connection, ~_c.taken_back, *([_c.kind.in_(kinds)] if kinds else []))
+    return [example for example in found if not example.taken_back]
+
+
+def changed_since(connection: Connection, revision: int) -> list[Example]:
+    """The examples that changed after the counter stood at `revision`, with those that are no longer in force.
+
+    Deleted ones leave no row. Whoever holds examples from before the state's `examples_deleted` must load all again.
+    """
+    return list(_load(connection, _c.revision > revision))
+
+
+def save(connection: Connection, new: Sequence[Example]) -> None:
+    """Each replaces the example that its message was before."""
+    if new:
+        stamp = {"revision": state.advance(connection, "examples"), "learnt_at": time()}
+        rows = [each._asdict() | stamp | {"offered": " ".join(map(str, each.offered))} for each in new]
+        insert(connection, examples, rows, on_conflict=_REPLACED)
+
+
+def take_back(connection: Connection, ids: Iterable[str], kinds: Collection[str]) -> list[str]:
+    """Put these examples out of force, if they are of these kinds. Returns the ids of those that were in force."""
+    revision = state.read(connection)["examples"] + 1
+    update = sa.update(examples).where(~_c.taken_back, _c.kind.in_(kinds)).values(taken_back=True, revision=revision)
+    taken = [id for chunk in chunks(ids) for id in connection.scalars(update.where(_c.id.in_(chunk)).returning(_c.id))]
+    if taken:
+        state.advance(connection, "examples")
+    return taken
+
+
+def delete(connection: Connection, column: str, values: Iterable[object]) -> list[str]:
+    """Delete the examples that have one of these values in this column, and return their ids."""
+    statements = (sa.delete(examples).where(_c[column].in_(chunk)).returning(_c.id) for chunk in chunks(values))
+    if ids := [id for statement in statements for id in connection.scalars(statement)]:
+        state.write(connection, examples_deleted=state.advance(connection, "examples"))
+    return ids
+
+
+def collect(db: Database, most: int = MOST, most_of_a_sender: int = MOST_OF_A_SENDER) -> int:
+    """Bring customers' examples into line with the newest feedback on stored messages. Returns how many are new.
+
+    A message that an admin has judged, or whose example was taken back, is left as it is. All messages without a sender
+    count as one sender's. The caller holds the run lock; replies are held up for one short transaction at a time.
+    """
+    with db.reading() as connection:
+        known = connection.execute(sa.select(_c.id, _c.kind, _c.faq_id, _c.taken_back)).all()
+        judged = {row.id for row in known if row.kind not in CUSTOMER_KINDS}
+        room = max(0, most - sum(row.kind in ADMIN_KINDS and not row.taken_back for row in known))
+        with closing(with_feedback(connection)) as rows:
+            wanted = list(islice((e for e in _from_feedback(rows, most_of_a_sender) if e.id not in judged), room))
+    taken_back = {row.id for row in known if row.taken_back}
+    learnt = {row.id: (row.kind, row.faq_id) for row in known if row.id not in judged and not row.taken_back}
+    new = [each for each in wanted if each.id not in taken_back and learnt.get(each.id) != (each.kind, each.faq_id)]
+    for ids in chunks(learnt.keys() - {each.id for each in wanted}, _BATCH):
+        with db.writing() as connection:
+            delete(connection, "id", set(ids) - _settled(connection, ids))
+        db.give_way()
+    for some in chunks(new, _BATCH):
+        with db.writing() as connection:
+            settled = _settled(connection, [each.id for each in some])
+            save(connection, [each for each in some if each.id not in settled])
+        db.give_way()
+    return len(new)
+
+
+def _settled(connection: Connection, ids: Sequence[str]) -> set[str]:
+    """Those of these messages that an admin has judged, or whose example an admin has taken back."""
+    is_settled = _c.kind.not_in(CUSTOMER_KINDS) | _c.taken_back
+    return set(connection.scalars(sa.select(_c.id).where(_c.id.in_(ids), is_settled)))
+
+
+def _from_feedback(rows: Iterable[MessageRow], most_of_a_sender: int) -> Iterator[Example]:
+    """Customers' feedback as examples. A thumb counts for the FAQ whose answer was shown."""
+    counts: Counter[int | None] = Counter()
+    for row in rows:
+        chosen_id, feedback = row["chosen_id"], row["feedback"]
+        faq_id = row["faq_id"] if chosen_id is None else chosen_id
+        if faq_id is None or row["text_id"] == _BLANK or counts[row["sender"]] == most_of_a_sender:
+            continue
+        counts[row["sender"]] += 1
+        kind = "none" if faq_id == NO_FAQ_ID else "click" if feedback == "chose" else str(feedback)
+        yield of_message(row, faq_id, kind != "unhelpful", kind, row["stored_at"])
+
+
+def outdated(connection: Connection, cutoff: datetime) -> Sequence[str]:
+    """The ids of the examples that a purge takes: all but admins' that are in force, unless their message is newer."""
+    is_recent = sa.exists().where(messages.c.id == _c.id, messages.c.sent_at >= cutoff)
+    return connection.scalars(sa.select(_c.id).where(_c.kind.not_in(ADMIN_KINDS) | _c.taken_back, ~is_recent)).all()
+
+
+def purge(connection: Connection, ids: Sequence[str]) -> None:
+    """Delete these examples. A message that outlives the purge loses its feedback, or it would be collected again."""
+    connection.execute(sa.update(messages).where(messages.c.id.in_(ids)).values(feedback=None, chosen_id=None))
+    delete(connection, "id", ids)
+
+
+def of_faq(connection: Connection, faq_id: int, limit: int, offset: int) -> tuple[dict[str, int], Sequence[Any]]:
+    """An FAQ's examples in force: their number by kind, and the id, text, kind, fit and time of the newest."""
+    merged = faqs.merged(connection)
+    ids = [faq_id, *(id for id, into in merged.items() if into == faq_id)]
+    conditions = _c.faq_id.in_(ids), ~_c.taken_back, _c.kind != CORRECTION
+    counts = dict(connection.execute(sa.select(_c.kind, sa.func.count()).where(*conditions).group_by(_c.kind)).all())
+    query = sa.select(_c.id, _c.text, _c.kind, _c.fits, _c.made_at).where(*conditions)
+    return counts, connection.execute(query.order_by(_c.made_at.desc(), _c.id).limit(limit).offset(offset)).all()
+
+
+def judged_by_admins(
+    connection: Connection, text_ids: Iterable[int]
+) -> tuple[set[tuple[int, str]], set[tuple[int, str]]]:
+    """The text id and tags of these texts where an admin has named their FAQ, and where that was "no FAQ"."""
+    query = sa.select(_c.text_id, _c.tags, _c.faq_id).where(_c.kind.in_(ADMIN_KINDS), _c.fits, ~_c.taken_back)
+    served = successors(connection)
+    rows = [row for chunk in chunks(text_ids) for row in connection.execute(query.where(_c.text_id.in_(chunk)))]
+    return {row[:2] for row in rows if row.faq_id in served}, {row[:2] for row in rows if row.faq_id == NO_FAQ_ID}

@@ -1,0 +1,94 @@
+"""How many answers are wrong, as admins' marks on a random sample show, and on which FAQs the errors gather."""
+
+from collections import Counter
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime, timedelta
+from statistics import median_low
+
+from sqlalchemy import Connection
+
+from faqcluster.results import ENOUGH_MARKS, Rate, wilson_interval
+from faqcluster.settings import Settings
+from faqcluster.store import browsing, examples, faqs, messages, reviews, totals
+
+_MANY_CHANGED = 0.2
+_FEWEST_COMPLAINTS = 3
+_NEWEST_THUMBS = 2_000
+_LISTED = 8
+
+
+@dataclass(slots=True)
+class TroubledFaq:
+    """An FAQ whose recent answers were marked wrong, or called unhelpful, clearly more often than the others'."""
+
+    faq: str
+    question: str
+    marks: int
+    wrong: int
+    answers: int
+    unhelpful: int
+    """How many people gave a thumbs-down. All without a sender count as one."""
+
+    def __str__(self) -> str:
+        marks = [f"{self.wrong} of {self.marks} checked answers were wrong"] * bool(self.wrong)
+        thumbs = [f"{self.unhelpful:,} of {self.answers:,} answers got a thumbs-down"] * bool(self.unhelpful)
+        return ", and ".join(marks + thumbs)
+
+
+def wrong_rate(connection: Connection, settings: Settings) -> Rate:
+    """Count the marks of the last `window_days`, or the newest that are enough."""
+    now = datetime.now(UTC)
+    since = now - timedelta(settings.window_days)
+    marks = reviews.marks(connection, since, ENOUGH_MARKS)
+    answered, asked = answered_lately(connection)
+    wrong = sum(mark.verdict == reviews.WRONG for mark in marks)
+    rate = Rate.counted(wrong, len(marks), settings.max_wrong, answered / max(1, asked))
+    if not rate.measured:
+        return rate
+    changed = faqs.changed_since(connection, median_low(mark.version for mark in marks))
+    share = min(1.0, len(changed) / max(1, faqs.counts(connection)[0]))
+    outdated = share > _MANY_CHANGED or median_low(mark.reviewed_at for mark in marks) < since
+    days = [mark.answered_at.date() for mark in marks]
+    return replace(rate, first=min(days), last=max(days), faqs_changed=share, outdated=outdated)
+
+
+def answered_lately(connection: Connection) -> tuple[int, int]:
+    """How many messages got a direct answer in the last week that had any, and how many there were."""
+    today = datetime.now(UTC).date()
+    last = totals.last_day(connection, today) or today
+    counts = totals.by_day(connection, last - timedelta(6), last)
+    answered = sum(count for (_, kind), count in counts.items() if kind == "answer")
+    return answered, sum(count for (_, kind), count in counts.items() if kind in messages.OUTCOMES)
+
+
+def troubled_faqs(connection: Connection, settings: Settings) -> list[TroubledFaq]:
+    """The FAQs on which the wrong marks and thumbs-down of the last `window_days` gather, the worst first."""
+    now, served = datetime.now(UTC), examples.successors(connection)
+    since = now - timedelta(settings.window_days)
+    marks = [mark for mark in reviews.marks(connection, since, 0) if mark.faq_id in served]
+    marked = Counter(served[mark.faq_id] for mark in marks if mark.faq_id)
+    wrong = Counter(served[mark.faq_id] for mark in marks if mark.faq_id and mark.verdict == reviews.WRONG)
+    answers: Counter[int] = Counter()
+    for id, count in totals.answers(connection, since.date(), now.date()).items():
+        answers[served.get(id, id)] += count
+    thumbs = messages.thumbs_down(connection, since, _NEWEST_THUMBS)
+    unhelpful = Counter(id for id, _ in {(served[id], sender) for id, sender in thumbs if id in served})
+
+    ids = _standing_out(wrong, marked, settings.max_wrong) | _standing_out(unhelpful, answers, settings.max_wrong)
+    found = [
+        TroubledFaq(key, question, marked[id], wrong[id], answers[id], unhelpful[id])
+        for id, (key, question) in browsing.names(connection, ids).items()
+    ]
+    return sorted(found, key=lambda each: (-each.wrong, -each.unhelpful, each.faq))[:_LISTED]
+
+
+def _standing_out(errors: Counter[int], trials: Counter[int], budget: float) -> set[int]:
+    """The FAQs whose share of errors is surely above both the budget and the share of all the other FAQs."""
+    all_errors, all_trials = errors.total(), trials.total()
+    return {
+        id
+        for id, count in errors.items()
+        if count >= _FEWEST_COMPLAINTS
+        and wilson_interval(count, max(count, trials[id]))[0]
+        > max(budget, (all_errors - count) / max(1, all_trials - trials[id]))
+    }
