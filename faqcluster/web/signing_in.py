@@ -8,7 +8,7 @@ from fastapi import APIRouter, HTTPException, Request, Response
 from fastapi.responses import RedirectResponse
 
 from faqcluster.errors import Unavailable
-from faqcluster.web.dependencies import Admin, Text, set_cookie
+from faqcluster.web.dependencies import Text, set_cookie
 from faqcluster.web.guard import DATABASE_DOWN, SESSION_COOKIE
 from faqcluster.web.rendering import address, render
 from faqcluster.workflows.admin.access import SESSION_LIFETIME
@@ -59,14 +59,19 @@ def sign_in(request: Request, token: Text = "") -> Response:
     _check_link(request, token)
     if not (secret := request.app.state.bot.authenticator.sign_in(token)):
         raise HTTPException(401, "This link has just been used.")
+    if earlier := request.cookies.get(SESSION_COOKIE):
+        request.app.state.bot.authenticator.sign_out(earlier)
     response = RedirectResponse(address(request), 303)
     set_cookie(request, response, SESSION_COOKIE, secret, SESSION_LIFETIME)
     return response
 
 
 @pages.post("/logout")
-def sign_out(visit: Admin) -> Response:
-    visit.bot.authenticator.sign_out(visit.request.state.caller.secret)
-    response = RedirectResponse(address(visit.request, "login"), 303)
-    set_cookie(visit.request, response, SESSION_COOKIE, "", timedelta(0))
+def sign_out(request: Request) -> Response:
+    """End the browser's session. No CSRF token is asked for, since a tab from an earlier sign-in has an old one."""
+    if request.headers.get("sec-fetch-site", "same-origin") != "same-origin":
+        raise HTTPException(403, "Only these pages can sign you out.")
+    request.app.state.bot.authenticator.sign_out(request.state.caller.secret)
+    response = RedirectResponse(address(request, "login"), 303)
+    set_cookie(request, response, SESSION_COOKIE, "", timedelta(0))
     return response

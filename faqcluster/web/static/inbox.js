@@ -1,6 +1,6 @@
 // The inbox: the live preview, and a question that follows the ticks.
 
-import { KEYS_OFF, banner, fill, parsed, request } from "./pages.js";
+import { KEYS_OFF, banner, fill, parsed, request, saveDraft } from "./pages.js";
 
 const form = document.getElementById("decision");
 const preview = document.getElementById("preview");
@@ -33,6 +33,12 @@ form.addEventListener("input", ({ target }) => {
   preview.ariaBusy = "true";
   clearTimeout(timer);
   timer = setTimeout(showPreview, 300);
+});
+
+// The draft is kept, so that it comes back with an undo.
+form.addEventListener("sent", (event) => {
+  event.preventDefault();
+  saveDraft(form, { approved: mode.value === "new" && !event.detail?.hasAttribute("formaction") });
 });
 
 // The keys for the question and the answer also work while another choice hides those boxes.

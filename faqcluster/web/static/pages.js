@@ -3,14 +3,14 @@
 const DRAFT_DAYS = 7;
 const site = document.querySelector("main").dataset.site;
 
-/** Fetch from the server. A failure is thrown with the server's own words. */
+/** Fetch from the server. A failure is thrown with the server's own words, and its whole answer as the cause. */
 export async function request(address, options = {}) {
   const response = await fetch(address, { ...options, headers: { "X-Script": "1", ...options.headers } }).catch(() => {
     throw new Error("The server cannot be reached. Nothing that you typed is lost; try again in a moment.");
   });
   if (response.ok) return response;
   const said = await response.json().catch(() => ({}));
-  throw new Error(said.error ?? `The server answered with error ${response.status}. Try again in a moment.`);
+  throw new Error(said.error ?? `The server answered with error ${response.status}. Try again in a moment.`, { cause: said });
 }
 
 export async function parsed(response) {
@@ -27,8 +27,13 @@ export function fill(id, page) {
 }
 
 export function banner(text, look) {
-  const properties = { className: `banner said ${look}`, role: look === "bad" ? "alert" : "status", textContent: text };
-  return Object.assign(document.createElement("p"), properties);
+  return element("div", { className: `banner said ${look}`, role: look === "bad" ? "alert" : "status" }, text);
+}
+
+export function element(name, properties, ...children) {
+  const made = Object.assign(document.createElement(name), properties);
+  made.append(...children);
+  return made;
 }
 
 function showLocalTimes(page) {
@@ -46,7 +51,9 @@ document.addEventListener("submit", async (event) => {
   if (form.ariaBusy) return;
   form.ariaBusy = "true";
   const holder = form.closest(".correction") ?? form;
-  holder.querySelector(".said")?.remove();
+  const notice = document.getElementById("notice");
+  if (!notice?.contains(form)) notice?.remove();
+  holder.querySelectorAll(".said").forEach((said) => said.remove());
   try {
     const response = await request(event.submitter?.getAttribute("formaction") ?? form.getAttribute("action"), {
       method: "POST",
@@ -58,60 +65,93 @@ document.addEventListener("submit", async (event) => {
     } else if ("stay" in form.dataset) {
       holder.append(banner((await response.json()).notice, "good"));
     } else {
-      if (!isDecision(form)) localStorage.removeItem(draftName(form)); // a decision's comes back with undo
+      const sent = new CustomEvent("sent", { cancelable: true, detail: event.submitter });
+      if (form.dispatchEvent(sent)) localStorage.removeItem(draftName(form));
       return location.assign((await response.json()).location);
     }
   } catch (error) {
     const said = banner(error.message, "bad");
-    (holder.querySelector(".actions") ?? holder).append(said);
+    if (error.cause?.changes) showDifference(said, form, error.cause);
+    if (notice?.isConnected) notice.replaceWith(said);
+    else (holder.querySelector(".actions") ?? holder).append(said);
     said.scrollIntoView({ block: "nearest" });
   }
   form.ariaBusy = null;
 });
 
+/** Someone else changed the thing since this page showed it. An edit can then be sent again, knowingly. */
+function showDifference(said, form, { changes, version }) {
+  const rows = changes.map(({ field, old, new: now }) =>
+    element(
+      "li",
+      {},
+      element("strong", {}, field),
+      ...[["del", old], ["ins", now]].flatMap(([name, text]) => (text ? [element(name, { dir: "auto" }, text)] : [])),
+    ),
+  );
+  if (rows.length) said.append(element("ul", { className: "changes" }, ...rows));
+  if (isEdit(form) && form.elements.version) {
+    form.elements.version.value = version;
+    saveDraft(form);
+    said.append("What you typed is still here. Save again to put it over these changes.");
+  } else {
+    said.append(element("button", { type: "button", className: "small", onclick: () => location.reload() }, "Show it as it is now"));
+  }
+}
+
 addEventListener("pageshow", () => document.querySelectorAll("form").forEach((form) => (form.ariaBusy = null)));
 
 // A draft is what differs from the form as it was served. It outlasts a reload, a nightly run and a sign-in.
 
-const draftName = (form) => `faqcluster draft ${site} ${form.dataset.draft}`;
-const isDecision = (form) => form.matches("#decision"); // form.id is its field of that name
+export const DRAFTS = `faqcluster draft ${site} `;
+export const draftName = (form) => DRAFTS + form.dataset.draft;
+const isEdit = (form) => form.dataset.draft && !form.matches("#decision"); // form.id is its field of that name
 const isTick = (field) => field.type === "checkbox" || field.type === "radio";
 const fieldName = (field) => (isTick(field) ? `${field.name} ${field.value}` : field.name);
 const fieldsOf = (form) => form.querySelectorAll("textarea, input:not([type=hidden])");
 
-function saveDraft(form) {
+export function saveDraft(form, marks = {}) {
   const changes = {};
   for (const field of fieldsOf(form)) {
     const [now, served] = isTick(field) ? [field.checked, field.defaultChecked] : [field.value, field.defaultValue];
     if (now !== served) changes[fieldName(field)] = now;
   }
-  localStorage.setItem(draftName(form), JSON.stringify({ at: Date.now(), changes }));
+  const version = form.elements.version?.value;
+  localStorage.setItem(draftName(form), JSON.stringify({ at: Date.now(), version, changes, ...marks }));
 }
 
 function restoreDraft(form) {
-  const changes = JSON.parse(localStorage.getItem(draftName(form)))?.changes ?? {};
+  const { changes = {}, version } = JSON.parse(localStorage.getItem(draftName(form))) ?? {};
   const changed = [...fieldsOf(form)].filter((field) => fieldName(field) in changes);
   for (const field of changed) {
     field[isTick(field) ? "checked" : "value"] = changes[fieldName(field)];
     field.closest("details")?.setAttribute("open", "");
   }
-  if (changed.length && !isDecision(form)) offerToDiscard(form);
+  if (changed.length && isEdit(form)) offerToDiscard(form, version);
 }
 
-function offerToDiscard(form) {
-  const said = banner("These are your unsaved changes from earlier.", "warn");
-  const discard = Object.assign(document.createElement("button"), { type: "reset", className: "small" });
-  discard.textContent = "Discard them";
-  said.append(discard);
+/** The form goes back to the version that the draft was made on, so that saving it shows what has changed since. */
+function offerToDiscard(form, version) {
+  const field = form.elements.version ?? {};
+  const served = field.value;
+  field.value = version ?? served;
+  const warning = field.value === served ? "" : " Someone has changed this since you made them.";
+  const said = banner(`These are your unsaved changes from earlier.${warning}`, "warn");
+  said.append(element("button", { type: "reset", className: "small" }, "Discard them"));
   form.prepend(said);
-  form.addEventListener("reset", () => (said.remove(), localStorage.removeItem(draftName(form))));
+  form.addEventListener("reset", () => {
+    field.value = served;
+    said.remove();
+    localStorage.removeItem(draftName(form));
+  });
 }
+
+export const isUnfinished = (draft) => Boolean(draft.changes.answer?.trim()) && !draft.approved;
 
 function forgetOldDrafts() {
-  for (const [name, draft] of Object.entries(localStorage)) {
-    if (name.startsWith("faqcluster draft ") && Date.now() - JSON.parse(draft).at > DRAFT_DAYS * 86_400_000) {
-      localStorage.removeItem(name);
-    }
+  for (const [name, stored] of Object.entries(localStorage)) {
+    const draft = name.startsWith("faqcluster draft ") && JSON.parse(stored);
+    if (draft && !isUnfinished(draft) && Date.now() - draft.at > DRAFT_DAYS * 86_400_000) localStorage.removeItem(name);
   }
 }
 
