@@ -5,7 +5,8 @@ import sqlite3
 import threading
 import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from functools import partial
 from pathlib import Path
 from time import monotonic, sleep
 from typing import Any
@@ -19,6 +20,12 @@ from faqcluster.errors import Conflict, FaqClusterError, InvalidInput, Unavailab
 LONG_TIMEOUT = 300.0
 """Seconds to wait for a lock, where no customer waits for a reply."""
 _FORK_TIMEOUT = 5.0
+_GRACE = 0.25
+"""Seconds for the server to report its own timeout, before the client takes it for stalled."""
+_OLDEST_SQLITE = (3, 35)
+"""The first with RETURNING and DROP COLUMN."""
+_BAD_ROW_STATES = ("22", "23", "54", "P0")
+"""PostgreSQL's classes of errors for bad data, constraints, size limits and triggers."""
 _MISTYPED_URL = re.compile(r"^postgres(ql)?[:+]|\bpassword=")
 _SQLITE_FIXES = {
     sqlite3.SQLITE_FULL: "Free some disk space.",
@@ -27,6 +34,10 @@ _SQLITE_FIXES = {
     sqlite3.SQLITE_CANTOPEN: "Check that the file is there, and that this user may write to it and its folder.",
     sqlite3.SQLITE_READONLY: "Let this user write to the file and its folder.",
 }
+
+
+class Stalled(Exception):
+    """The server has gone silent. `Database` reports this as `Unavailable`."""
 
 
 def database_url(location: str) -> sa.URL:
@@ -56,9 +67,14 @@ def database_url(location: str) -> sa.URL:
 
 
 class Database:
-    """Hands out transactions. A failure of the database itself becomes `Unavailable`."""
+    """Hands out transactions. A failure of the database itself becomes `Unavailable`, and a refused row `Conflict`."""
 
     def __init__(self, location: str, timeout: float = LONG_TIMEOUT, *, mode: str = "rw") -> None:
+        if sqlite3.sqlite_version_info < _OLDEST_SQLITE:  # even beside PostgreSQL, imports count rows in SQLite
+            raise Unavailable(
+                f"This Python has SQLite {sqlite3.sqlite_version}, and faqcluster needs 3.35 or later. "
+                "Upgrade the system's SQLite, or use a Python that brings its own, such as uv's or conda's."
+            )
         self.timeout = timeout
         self.url = database_url(location)
         self.file = Path(str(self.url.database)) if self.url.drivername == "sqlite" else None
@@ -77,8 +93,11 @@ class Database:
                 "client_encoding": "utf8",
                 "connect_timeout": int(min(timeout, 10)),
                 "tcp_user_timeout": int(timeout * 1000),
+                "prepare_threshold": None,  # behind a pooler, the next transaction may get another session
             }
             self.engine = sa.create_engine(self.url, connect_args=arguments, pool_pre_ping=True, **options)
+            if timeout < LONG_TIMEOUT:  # a long job's statements may rightly take any time
+                sa.event.listen(self.engine, "do_connect", partial(_connect_timed, timeout + _GRACE))
         self._no_fork = threading.Event()
         self._no_fork.set()
         on_fork(before=self._before_fork, after_in_parent=self._after_fork, after_in_child=self._reset)
@@ -119,20 +138,30 @@ class Database:
             self._no_fork.wait()
         try:
             with self.engine.connect() as connection:
-                yield connection
-                connection.commit()
+                try:
+                    yield connection
+                    connection.commit()
+                except Stalled:
+                    connection.invalidate()
+                    raise
+        except Stalled:
+            raise Unavailable(
+                f"The database {self} has not answered for {self.timeout:g} s. Check the server."
+            ) from None
         except sa.exc.DBAPIError as error:
             raise self._explained(error.orig) from None
         except sqlite3.Error as error:  # some statements go to the driver itself
             raise self._explained(error) from None
 
     def _explained(self, error: BaseException | None) -> FaqClusterError:
-        code = getattr(error, "sqlite_errorcode", 0) & 0xFF
+        code, sqlstate = getattr(error, "sqlite_errorcode", 0) & 0xFF, getattr(error, "sqlstate", None) or ""
         if code == sqlite3.SQLITE_NOTADB:
             return not_a_database(self)
-        if code == sqlite3.SQLITE_BUSY or getattr(error, "sqlstate", None) == "55P03":
+        if code == sqlite3.SQLITE_BUSY or sqlstate == "55P03":
             return Unavailable(f"Other work has kept the database {self} busy for {self.timeout:g} s. Try again.")
         cause = str(error).partition("\n")[0]  # later lines can quote a row
+        if type(error).__name__ in ("IntegrityError", "DataError") or sqlstate.startswith(_BAD_ROW_STATES):
+            return Conflict(f"The database {self} refused a row: {cause}.")
         fix = _SQLITE_FIXES.get(code, "") if self.file else "Check the server, and the URL."
         return Unavailable(f"Cannot use the database {self}: {cause}. {fix}".strip())
 
@@ -180,17 +209,16 @@ class Database:
             with held:
                 yield
             return
+        # A transaction holds the lock, and not a session, because a pooler keeps only that on one server connection.
         with self.connection() as connection:
-            take = "pg_advisory_lock" if wait else "pg_try_advisory_lock"
+            connection.exec_driver_sql("SET LOCAL idle_in_transaction_session_timeout = 0")
+            take = "pg_advisory_xact_lock" if wait else "pg_try_advisory_xact_lock"
             if connection.exec_driver_sql(f"SELECT {take}({_lock_id(job)})").scalar() is False:
                 raise busy
-            connection.commit()
             try:
                 yield
             finally:
-                try:
-                    connection.exec_driver_sql(f"SELECT pg_advisory_unlock({_lock_id(job)})")
-                except sa.exc.DBAPIError:  # the lock ended with its connection
+                with suppress(sa.exc.DBAPIError):  # the lock has ended with its connection
                     connection.rollback()
 
     def is_doing(self, job: str) -> bool:
@@ -213,6 +241,14 @@ def not_a_database(db: Database) -> InvalidInput:
 
 def _lock_id(name: str) -> int:
     return zlib.crc32(f"faqcluster {name}".encode())
+
+
+def _connect_timed(timeout: float, dialect: Any, record: Any, arguments: Any, options: Any) -> Any:
+    from faqcluster.store.postgres import TimedConnection
+
+    connection = TimedConnection.connect(*arguments, **options)
+    connection.timeout = timeout
+    return connection
 
 
 def _set_up_sqlite(connection: Any, record: Any) -> None:

@@ -66,7 +66,7 @@ class Answering:
 
     def __init__(self, workspace: Workspace) -> None:
         self._workspace, self._intake, self._refresher = workspace, workspace.intake, workspace.refresher
-        self._buffer = WriteBuffer(workspace.quick_db)
+        self._buffer = WriteBuffer(workspace.quick_db, self._refresher.outage)
         self._offers: dict[str, MessageRow] = {}
         """The latest clarifications, so that a click is answered even while the database is down."""
         self._batcher = Batcher(self._answer, size=64)
@@ -108,7 +108,7 @@ class Answering:
         replies, routed = route_messages(snapshot, batch, vectors)
         stored = self._buffer.send(routed, surely_new=not any(message.repeatable for message in batch))
         for reply, message in zip(replies, routed, strict=True):
-            reply.stored = stored
+            reply.stored = message.row["id"] in stored
             if reply.outcome == "clarify":
                 self._remember(message.row)
         return replies

@@ -4,7 +4,8 @@ import json
 import secrets
 from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import cached_property
+from datetime import datetime
+from functools import cached_property, lru_cache
 from typing import Any
 
 from faqcluster import limits
@@ -55,11 +56,12 @@ class Intake:
         self._db = db
         self._given_key = settings.hash_key and settings.hash_key.get_secret_value()
         self._redact = Redactor(settings.redact)
+        self._redact_source = lru_cache(100)(self._redact)
 
     def query(self, text: str, tags: Tags | None = None) -> Query:
         if not isinstance(text, str):
             raise InvalidInput(f"A message's text must be a string, not {type(text).__name__}.")
-        scope = {name: self._redact(value) for name, value in comparable(checked_tags(tags)).items()} if tags else {}
+        scope = comparable({self._redact(name): self._redact(value) for name, value in checked_tags(tags).items()})
         redacted = self._redact(storable(text[: limits.MESSAGE_CHARS]))
         if len(text) > limits.MESSAGE_CHARS:
             return Query(redacted[:_OVERSIZED_KEPT] + "…", "", scope, oversized=True)
@@ -67,6 +69,7 @@ class Intake:
 
     def accept(self, message: Message, *, id_is_global: bool = False) -> IncomingMessage:
         """With `id_is_global`, the message is the same one whatever source it comes from."""
+        _check(message)
         query, sender = self.query(message.text, message.tags), self.sender(message.sender)
         key = self.key  # read at the first message, even one that needs none: at the next, the database may be down
         if repeatable := message.id not in (None, ""):
@@ -75,7 +78,8 @@ class Intake:
         else:
             id = secrets.token_hex(12)
         sent_at = message.sent_at.timestamp() if message.sent_at else None
-        return IncomingMessage(query, id, repeatable, storable(message.source), sender, sent_at, message.handled)
+        source = self._redact_source(storable(message.source))
+        return IncomingMessage(query, id, repeatable, source, sender, sent_at, bool(message.handled))
 
     def sender(self, sender: str | None) -> int | None:
         return None if sender in (None, "") else fingerprint(str(sender), self.key)
@@ -98,6 +102,18 @@ class Intake:
     def _new_key(self) -> dict[str, Any]:
         key = self._given_key or secrets.token_hex(32)
         return {"check": fingerprint(key)} | ({} if self._given_key else {"key": key})
+
+
+def _check(message: Message) -> None:
+    """Refuse what the database could not store, while it is still the caller's message alone that fails."""
+    if message.handled not in (True, False):
+        raise InvalidInput(f"A message's 'handled' must be true or false, not {type(message.handled).__name__}.")
+    if not isinstance(message.source, str):
+        raise InvalidInput(f"A message's 'source' must be a string, not {type(message.source).__name__}.")
+    if len(message.source) > limits.NAME_CHARS:
+        raise TooLarge(f"A message's source may have {limits.NAME_CHARS} characters. Give it a shorter name.")
+    if not isinstance(message.sent_at, datetime | None):
+        raise InvalidInput(f"A message's 'sent_at' must be a datetime, not {type(message.sent_at).__name__}.")
 
 
 def checked_tags(tags: Tags | None) -> dict[str, str]:
