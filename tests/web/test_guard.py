@@ -54,11 +54,22 @@ def test_what_is_open_tells_nothing(site):
 def test_every_form_needs_its_own_sessions_token(site):
     admin, colleague = site.admin(), site.admin("colleague")
     for method, route, path in every_route(site.app):
-        if method in ("GET", "HEAD") or route in FOR_ALL:
+        if method in ("GET", "HEAD") or route in (*FOR_ALL, "/logout"):
             continue
         for fields in ({"id": 1}, {"id": 1, "csrf": colleague.csrf}):
             assert admin.request(method, path, data=fields).status_code == (401 if "/api/" in path else 403), path
     assert site.bot.proposals.get(1).status == "open"
+
+
+def test_signing_in_again_ends_the_first_session_and_the_older_tab_can_sign_out(site):
+    browser, copy = site.admin(), site.client()
+    copy.cookies.update(browser.cookies)
+    browser.post("/login", data={"token": site.token("colleague")})
+    assert (copy.get("/decided").status_code, browser.get("/decided").status_code) == (401, 200)
+    assert browser.post("/logout", headers={"Sec-Fetch-Site": "same-site"}).status_code == 403
+    copy.cookies.update(browser.cookies)
+    assert browser.submit("/logout").status_code == 200
+    assert copy.get("/decided").status_code == 401
 
 
 def test_a_link_is_good_once_and_a_preview_does_not_use_it(site):
