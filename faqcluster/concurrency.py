@@ -181,6 +181,45 @@ class Worker:
                 log.warning("Background work failed. %s", cause(error))
 
 
+class Poller:
+    """Runs a job at intervals from `start` until `stop`, in a thread that does not keep the process alive."""
+
+    def __init__(self, job: Callable[[], object], interval: float) -> None:
+        self._job, self._interval, self._lock = job, interval, Lock()
+        self._reset()
+        on_fork(after_in_child=self._reset)
+
+    def _reset(self) -> None:
+        self._thread: threading.Thread | None = None
+        self._stopping = threading.Event()
+
+    @property
+    def running(self) -> bool:
+        return self._thread is not None
+
+    def start(self) -> None:
+        with self._lock:
+            if not self._thread:
+                self._thread = threading.Thread(target=self._poll, name="faqcluster poller", daemon=True)
+                self._thread.start()
+
+    def stop(self) -> None:
+        with self._lock:
+            if self._thread:
+                self._stopping.set()
+                self._thread.join()
+                self._reset()
+
+    def _poll(self) -> None:
+        while not self._stopping.wait(self._interval):
+            try:
+                self._job()
+            except Unavailable:
+                pass  # replies report an outage
+            except Exception as error:
+                log.warning("Background work failed. %s", cause(error))
+
+
 def cause(error: BaseException) -> str:
     """For logs and records. Only our own errors are known to quote no message."""
     return str(error) if isinstance(error, FaqClusterError) else type(error).__name__

@@ -1,7 +1,6 @@
 """What all commands share: options, the bot, and output for people or for programs."""
 
 import json
-import re
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
@@ -15,6 +14,7 @@ import typer
 
 from faqcluster.errors import InvalidInput, NotFound
 from faqcluster.records import Progress, no_progress
+from faqcluster.text.normalising import printable
 
 if TYPE_CHECKING:
     from faqcluster.bot import FaqBot
@@ -29,8 +29,6 @@ OutFile = Annotated[Path, typer.Argument(metavar="FILE", help="The file to write
 LIMIT = typer.Option(min=0, max=10**9, metavar="N", help="Only this many.")
 SCREENFUL = 50
 """How many rows of a long list people get, unless they give --limit."""
-
-_CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
 
 
 @contextmanager
@@ -91,7 +89,7 @@ def _shown(value: Any) -> str:
     """Users' text must not steer the terminal."""
     if isinstance(value, datetime):
         return f"{value.astimezone():%Y-%m-%d %H:%M}"
-    return "" if value is None else _CONTROL.sub(" ", str(value))
+    return "" if value is None else printable(str(value))
 
 
 def say(text: str = "") -> None:

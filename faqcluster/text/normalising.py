@@ -5,6 +5,7 @@ import string
 import unicodedata
 
 _UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
+_CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
 _INVISIBLE = re.compile("[\xad\u200b\u200e\u200f\u2060\ufeff]")
 _UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff"  # Thai to Khmer, kana, Han
 _MARKS = "\u0300-\u036f\u0591-\u05c7\u064b-\u065f\u0900-\u0963\u0966-\u0dff"  # vowel signs, which \w leaves out
@@ -20,6 +21,11 @@ _EMOTICON = re.compile(r"(?<!\S)(</?3+|[:;]'?-?(?:[()]+|[dpo3/|*]))(?=[.,!?]*(?!
 def storable(text: str) -> str:
     """Replace what databases refuse: NUL and lone surrogates."""
     return _UNSTORABLE.sub("\ufffd", text)
+
+
+def printable(text: str) -> str:
+    """Replace the control characters that could steer a terminal. Tabs and line feeds stay."""
+    return _CONTROL.sub(" ", text)
 
 
 def normalise(text: str) -> str:
