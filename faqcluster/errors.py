@@ -1,5 +1,6 @@
 """Failures that a user can act on. Each message names the cause and the fix, and holds no customer's text."""
 
+from collections.abc import Sequence
 from importlib import import_module
 from typing import Any
 
@@ -22,6 +23,17 @@ class NotFound(FaqClusterError, LookupError):
 
 class Conflict(FaqClusterError):
     """Someone else got there first, or the change contradicts what is stored."""
+
+
+class Stale(Conflict):
+    """A change was made on a version that is no longer the current one."""
+
+    def __init__(self, message: str, changes: Sequence[Any] = (), version: int | None = None) -> None:
+        super().__init__(message)
+        self.changes = list(changes)
+        """How the current version differs, as `records.Change`s. Unlike the message, they can hold customers' words."""
+        self.version = version
+        """The current version."""
 
 
 class Unavailable(FaqClusterError):

@@ -7,6 +7,8 @@ NAME_CHARS = 200
 """A key, or a tag's name or value."""
 ANSWER_CHARS = 30_000
 FAQS = 20_000
+FOLLOW_UPS = 20
+"""The FAQs that one FAQ leads on to."""
 WORDINGS = 250_000
 BUFFERED_MESSAGES = 50_000
 """Held in memory while the database is down."""

@@ -82,6 +82,20 @@ class FaqRecord:
     """The name of the file, without its folder."""
     place: str = ""
     """Where it starts, for messages: "faqs.csv, row 7"."""
+    follow_ups: list[str] = field(default_factory=list)
+    """The keys of the FAQs that it leads on to, in order."""
+    context_only: bool = False
+    """It is served only when it is chosen as a follow-up."""
+
+
+@dataclass(slots=True)
+class Change:
+    """How one field differs between two versions, in words for people. None stands for no value."""
+
+    field: str
+    """The field's name. With "wording", one wording was removed (`old`) or added (`new`)."""
+    old: str | None
+    new: str | None
 
 
 @dataclass(slots=True)

@@ -18,6 +18,7 @@ from faqcluster.store.tables import (
     messages,
     proposals,
     vectors,
+    wording_changes,
     wordings,
 )
 
@@ -86,6 +87,15 @@ def borrowed_wordings(connection: Connection, text_ids: Collection[int]) -> list
 
 def in_wordings(connection: Connection, text_ids: Collection[int]) -> set[int]:
     return _among(connection, wordings.c.text_id, text_ids)
+
+
+def in_history(connection: Connection, text_ids: Collection[int]) -> set[int]:
+    return _among(connection, wording_changes.c.text_id, text_ids)
+
+
+def delete_from_history(connection: Connection, text_ids: Collection[int]) -> None:
+    for chunk in chunks(text_ids):
+        connection.execute(sa.delete(wording_changes).where(wording_changes.c.text_id.in_(chunk)))
 
 
 def delete_authors(connection: Connection, senders: Collection[int], except_of: Collection[int]) -> None:

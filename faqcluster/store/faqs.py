@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from datetime import UTC, datetime
 from typing import Any
 
@@ -31,6 +31,8 @@ class FaqRow:
     version: int
     created_at: datetime
     merged_into: int | None
+    follow_ups: list[int]
+    context_only: bool
 
 
 @dataclass(slots=True)
@@ -41,6 +43,13 @@ class Wording:
     origin: str
     source: str | None = None
     decision_id: int | None = None
+
+    def adopted(self) -> "Wording":
+        """Return it as an admin gives it to another FAQ, from which no import of a file may take it."""
+        return replace(self, origin="admin") if self.origin == "file" else self
+
+    def as_row(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in self.__slots__}
 
 
 _WORDING_COLUMNS = [wordings.c[field.name] for field in fields(Wording)]
@@ -58,18 +67,38 @@ def load_all(connection: Connection) -> list[FaqRow]:
 
 
 def load_served(connection: Connection) -> list[FaqRow]:
-    return _load(connection, _SERVED)
+    """Load the FAQs that replies may give, those that are only follow-ups too. Their `follow_ups` are among them."""
+    rows = _load(connection, _SERVED)
+    if leading := [row for row in rows if row.follow_ups]:
+        heirs, served = merged(connection), {row.id for row in rows}
+        for row in leading:
+            row.follow_ups = [id for id in _follow_ups(row, heirs) if id in served]
+    return rows
+
+
+def follow_up_keys(connection: Connection, rows: Sequence[FaqRow]) -> defaultdict[int, list[str]]:
+    """Return the keys that each of these FAQs leads on to, by its id. Removed FAQs are left out."""
+    found = defaultdict(list)
+    if leading := [row for row in rows if row.follow_ups]:
+        present = connection.execute(sa.select(faqs.c.id, faqs.c.key).where(faqs.c.removed.is_(None)))
+        heirs, key_of = merged(connection), dict(present.all())
+        found.update({row.id: [key_of[id] for id in _follow_ups(row, heirs) if id in key_of] for row in leading})
+    return found
+
+
+def _follow_ups(row: FaqRow, heirs: dict[int, int]) -> list[int]:
+    return [id for id in dict.fromkeys(heirs.get(id, id) for id in row.follow_ups) if id != row.id]
 
 
 def by_id(connection: Connection, id: int) -> FaqRow:
-    return _load(connection, faqs.c.id == id)[0]
+    """`NO_FAQ_ID` gives the row that holds the counter-examples."""
+    return FaqRow(*connection.execute(sa.select(faqs).filter_by(id=id)).one())
 
 
 def find(connection: Connection, key: str, *, removed: bool = False) -> FaqRow | None:
-    found = _load(
-        connection, faqs.c.key == storable(key), faqs.c.removed != "undo" if removed else faqs.c.removed.is_(None)
-    )
-    return found[-1] if found else None
+    """Several removed FAQs can have one key. Of those, it finds the one that was changed last."""
+    has_status = faqs.c.removed.is_not(None) if removed else faqs.c.removed.is_(None)
+    return max(_load(connection, faqs.c.key == storable(key), has_status), key=lambda row: row.version, default=None)
 
 
 def get(connection: Connection, key: str, *, removed: bool = False) -> FaqRow:
@@ -82,8 +111,9 @@ def keys(connection: Connection) -> set[str]:
     return set(connection.scalars(sa.select(faqs.c.key).where(faqs.c.removed.is_(None))))
 
 
-def add(connection: Connection, **values: Any) -> int:
-    return connection.scalar(sa.insert(faqs).returning(faqs.c.id), {**values, "created_at": datetime.now(UTC)})
+def add(connection: Connection, **values: Any) -> FaqRow:
+    row = {**values, "created_at": datetime.now(UTC)}
+    return FaqRow(*connection.execute(sa.insert(faqs).returning(faqs), row).one())
 
 
 def update(connection: Connection, id: int, **values: Any) -> None:
@@ -110,7 +140,8 @@ def counts(connection: Connection) -> tuple[int, int]:
 
 def served_wordings(connection: Connection, changed_since: int = -1) -> list[Wording]:
     """Return the counter-examples and the served FAQs' wordings, where those changed after this catalog version."""
-    query = sa.select(*_WORDING_COLUMNS).join(faqs).where(_SERVED, faqs.c.version > changed_since)
+    query = sa.select(*_WORDING_COLUMNS).join(faqs).where(_SERVED, ~faqs.c.context_only)
+    query = query.where(faqs.c.version > changed_since)
     return [Wording(*row) for row in connection.execute(query.order_by(wordings.c.faq_id, wordings.c.id))]
 
 
@@ -127,14 +158,19 @@ def wording_texts(connection: Connection) -> Iterable[tuple[int, str]]:
     return connection.execute(sa.select(wordings.c.faq_id, wordings.c.text))
 
 
-def add_wordings(connection: Connection, new: Sequence[Wording]) -> None:
-    """Add wordings, except those that their FAQ has already and those whose message was erased meanwhile."""
+def add_wordings(connection: Connection, new: Sequence[Wording]) -> list[Wording]:
+    """Store wordings and return them, but for customers' words that were erased meanwhile. Repeats are ignored."""
     borrowed = [wording.text_id for wording in new if wording.origin == "message"]
-    erased = {id for id in borrowed if not connection.scalar(sa.select(sa.exists().where(messages.c.text_id == id)))}
     credit_authors(connection, borrowed)
-    kept = (wording for wording in new if wording.origin != "message" or wording.text_id not in erased)
-    rows = [{column.name: getattr(wording, column.name) for column in _WORDING_COLUMNS} for wording in kept]
-    insert(connection, wordings, rows, on_conflict="DO NOTHING")
+    known = {
+        id
+        for chunk in chunks(borrowed)
+        for table in (messages, authors)
+        for id in connection.scalars(sa.select(table.c.text_id).distinct().where(table.c.text_id.in_(chunk)))
+    }
+    kept = [wording for wording in new if wording.origin != "message" or wording.text_id in known]
+    insert(connection, wordings, [wording.as_row() for wording in kept], on_conflict="DO NOTHING")
+    return kept
 
 
 def credit_authors(connection: Connection, text_ids: Iterable[int]) -> None:
@@ -155,15 +191,6 @@ def remove_wordings(connection: Connection, faq_id: int, text_ids: Iterable[int]
 
 def remove_wordings_of_decision(connection: Connection, decision_id: int) -> None:
     connection.execute(sa.delete(wordings).filter_by(decision_id=decision_id))
-
-
-def absorb(connection: Connection, source: int, target: int) -> None:
-    """Hand one FAQ's wordings to another. No later import of the target's file takes them away."""
-    present = sa.select(wordings.c.text_id).filter_by(faq_id=target)
-    moved = sa.update(wordings).where(wordings.c.faq_id == source, wordings.c.text_id.not_in(present))
-    origin = sa.case((wordings.c.origin == "file", "admin"), else_=wordings.c.origin)
-    connection.execute(moved.values(faq_id=target, origin=origin, decision_id=None))
-    update(connection, source, merged_into=target)
 
 
 def merged(connection: Connection) -> dict[int, int]:

@@ -6,7 +6,7 @@ from typing import Any
 import sqlalchemy as sa
 from sqlalchemy import JSON, BigInteger, Boolean, Column, Double, ForeignKey, Index, Integer, LargeBinary, Text
 
-REVISION = "0002"
+REVISION = "0003"
 """The newest migration. It is repeated here so that opening a database need not import Alembic."""
 PREFIX = "faqcluster_"
 VERSION_TABLE = f"{PREFIX}version"
@@ -57,6 +57,8 @@ faqs = _table(
     _required("version", Integer, default=0),  # of the catalog, when the matcher's view of this FAQ last changed
     _required("created_at", Moment),
     Column("merged_into", Integer),  # the FAQ that took it over, which counts while this one is removed
+    _required("follow_ups", JSON, server_default="[]"),  # ids of the FAQs that it leads on to, in order
+    _required("context_only", Boolean, server_default=sa.false()),  # served only when chosen as a follow-up
     _partial_index("faqs_by_key", "key", where="removed IS NULL", unique=True),
 )
 
@@ -231,10 +233,29 @@ decisions = _table(
     _required("made_at", Moment),
     Column("faq_id", Integer),
     Column("proposal_id", Integer),
-    _required("detail", JSON),  # never a wording: those may be a customer's words
+    _required("detail", JSON),  # an FAQ's fields `before` and `after`; its wordings are in `wording_changes`
     Column("undone_at", Moment),
+    Column("part_of", Integer),  # the first entry of a change to several FAQs
     Index(None, "faq_id"),
     Index(None, "proposal_id"),
+    Index(None, "part_of"),
+)
+
+# The wordings that a decision added to an FAQ or removed from it, as they stood in `wordings`. A new FAQ's are not
+# repeated here. They may be customers' words, so erasure finds them by their text id.
+wording_changes = _table(
+    "wording_changes",
+    Column("id", Integer, primary_key=True),
+    _required("entry_id", ForeignKey(decisions.c.id)),
+    _required("added", Boolean),
+    _required("faq_id", Integer),
+    _required("text", Text),
+    _required("text_id", BigInteger),
+    _required("origin", Text),
+    Column("source", Text),
+    Column("decision_id", Integer),
+    Index(None, "entry_id"),
+    Index(None, "text_id"),
 )
 
 credentials = _table(

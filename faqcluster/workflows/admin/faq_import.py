@@ -150,7 +150,7 @@ class _Import:
         key = imported["key"] or new_key(record.question, self._keys)
         self._keys.add(key)
         content = {name: imported[name] for name in _CONTENT}
-        id = faqs.add(self._connection, key=key, imported=imported, **content)
+        id = faqs.add(self._connection, key=key, imported=imported, **content).id
         self._report.wordings += self._set_wordings(id, record, (), ())[0]
         decisions.record(self._connection, "import", self._by, id, source=record.source, after=content)
         self._report.added.append(key)

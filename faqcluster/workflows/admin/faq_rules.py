@@ -72,8 +72,7 @@ def create_faq(
     if key and faqs.find(connection, key):
         raise Conflict(f"There is already an FAQ with the key '{key}'. Choose another key, or add to that FAQ.")
     key = key or new_key(question, faqs.keys(connection))
-    id = faqs.add(connection, **{"tags": {}, "draft": False, **more}, key=key, question=question, answer=answer)
-    return faqs.by_id(connection, id)
+    return faqs.add(connection, **{"tags": {}, "draft": False, **more}, key=key, question=question, answer=answer)
 
 
 def admin_wordings(faq_id: int, texts: Sequence[str]) -> list[Wording]:

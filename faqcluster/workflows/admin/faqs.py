@@ -1,19 +1,27 @@
 """The FAQ list: reading it, and an admin's changes to it."""
 
-from collections.abc import Collection, Iterable, Sequence
-from dataclasses import dataclass
+import string
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from sqlalchemy import Connection
 
-from faqcluster.errors import Conflict, InvalidInput
+from faqcluster import limits
+from faqcluster.errors import Conflict, InvalidInput, NotFound, TooLarge
+from faqcluster.formats.cells import tags_text
 from faqcluster.records import NO_FAQ_ID, FaqList, FaqRecord, Progress, Tags, listed, no_progress
 from faqcluster.store import decisions, faqs, totals
-from faqcluster.store.decisions import Decision
 from faqcluster.store.faqs import FaqRow, Wording
 from faqcluster.text.fingerprints import text_id
-from faqcluster.workflows.admin.faq_rules import admin_wordings, announce, checked_fields, create_faq, encode_ahead
+from faqcluster.text.normalising import storable
+from faqcluster.workflows.admin import faq_history
+from faqcluster.workflows.admin.faq_editor import Editor, editing
+from faqcluster.workflows.admin.faq_history import Entry
+from faqcluster.workflows.admin.faq_rules import admin_wordings, check_new_faq, checked_fields, encode_ahead
+from faqcluster.workflows.serving.intake import comparable
 from faqcluster.workflows.workspace import Workspace, actor
 
 if TYPE_CHECKING:
@@ -21,7 +29,9 @@ if TYPE_CHECKING:
 
 FaqListing = list["Faq"]
 Texts = list[str]
-History = list[Decision]
+History = list[Entry]
+Versions = int | Sequence[int] | None
+"""The version that the caller saw of each FAQ that it names, in their order."""
 
 
 @dataclass(slots=True)
@@ -32,15 +42,39 @@ class Faq:
     tags: dict[str, str]
     wordings: list[str]
     draft: bool
+    follow_ups: list[str]
+    """The keys of the FAQs that are offered as choices after its answer."""
+    context_only: bool
+    """It is served only when it is chosen as a follow-up."""
     removed: bool
+    merged_into: str | None
     answered: int
     """How many stored messages got its answer."""
     helpful: int
     unhelpful: int
+    version: int = field(compare=False)
+    """Give it with a change, which is then refused if the FAQ has changed meanwhile."""
+
+
+@dataclass(slots=True)
+class MergePreview:
+    faq: Faq
+    duplicates: list[Faq]
+    """They are removed, and their answers are no longer given."""
+    wordings: list[str]
+    """Those that the FAQ gains."""
+    wider: list[str]
+    """The keys of the duplicates that serve messages which the FAQ's tags leave out."""
+    common_tags: dict[str, str]
+    """With these tags, the FAQ serves all that any of them serves now."""
 
 
 class Faqs:
-    """`bot.faqs`. Each change is one transaction, recorded under the name in `by`."""
+    """`bot.faqs`. Each change is one transaction, recorded under the name in `by`, and can be undone.
+
+    With a `version`, a change raises `Stale` if the FAQ has changed since. A version also tells apart removed FAQs
+    that had one key.
+    """
 
     def __init__(self, workspace: Workspace) -> None:
         self._workspace, self._db = workspace, workspace.db
@@ -48,22 +82,43 @@ class Faqs:
     def list(
         self, *, search: str | None = None, removed: bool = False, limit: int | None = None, offset: int = 0
     ) -> FaqListing:
-        """List the FAQs in use or, with `removed`, the removed ones."""
-        wanted = (search or "").strip().lower()
+        """List the FAQs in use or, with `removed`, the removed ones. `search` takes words in any order."""
         with self._db.reading() as connection:
-            rows = [row for row in faqs.load_all(connection) if row.removed != "undo" and bool(row.removed) == removed]
-            if wanted:
-                worded = {id for id, text in faqs.wording_texts(connection) if wanted in text.lower()}
-                rows = [r for r in rows if r.id in worded or wanted in f"{r.key}\n{r.answer or ''}".lower()]
+            rows = [row for row in faqs.load_all(connection) if bool(row.removed) == removed]
+            if search:
+                by_name, by_content = _search(connection, rows, search)
+                rows = by_name + by_content
             return _described(connection, rows[offset:][:limit])
 
-    def show(self, key: str, *, removed: bool = False) -> Faq:
+    def pick(self, typed: str) -> str:
+        """Return the key of the FAQ that someone means by its key, its question, or words that fit no other."""
+        typed = storable(typed).strip()
+        if not typed:
+            raise InvalidInput("Choose an FAQ, by its key or by some words of its question.")
         with self._db.reading() as connection:
-            return _described(connection, [faqs.get(connection, key, removed=removed)])[0]
+            if faqs.find(connection, typed):
+                return typed
+            by_name, by_content = _search(connection, [r for r in faqs.load_all(connection) if not r.removed], typed)
+        fitting = [row for row in by_name if text_id(typed) == text_id(row.question)] or by_name or by_content
+        if not fitting:
+            raise NotFound(f"No FAQ has the words '{typed[:100]}'. Try fewer, or other ones.")
+        if len(fitting) > 1:
+            named = ", ".join(f'"{row.question[:80]}" ({row.key})' for row in fitting[:5]) + ", …" * (len(fitting) > 5)
+            raise InvalidInput(f"{len(fitting):,} FAQs fit '{typed[:100]}'. Choose one of them: {named}.")
+        return fitting[0].key
 
-    def history(self, key: str, *, removed: bool = False) -> History:
+    def show(self, key: str, *, removed: bool = False, version: int | None = None) -> Faq:
+        """Return an FAQ as it is now."""
         with self._db.reading() as connection:
-            return decisions.latest(connection, 100, faq_id=faqs.get(connection, key, removed=removed).id)
+            return _described(connection, [faq_history.find(connection, key, version, removed=removed)])[0]
+
+    def history(
+        self, key: str | None, *, removed: bool = False, version: int | None = None, limit: int = 100, offset: int = 0
+    ) -> History:
+        """List the changes to an FAQ or, with None, to the counter-examples, newest first."""
+        with self._db.reading() as connection:
+            id = NO_FAQ_ID if key is None else faq_history.find(connection, key, version, removed=removed).id
+            return faq_history.described(connection, decisions.latest(connection, offset + limit, faq_id=id)[offset:])
 
     def counter_examples(self) -> Texts:
         with self._db.reading() as connection:
@@ -77,18 +132,17 @@ class Faqs:
         key: str | None = None,
         wordings: Sequence[str] = (),
         tags: Tags | None = None,
+        follow_ups: Sequence[str] = (),
+        context_only: bool = False,
         by: str | None = None,
     ) -> Faq:
-        fields = checked_fields(question=question, answer=answer, key=key, tags=tags)
+        check_new_faq(question, answer, key)
+        fields = checked_fields(question=question, answer=answer, key=key, tags=tags, context_only=context_only)
         texts = [question, *listed(wordings)]
         encode_ahead(self._workspace, texts)
-        with self._db.writing() as connection:
-            faq = create_faq(connection, **fields)
-            faqs.add_wordings(connection, admin_wordings(faq.id, texts))
-            decisions.record(connection, "add", actor(by), faq.id, after=fields)
-            announce(connection, [faq.id])
-        self._workspace.catalog_changed(wordings=True)
-        return self.show(faq.key)
+        with editing(self._workspace, by) as editor:
+            fields["follow_ups"] = _follow_up_ids(editor, None, follow_ups)
+            return _shown(editor, editor.create("add", fields, admin_wordings(0, texts)))
 
     def edit(
         self,
@@ -99,89 +153,117 @@ class Faqs:
         new_key: str | None = None,
         tags: Tags | None = None,
         draft: bool | None = None,
+        follow_ups: Sequence[str] | None = None,
+        context_only: bool | None = None,
         add_wordings: Sequence[str] = (),
         remove_wordings: Sequence[str] = (),
+        version: int | None = None,
         by: str | None = None,
     ) -> Faq:
         """Change what is given. An empty `answer` leaves the words to the host bot; empty `tags` serve everyone."""
-        fields = checked_fields(question=question, answer=answer, key=new_key, tags=tags, draft=draft)
-        new_texts = [*filter(None, [question]), *listed(add_wordings)]
-        encode_ahead(self._workspace, new_texts)
-        with self._db.writing() as connection:
-            faq = faqs.get(connection, key)
-            changes = {name: value for name, value in fields.items() if value != getattr(faq, name)}
-            if "key" in changes and faqs.find(connection, changes["key"]):
+        fields = checked_fields(
+            question=question, answer=answer, key=new_key, tags=tags, draft=draft, context_only=context_only
+        )
+        texts = [*filter(None, [question]), *listed(add_wordings)]
+        encode_ahead(self._workspace, texts)
+        with editing(self._workspace, by) as editor:
+            faq = editor.get(key, version)
+            if follow_ups is not None:
+                fields["follow_ups"] = _follow_up_ids(editor, faq, follow_ups)
+            gone = _removable(editor, faq, remove_wordings, fields.get("question", faq.question))
+            editor.change(faq, "edit", fields, add=admin_wordings(0, texts), remove=[w.text_id for w in gone])
+            return _shown(editor, faq)
+
+    def move(
+        self, key: str, wordings: Sequence[str], to: str, *, version: int | None = None, by: str | None = None
+    ) -> Faq:
+        """Give some wordings of the FAQ `key` to the FAQ `to`, and return that one."""
+        with editing(self._workspace, by) as editor:
+            source, target = editor.get(key, version), editor.get(to)
+            moved = _removable(editor, source, wordings, source.question)
+            if source.id == target.id or not moved:
+                raise InvalidInput("Name at least one wording, and another FAQ to move it to.")
+            removal = editor.change(source, "edit", remove=[wording.text_id for wording in moved])
+            editor.change(target, "edit", add=[replace(w, decision_id=None).adopted() for w in moved], part_of=removal)
+            return _shown(editor, target)
+
+    def remove(self, *keys: str, version: Versions = None, by: str | None = None) -> None:
+        """Stop serving these FAQs. They are kept with their wordings and history, and can be restored."""
+        with editing(self._workspace, by) as editor:
+            for faq in _seen(editor, keys, version):
+                editor.change(faq, "remove", {"removed": "admin"})
+
+    def restore(
+        self, key: str, *, new_key: str | None = None, version: int | None = None, by: str | None = None
+    ) -> Faq:
+        """Bring back the FAQ that was last removed with this key. If it was merged into another, that is undone."""
+        fields = checked_fields(key=new_key)
+        with editing(self._workspace, by) as editor:
+            faq = editor.get(key, version, removed=True)
+            history = decisions.after(editor.connection, faq.id, 0)
+            merges = [entry.id for entry in history if entry.detail.get("after", {}).get("merged_into")]
+            if faq.merged_into and merges:
+                editor.change(faq, "edit", fields)
+                editor.undo(merges[-1])
+            else:
+                editor.change(faq, "restore", {**fields, "removed": None})
+            return _shown(editor, faqs.by_id(editor.connection, faq.id))
+
+    def preview_merge(self, key: str, *duplicates: str) -> MergePreview:
+        """Report what `merge` would do, and change nothing."""
+        with self._db.reading() as connection:
+            kept, *others = rows = _mergeable([faqs.get(connection, k) for k in dict.fromkeys([key, *duplicates])])
+            faq, *described = _described(connection, rows)
+        gained = {text_id(text): text for other in described for text in other.wordings}
+        for text in faq.wordings:
+            gained.pop(text_id(text), None)
+        shared = set.intersection(*(set(comparable(row.tags).items()) for row in rows))
+        common = {name: value for name, value in kept.tags.items() if comparable({name: value}).items() <= shared}
+        return MergePreview(faq, described, [*gained.values()], _wider(kept, others), common)
+
+    def merge(
+        self, key: str, *duplicates: str, tags: Tags | None = None, version: Versions = None, by: str | None = None
+    ) -> Faq:
+        """The FAQ `key` takes over the wordings, follow-ups and learnt examples of its duplicates, which are removed.
+
+        Where a duplicate serves messages that the FAQ's tags leave out, `tags` must say whom the result serves.
+        """
+        with editing(self._workspace, by) as editor:
+            kept, *others = _mergeable(_seen(editor, [key, *duplicates], version))
+            if tags is None and (wider := _wider(kept, others)):
                 raise Conflict(
-                    f"There is already an FAQ with the key '{changes['key']}'. Choose another, or merge them."
+                    f"'{kept.key}' serves only messages with {tags_text(kept.tags)}, so others would lose the answer "
+                    f"of '{wider[0]}'. Merge them the other way round, or say which tags the result should have."
                 )
-            present = _text_ids(connection, faq.id)
-            gone = _removable(listed(remove_wordings), present, changes.get("question", faq.question))
-            added = [new for new in admin_wordings(faq.id, new_texts) if new.text_id not in present]
-            rematch = bool(added or gone or changes.keys() & {"tags", "draft"})
-            if changes or rematch:
-                faqs.update(connection, faq.id, **changes, struck=sorted({*faq.struck, *gone}))
-                faqs.remove_wordings(connection, faq.id, gone)
-                faqs.add_wordings(connection, added)
-                before = {name: getattr(faq, name) for name in changes}
-                counts = {"added_wordings": len(added), "removed_wordings": len(gone)}
-                decisions.record(connection, "edit", actor(by), faq.id, before=before, after=changes, **counts)
-                announce(connection, [faq.id] if rematch else [])
-        self._workspace.catalog_changed(wordings=rematch)
-        return self.show(changes.get("key", faq.key))
-
-    def remove(self, *keys: str, by: str | None = None) -> None:
-        """Stop serving these FAQs. They are kept with their history, and can be restored."""
-        with self._db.writing() as connection:
-            ids = {faqs.get(connection, key).id for key in keys}
-            for id in ids:
-                faqs.update(connection, id, removed="admin")
-                decisions.record(connection, "remove", actor(by), id)
-            announce(connection, ids)
-        self._workspace.catalog_changed(wordings=True)
-
-    def restore(self, key: str, *, by: str | None = None) -> Faq:
-        with self._db.writing() as connection:
-            faq = faqs.get(connection, key, removed=True)
-            if faqs.find(connection, key):
-                raise Conflict(f"Another FAQ has the key '{key}' now. Give that one a new key first.")
-            faqs.update(connection, faq.id, removed=None, merged_into=None)
-            decisions.record(connection, "restore", actor(by), faq.id)
-            announce(connection, [faq.id])
-        self._workspace.catalog_changed(wordings=True)
-        return self.show(key)
-
-    def merge(self, key: str, *duplicates: str, by: str | None = None) -> Faq:
-        """The FAQ `key` takes over the wordings of its duplicates, which are removed."""
-        if not duplicates or key in duplicates:
-            raise InvalidInput("Name the FAQ to keep, and at least one other to merge into it.")
-        with self._db.writing() as connection:
-            kept = faqs.get(connection, key)
-            others = [faqs.get(connection, other) for other in dict.fromkeys(duplicates)]
             for other in others:
-                faqs.absorb(connection, other.id, kept.id)
-                faqs.add_wordings(connection, admin_wordings(other.id, [other.question]))  # in case it is restored
-                faqs.update(connection, other.id, removed="admin")
-                decisions.record(connection, "remove", actor(by), other.id, merged_into=key)
-            decisions.record(connection, "merge", actor(by), kept.id, merged=[other.key for other in others])
-            announce(connection, [faq.id for faq in [kept, *others]])
-        self._workspace.catalog_changed(wordings=True)
-        return self.show(key)
+                leads_on = [id for id in other.follow_ups if id not in (*kept.follow_ups, kept.id)]
+                editor.merge(kept, other, {**checked_fields(tags=tags), "follow_ups": kept.follow_ups + leads_on})
+            return _shown(editor, kept)
+
+    def undo(self, change: int, *, version: int | None = None, by: str | None = None) -> History:
+        """Put back what an entry of the history changed, by its id. Returns the entries that record the undo."""
+        with editing(self._workspace, by) as editor:
+            entry = next(iter(decisions.by_ids(editor.connection, [change])), None)
+            if not entry or entry.faq_id is None:
+                raise NotFound(f"There is no change {change} in the history of any FAQ.")
+            if entry.proposal_id:
+                raise InvalidInput(f"That change decided proposal {entry.proposal_id}. Undo that decision instead.")
+            if version is not None:
+                faq_history.check_version(editor.connection, faqs.by_id(editor.connection, entry.faq_id), version)
+            editor.undo(change)
+            if not editor.recorded:
+                raise Conflict("Nothing of that change is left to put back.")
+            return faq_history.entries(editor.connection, editor.recorded)
 
     def edit_counter_examples(
         self, *, add: Sequence[str] = (), remove: Sequence[str] = (), by: str | None = None
     ) -> Texts:
         """Add or remove counter-examples, which are texts that must not be answered. Returns all of them."""
-        add = listed(add)
-        encode_ahead(self._workspace, add)
-        with self._db.writing() as connection:
-            gone = _removable(listed(remove), _text_ids(connection, NO_FAQ_ID), None)
-            faqs.remove_wordings(connection, NO_FAQ_ID, gone)
-            faqs.add_wordings(connection, admin_wordings(NO_FAQ_ID, add))
-            decisions.record(
-                connection, "edit", actor(by), NO_FAQ_ID, added_wordings=len(add), removed_wordings=len(gone)
-            )
-            announce(connection, [NO_FAQ_ID])
-        self._workspace.catalog_changed(wordings=True)
+        encode_ahead(self._workspace, add := listed(add))
+        with editing(self._workspace, by) as editor:
+            holder = faqs.by_id(editor.connection, NO_FAQ_ID)
+            gone = _removable(editor, holder, remove, None)
+            editor.change(holder, "edit", add=admin_wordings(0, add), remove=[wording.text_id for wording in gone])
         return self.counter_examples()
 
     def import_files(
@@ -216,6 +298,7 @@ class Faqs:
 def _described(connection: Connection, rows: Sequence[FaqRow]) -> FaqListing:
     ids = [row.id for row in rows] if len(rows) <= 1_000 else None  # for more, reading all is quicker
     wordings, counts = faqs.wordings_by_faq(connection, ids), totals.by_faq(connection, ids)
+    versions, follow_ups = faq_history.versions(connection, ids), faqs.follow_up_keys(connection, rows)
     return [
         Faq(
             key=row.key,
@@ -224,13 +307,82 @@ def _described(connection: Connection, rows: Sequence[FaqRow]) -> FaqListing:
             tags=row.tags,
             wordings=[wording.text for wording in wordings[row.id]],
             draft=row.draft,
+            follow_ups=follow_ups[row.id],
+            context_only=row.context_only,
             removed=bool(row.removed),
+            merged_into=faqs.by_id(connection, row.merged_into).key if row.merged_into else None,
             answered=counts[row.id, "answer"],
             helpful=counts[row.id, "helpful"],
             unhelpful=counts[row.id, "unhelpful"],
+            version=versions[row.id],
         )
         for row in rows
     ]
+
+
+def _shown(editor: Editor, faq: FaqRow) -> Faq:
+    """Describe an FAQ inside the transaction that changed it, so that its version is that of this change."""
+    return _described(editor.connection, [faq])[0]
+
+
+def _search(connection: Connection, rows: Sequence[FaqRow], search: str) -> tuple[list[FaqRow], list[FaqRow]]:
+    """Return the FAQs with all the words in their key and question, and the others that have them anywhere."""
+    words = [word.strip(string.punctuation) or word for word in search.casefold().split()]
+    wordings = defaultdict(list)
+    for id, text in faqs.wording_texts(connection):
+        wordings[id].append(text)
+
+    def has_all(*texts: str) -> bool:
+        joined = "\n".join(texts).casefold()
+        return all(word in joined for word in words)
+
+    found = [row for row in rows if has_all(row.key, row.answer or "", *row.tags.values(), *wordings[row.id])]
+    return [r for r in found if has_all(r.key, r.question)], [r for r in found if not has_all(r.key, r.question)]
+
+
+def _seen(editor: Editor, keys: Sequence[str], version: Versions) -> list[FaqRow]:
+    """Load the different FAQs with these keys, each checked against its version."""
+    versions: Sequence[int | None] = [None] * len(keys) if version is None else listed(version)
+    if len(versions) != len(keys):
+        raise InvalidInput(f"Give a version for each of the {len(keys)} FAQs, in their order, or give none.")
+    return [*{faq.id: faq for faq in map(editor.get, keys, versions)}.values()]
+
+
+def _mergeable(rows: list[FaqRow]) -> list[FaqRow]:
+    """Check that the first of these FAQs can answer in place of the others."""
+    if len(rows) < 2:
+        raise InvalidInput("Name the FAQ to keep, and at least one other to merge into it.")
+    kept, *others = rows
+    for other in others:
+        if not other.draft and (kept.draft or kept.context_only > other.context_only):
+            raise Conflict(
+                f"'{kept.key}' is {'a draft' if kept.draft else 'only a follow-up'}, so nothing would answer in place "
+                f"of '{other.key}'. Change that first, or merge them the other way round."
+            )
+    return rows
+
+
+def _wider(kept: FaqRow, others: Sequence[FaqRow]) -> list[str]:
+    return [other.key for other in others if not comparable(kept.tags).items() <= comparable(other.tags).items()]
+
+
+def _follow_up_ids(editor: Editor, faq: FaqRow | None, keys: Sequence[str]) -> list[int]:
+    if len(keys := listed(keys)) > limits.FOLLOW_UPS:
+        raise TooLarge(f"An FAQ may lead on to {limits.FOLLOW_UPS} others, and this names {len(keys):,}.")
+    ids = [*dict.fromkeys(editor.get(key).id for key in keys)]
+    if faq and faq.id in ids:
+        raise InvalidInput("An FAQ cannot lead on to itself.")
+    return ids
+
+
+def _removable(editor: Editor, faq: FaqRow, texts: Sequence[str], question: str | None) -> list[Wording]:
+    ids = {text_id(text) for text in listed(texts)}
+    found = [wording for wording in editor.wordings(faq) if wording.text_id in ids]
+    if len(found) < len(ids):
+        raise InvalidInput("A wording to remove is not there. Give it as it is listed.")
+    if question and text_id(question) in ids:
+        raise InvalidInput("An FAQ's question is always one of its wordings. Change the question first.")
+    return found
 
 
 def _record(row: FaqRow, wordings: Sequence[Wording]) -> FaqRecord:
@@ -239,16 +391,3 @@ def _record(row: FaqRow, wordings: Sequence[Wording]) -> FaqRecord:
     approved = [texts[wording.text_id] for wording in wordings if wording.origin != "file"]
     ordered = list(dict.fromkeys([row.question, *texts.values()]))
     return FaqRecord(row.question, ordered, row.answer, row.key, row.tags, row.draft, approved)
-
-
-def _text_ids(connection: Connection, faq_id: int) -> set[int]:
-    return {wording.text_id for wording in faqs.wordings_by_faq(connection, [faq_id])[faq_id]}
-
-
-def _removable(texts: Sequence[str], present: Collection[int], question: str | None) -> set[int]:
-    ids = {text_id(text) for text in texts}
-    if not ids <= set(present):
-        raise InvalidInput("A wording to remove is not there. Give it as it is listed.")
-    if question and text_id(question) in ids:
-        raise InvalidInput("An FAQ's question is always one of its wordings. Change the question first.")
-    return ids

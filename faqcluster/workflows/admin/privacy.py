@@ -19,10 +19,10 @@ from faqcluster.store.statements import chunks
 from faqcluster.text.fingerprints import text_id
 from faqcluster.text.keywords import public_words
 from faqcluster.text.normalising import normalise
+from faqcluster.workflows.admin.faq_history import ERASED
 from faqcluster.workflows.admin.faq_rules import admin_wordings, new_key
 from faqcluster.workflows.workspace import Workspace
 
-ERASED = "[erased]"
 _BATCH = 2_000
 
 
@@ -59,7 +59,8 @@ def forget(workspace: Workspace, senders: Sequence[str]) -> Forgotten:
 def _erase(connection: Connection, senders: Collection[int]) -> Forgotten:
     theirs = erasure.texts_of(connection, senders)
     forgotten = Forgotten(erasure.delete_messages_of(connection, senders))
-    faqs.credit_authors(connection, erasure.in_wordings(connection, theirs))  # those who said the same later
+    borrowed = erasure.in_wordings(connection, theirs) | erasure.in_history(connection, theirs)
+    faqs.credit_authors(connection, borrowed)  # those who said the same later
     theirs_alone = theirs - erasure.said_by_others(connection, theirs, senders)
 
     rows, public, changed = {faq.id: faq for faq in faqs.load_all(connection)}, set(), set()
@@ -103,6 +104,7 @@ def _erase_history(connection: Connection, gone: Collection[int]) -> None:
             for name, value in fields.items()
         }
 
+    erasure.delete_from_history(connection, gone)
     for id, detail in erasure.history(connection):
         if without(detail) != detail:
             erasure.rewrite_history(connection, id, without(detail))
