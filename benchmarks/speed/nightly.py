@@ -14,7 +14,7 @@ from benchmarks.speed.rows import Row
 from faqcluster import FaqBot
 
 _PAGES = [
-    *("/", "/tree?id={id}", "/decided", "/faqs", "/edit?key={key}", "/overview", "/map?drawn=1", "/spot-check"),
+    *("/", "/tree?id={id}", "/decided", "/faqs", "/edit?key={key}", "/overview", "/map?drawn=1", "/teach"),
     *("/messages", "/messages?faq={key}", "/messages?search=card", "/messages?search=nowhere-at-all"),
 ]
 

@@ -18,6 +18,7 @@ from faqcluster.cli import (
     quality,
     recluster,
     serving,
+    teaching,
     workbench,
 )
 from faqcluster.cli.common import note
@@ -31,7 +32,7 @@ app = typer.Typer(
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
 )
-for module in (demo, asking, faqs, messages, recluster, proposals, quality, serving, operations, workbench):
+for module in (demo, asking, faqs, messages, recluster, proposals, teaching, quality, serving, operations, workbench):
     app.add_typer(module.app)
 
 

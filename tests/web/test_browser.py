@@ -184,13 +184,6 @@ def test_upload_try_search_correct_check_and_run(site, page, monkeypatch):
     expect(page.get_by_role("status")).to_contain_text("Learnt")
     assert JOBS[0] in site.bot.faqs.counter_examples()
 
-    page.get_by_role("link", name="Spot check").click()
-    page.wait_for_load_state()
-    for key in "rwr":
-        page.keyboard.press(key)
-    press(page, "Control+Enter")
-    expect(page.get_by_role("status")).to_contain_text("Saved 3 marks")
-
     page.get_by_role("link", name="Overview").click()
     page.get_by_role("button", name="Run now").click()
     expect(page.get_by_role("status")).to_contain_text("has started")

@@ -9,7 +9,7 @@ from tests.workflows.traffic import JOBS, about
 
 PAGES = [
     *("/", "/decided", "/faqs", "/faqs?removed=1", "/new-faq", "/try", "/warnings", "/counter-examples", "/files"),
-    *("/messages", "/spot-check", "/overview", "/map", "/map?drawn=1"),
+    *("/messages", "/teach", "/teach?checks=1", "/taught", "/learnt", "/overview", "/map", "/map?drawn=1"),
 ]
 
 
@@ -148,14 +148,3 @@ def test_messages_are_filtered_and_corrected(site):
     assert "No message fits" in words(admin.get("/messages?last=2001-01-01&first="))
     admin.submit("/correct", id=message.id, never=1)
     assert JOBS[1] in site.bot.faqs.counter_examples()
-
-
-def test_spot_checks_turn_the_estimate_into_a_measurement(site):
-    admin = site.admin()
-    site.bot.ask_many([faq.question for faq in site.bot.faqs.list()] * 8)
-    assert "Not measured yet" in words(admin.get("/overview"))
-    for _ in range(8):
-        sample = re.findall(r'name="id" value="(\w+)"><input [^>]* value="(\w+)"', admin.get("/spot-check").text)
-        ids, keys = zip(*sample, strict=True)
-        admin.submit("/spot-check", id=ids, faq=keys, **dict.fromkeys(ids, "right"))
-    assert re.search(r"between [\d.]+% and [\d.]+% .* measured on \d+ checked", words(admin.get("/overview")))

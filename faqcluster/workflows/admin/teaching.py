@@ -51,6 +51,8 @@ class ToLabel:
     """About how many other unanswered messages are like it."""
     answered_by: str | None
     """For a direct answer that was drawn at random, the key of the FAQ that gave it. It is the first candidate."""
+    answer: str | None
+    """That FAQ's answer."""
 
 
 @dataclass(slots=True)
@@ -99,8 +101,11 @@ class Teaching:
         """The messages whose label helps most. A quarter are direct answers drawn at random, which measure the rate."""
         return self.lesson(count).items
 
-    def lesson(self, count: int = 20) -> Lesson:
-        """`to_label`, together with the share of last week's messages that the bot would answer now."""
+    def lesson(self, count: int = 20, *, only_checks: bool = False) -> Lesson:
+        """`to_label`, together with the share of last week's messages that the bot would answer now.
+
+        With `only_checks`, all the messages are direct answers drawn at random.
+        """
         _check_count(count)
         snapshot = self._current()
         sample, stands_for = self._sample(_SAMPLE)
@@ -111,13 +116,14 @@ class Teaching:
         skipped = {_text(row) for row in sample if verdicts.get(row["id"]) == reviews.SKIPPED}
         unanswered = [row for row in sample if replies[_text(row)].outcome != "answer"]
         checks = min(len(answers), count // _RANDOM_SHARE)
-        picks = self._most_helpful(snapshot, unanswered, skipped, count - checks)
+        picks = [] if only_checks else self._most_helpful(snapshot, unanswered, skipped, count - checks)
         answers = answers[: count - len(picks)]
         self._note_drawn(answers)
 
         def item(row: MessageRow, similar: int, given: FaqRow | None) -> ToLabel:
             candidates = _with_first(given, row, replies[_text(row)].candidates)
-            return ToLabel(row["id"], row["text"], json.loads(row["tags"]), candidates, similar, given and given.key)
+            key, answer = (given.key, given.answer) if given else (None, None)
+            return ToLabel(row["id"], row["text"], json.loads(row["tags"]), candidates, similar, key, answer)
 
         items = [item(row, round(similar * stands_for), None) for row, similar in picks]
         for place, (row, given) in enumerate(answers, 1):  # spread out, so that a short lesson has some too
@@ -205,7 +211,7 @@ class Teaching:
         by_text, by_sender = defaultdict(list), Counter(row["sender"] for row in unanswered)
         for row in unanswered:
             by_text[_text(row)].append(row)
-        if not by_text or not count:
+        if not (by_text and count and snapshot.faqs):
             return []
         with self._db.reading() as connection:
             judged, without_faq = examples.judged_by_admins(connection, {text_id for text_id, _ in by_text})
