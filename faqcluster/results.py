@@ -17,6 +17,19 @@ class Candidate:
 
 
 @dataclass(slots=True)
+class FurtherAnswer:
+    faq: str
+    question: str
+    answer: str | None
+
+
+@dataclass(slots=True)
+class FollowUp:
+    faq: str
+    question: str
+
+
+@dataclass(slots=True)
 class Reply:
     outcome: str
     """answer, clarify or handoff."""
@@ -30,15 +43,30 @@ class Reply:
     message_id: str | None = None
     """None where storing was turned off."""
     stored: bool = False
+    question: str | None = None
+    """The public question of the FAQ that answers."""
+    more: list[FurtherAnswer] = field(default_factory=list)
+    """The answers to further questions in the same message."""
+    follow_ups: list[FollowUp] = field(default_factory=list)
+    """The FAQs that the answer leads on to, to offer as choices."""
+    phrase: str | None = None
+    """What the bot says on clarify and on handoff, in the owner's words."""
+    none_of_these: str | None = None
+    """On clarify, the label of the last choice."""
 
     def to_dict(self) -> dict[str, Any]:
         return {
             "outcome": self.outcome,
             "faq": self.faq,
+            "question": self.question,
             "answer": self.answer,
             "confidence": self.confidence,
             "candidates": [{"faq": c.faq, "question": c.question, "confidence": c.confidence} for c in self.candidates],
             "reason": self.reason,
+            "more": [{"faq": m.faq, "question": m.question, "answer": m.answer} for m in self.more],
+            "follow_ups": [{"faq": f.faq, "question": f.question} for f in self.follow_ups],
+            "phrase": self.phrase,
+            "none_of_these": self.none_of_these,
         } | ({"message_id": self.message_id, "stored": self.stored} if self.message_id else {})
 
 
