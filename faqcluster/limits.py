@@ -1,11 +1,16 @@
 """The largest inputs that are accepted. docs/production.md states them for users."""
 
 MESSAGE_CHARS = 10_000
+EMAIL_CHARS = 200_000
+"""A message with its quoted text. What is left without that may have MESSAGE_CHARS."""
 BATCH_MESSAGES = 1_000
 TAGS = 20
 NAME_CHARS = 200
 """A key, or a tag's name or value."""
 ANSWER_CHARS = 30_000
+PHRASE_CHARS = 1_000
+PHRASES = 500
+"""Rewordings of the bot's own phrases, and likewise phrases that always hand over."""
 FAQS = 20_000
 FOLLOW_UPS = 20
 """The FAQs that one FAQ leads on to."""

@@ -8,6 +8,8 @@ examples_deleted  that count when examples were last deleted
 encoder      {name, identity} of the vectors in use
 reencoding   the same of the encoder that `reencode` is changing to
 calibration  {value, inputs, version}
+phrases      [{name, text, tags}], the bot's own phrases that the owner has reworded
+hand_over_phrases  those that always hand a message over
 hash_key     {check, key}; without the key where a setting supplies it
 address      where the server last listened, for sign-in links
 visited      an admin has signed in
