@@ -10,6 +10,7 @@ import sqlalchemy as sa
 from sqlalchemy import Connection
 
 from faqcluster.errors import NotFound
+from faqcluster.records import Tags
 from faqcluster.store.statements import chunks, insert
 from faqcluster.store.tables import faqs, members, messages, proposals
 
@@ -37,8 +38,30 @@ class ProposalRow:
     since: datetime
     until: datetime
     updated_at: datetime
+    version: int
+    reason: str | None
+    merged_into: int | None
+    tag_counts: dict[str, dict[str, int]]
+    chosen_by: int
+    resembles: int | None
     faq_key: str | None
     """The key of `faq_id`, unless that FAQ is removed."""
+
+    @property
+    def tags(self) -> dict[str, str]:
+        """The tags that all its messages have."""
+        return {
+            name: value for name, values in self.tag_counts.items() for value, n in values.items() if n == self.size
+        }
+
+    @property
+    def same_as(self) -> str | None:
+        """The key of the FAQ that this may be the same as, which the admin is asked about first."""
+        return self.faq_key if self.kind == "extend" or 4 * self.chosen_by >= max(self.senders, 1) else None
+
+    def has_tags(self, tags: Tags) -> bool:
+        """Whether each of these tags is on some of its messages, whatever its letter case."""
+        return all(value.lower() in self.tag_counts.get(name.lower(), ()) for name, value in tags.items())
 
 
 @dataclass(slots=True)
@@ -59,9 +82,14 @@ def get(connection: Connection, id: int) -> ProposalRow:
     raise NotFound(f"There is no proposal {id}. See: faqcluster proposals list")
 
 
-def ranked(connection: Connection, *statuses: str, limit: int | None = None, offset: int = 0) -> list[ProposalRow]:
+def ranked(
+    connection: Connection, *statuses: str, tags: Tags | None = None, limit: int | None = None, offset: int = 0
+) -> list[ProposalRow]:
+    """Return the proposals with these statuses, the most valuable first. `tags` keeps those that `has_tags`."""
     query = _ROWS.where(proposals.c.status.in_(statuses)).order_by(proposals.c.score.desc(), proposals.c.title)
-    return [ProposalRow(*row) for row in connection.execute(query.limit(limit).offset(offset))]
+    if not tags:
+        return [ProposalRow(*row) for row in connection.execute(query.limit(limit).offset(offset))]
+    return [row for row in ranked(connection, *statuses) if row.has_tags(tags)][offset:][:limit]
 
 
 def count(connection: Connection, status: str) -> int:
@@ -69,7 +97,10 @@ def count(connection: Connection, status: str) -> int:
 
 
 def save(connection: Connection, id: int | None, text_counts: Sequence[tuple[int, int]], **values: Any) -> int:
-    """Write an open proposal, under a new id unless one is given, with its members in their order."""
+    """Write an open proposal, under a new id unless one is given, with its members in their order.
+
+    The version stays as it is, since more messages on the same topic do not outdate what an admin has seen.
+    """
     if id is None:
         new = {**values, "status": "open", "updated_at": datetime.now(UTC)}
         id = connection.execute(sa.insert(proposals).returning(proposals.c.id), new).scalar_one()
@@ -82,16 +113,28 @@ def save(connection: Connection, id: int | None, text_counts: Sequence[tuple[int
 
 
 def update(connection: Connection, id: int, **values: Any) -> None:
-    connection.execute(sa.update(proposals).filter_by(id=id), {**values, "updated_at": datetime.now(UTC)})
+    """Change columns, and leave the version as it is."""
+    connection.execute(sa.update(proposals).filter_by(id=id).values(**values, updated_at=datetime.now(UTC)))
+
+
+def revise(connection: Connection, id: int, **values: Any) -> None:
+    """Change a proposal's status, kind, target or shape. Its version rises, so that earlier views of it are stale."""
+    cleared = {"reason": None, "merged_into": None} if "status" in values else {}
+    update(connection, id, **cleared | values, version=proposals.c.version + 1)
 
 
 def lapse(connection: Connection, ids: Collection[int], forget_before: datetime) -> None:
     """Close proposals that a run did not find again, and drop those that have been closed that way for long."""
     gone = proposals.c.status.in_(["lapsed", "merged"]) & (proposals.c.updated_at < forget_before)
     connection.execute(sa.delete(proposals).where(gone))
-    for chunk in chunks(ids):
-        closed = {"status": "lapsed", "updated_at": datetime.now(UTC)}
-        connection.execute(sa.update(proposals).where(proposals.c.id.in_(chunk)).values(closed))
+    for id in ids:
+        revise(connection, id, status="lapsed", reason="The last run did not find this topic again.")
+
+
+def last_sent(connection: Connection, until: datetime) -> float:
+    """When the latest message stored by then was sent, in seconds. Weeks are counted back from it, so old logs work."""
+    query = sa.select(messages.c.sent_at).where(messages.c.stored_at <= until, messages.c.sent_at <= until)
+    return (connection.scalar(query.order_by(messages.c.sent_at.desc()).limit(1)) or until).timestamp()
 
 
 def text_ids(connection: Connection, ids: Collection[int]) -> defaultdict[int, list[int]]:

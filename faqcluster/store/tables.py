@@ -6,7 +6,7 @@ from typing import Any
 import sqlalchemy as sa
 from sqlalchemy import JSON, BigInteger, Boolean, Column, Double, ForeignKey, Index, Integer, LargeBinary, Text
 
-REVISION = "0003"
+REVISION = "0004"
 """The newest migration. It is repeated here so that opening a database need not import Alembic."""
 PREFIX = "faqcluster_"
 VERSION_TABLE = f"{PREFIX}version"
@@ -196,7 +196,7 @@ runs = _table(
 proposals = _table(
     "proposals",
     Column("id", Integer, primary_key=True),
-    _required("status", Text),  # open, approved, dismissed, merged, or lapsed: the last run did not find it
+    _required("status", Text),  # open, approved, dismissed, merged, or lapsed: a run closed it
     _required("kind", Text),
     Column("faq_id", Integer),  # the FAQ to extend, or the nearest
     _required("title", Text),
@@ -212,6 +212,12 @@ proposals = _table(
     _required("since", Moment),  # its messages are those with a member's text, stored from `since` to `until`
     _required("until", Moment),
     _required("updated_at", Moment),
+    _required("version", Integer, server_default="1"),  # rises when its status, kind, target or shape changes
+    Column("reason", Text),  # why it left the inbox without a decision, as a sentence for admins
+    Column("merged_into", Integer),
+    _required("tag_counts", JSON, server_default="{}"),  # how many of its messages have each value of each tag
+    _required("chosen_by", Integer, server_default="0"),  # senders who chose `faq_id` in a clarification
+    Column("resembles", Integer),  # a dismissed proposal on a similar topic
     Index(None, "status", "score"),
     sqlite_autoincrement=True,  # an id is never reused
 )
@@ -223,6 +229,15 @@ members = _table(
     _required("text_id", BigInteger),
     _required("count", Integer),
     sqlite_with_rowid=False,
+)
+
+# All that a purge leaves of a dismissed topic, by which runs still know it.
+directions = _table(
+    "directions",
+    _required("proposal_id", ForeignKey(proposals.c.id, ondelete="CASCADE"), primary_key=True),
+    Column("encoder_id", BigInteger, primary_key=True),
+    _required("texts", Integer),
+    _required("vector", LargeBinary),  # the mean of that many texts' vectors, in little-endian float16
 )
 
 decisions = _table(
