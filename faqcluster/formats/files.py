@@ -3,15 +3,18 @@
 import math
 import os
 import shutil
+import stat
 import sys
 import tempfile
-from collections.abc import Collection, Iterator
-from contextlib import ExitStack, contextmanager
+from collections.abc import Callable, Collection, Iterator
+from contextlib import ExitStack, contextmanager, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
+from typing import IO
 
 from faqcluster import limits
-from faqcluster.errors import InvalidInput, TooLarge
+from faqcluster.errors import Conflict, InvalidInput, TooLarge
+from faqcluster.text.normalising import printable
 
 _SPELLINGS = {
     "yml": "yaml",
@@ -26,6 +29,8 @@ _SPELLINGS = {
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 """The encodings that are read, the likeliest first. The detector's own ranking errs on short samples."""
 _BLOCK = 2**20
+_SQLITE_HEADER = b"SQLite format 3\0"
+_SQLITE_LOGS = ("-wal", "-shm", "-journal")
 
 
 @dataclass(frozen=True, slots=True)
@@ -126,24 +131,62 @@ def choose_format(path: Path, format: str | None, known: Collection[str]) -> str
 
 
 @contextmanager
-def replacing(path: Path) -> Iterator[Path]:
-    """Yield a path to write to. It becomes `path` only if the block succeeds. `-` is standard output."""
+def replacing(path: Path, *, is_backup: Callable[[Path], bool] | None = None) -> Iterator[Path]:
+    """Yield a path to write to. It becomes `path` only if the block succeeds. `-` is standard output.
+
+    A new file is for its owner alone, like the database that it comes from. A database is never replaced. With
+    `is_backup`, it is the reverse: only a database that this function vouches for is.
+    """
     printed = str(path) == "-"
     try:
         in_place = printed or (path.exists() and not path.is_file())  # a pipe or a device must not be renamed over
         target = path.resolve()
+        if not in_place:
+            _refuse_database(target, is_backup)
         with tempfile.TemporaryDirectory(prefix=".faqcluster-", dir=None if in_place else target.parent) as folder:
             draft = Path(folder) / "draft"
             yield draft
-            with draft.open("r+b") as written, ExitStack() as stack:
-                if in_place:
-                    shutil.copyfileobj(written, sys.stdout.buffer if printed else stack.enter_context(path.open("wb")))
-                    return
+            if in_place:
+                with nullcontext(sys.stdout.buffer) if printed else path.open("wb") as stream:
+                    _pour(draft, stream)
+                return
+            with draft.open("r+b") as written:
                 os.fsync(written.fileno())
-            if target.exists():
-                shutil.copymode(target, draft)
+            _refuse_database(target, is_backup)  # again, since writing may have taken minutes
+            keeps_mode = target.exists() and not is_backup
+            draft.chmod(stat.S_IMODE(target.stat().st_mode) if keeps_mode else 0o600)
             draft.replace(target)
     except BrokenPipeError:  # the reader has had enough, and the path is not at fault
         raise
     except OSError as error:
         raise InvalidInput(f"Cannot write {path.absolute()}: {error.strerror}. Choose another path.") from None
+
+
+def _pour(draft: Path, stream: IO[bytes]) -> None:
+    """Copy a file to a stream: exactly or, to a terminal, without control characters."""
+    if stream.isatty():
+        with draft.open(encoding="utf-8-sig", errors="replace") as lines:
+            stream.writelines(printable(line).encode() for line in lines)
+    else:
+        with draft.open("rb") as written:
+            shutil.copyfileobj(written, stream)
+
+
+def _refuse_database(path: Path, is_backup: Callable[[Path], bool] | None) -> None:
+    """Raise `Conflict` if writing to this path would destroy an SQLite database, whoever's it is."""
+    # These are judged by name alone: closing a database's file would release this process's locks on it.
+    has_log = any(Path(f"{path}{suffix}").exists() for suffix in _SQLITE_LOGS)
+    is_log = path.name.endswith(_SQLITE_LOGS) and Path(str(path).rpartition("-")[0]).is_file()
+    if has_log or is_log:
+        raise Conflict(f"{path} belongs to a database in use, and was left as it is. Choose another file.")
+    if not (path.exists() and path.stat().st_size):
+        return
+    with path.open("rb") as file:
+        is_database = file.read(len(_SQLITE_HEADER)) == _SQLITE_HEADER
+    if is_backup and not (is_database and is_backup(path)):
+        raise Conflict(
+            f"{path} is not marked as a backup, or has been used since, and was left as it is. Choose another file. "
+            "If it is a backup from release 0.1.0, move it away once."
+        )
+    if is_database and not is_backup:
+        raise Conflict(f"{path} is a database, and was left as it is. Choose another file.")

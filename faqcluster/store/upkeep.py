@@ -1,20 +1,26 @@
 """Work on a database as a whole: copying it, checking it, and clearing deleted rows out of its file."""
 
+import re
+import secrets
 from collections.abc import Sequence
 from contextlib import closing
+from hashlib import blake2b
+from mmap import ACCESS_READ, mmap
 from pathlib import Path
 from time import monotonic, sleep
 
 import sqlalchemy as sa
 from sqlalchemy import Connection
 
-from faqcluster.errors import Conflict
+from faqcluster.errors import Conflict, FaqClusterError
 from faqcluster.records import NO_FAQ_ID, Progress
 from faqcluster.store import schema
 from faqcluster.store.database import Database
 from faqcluster.store.tables import PREFIX, VERSION_TABLE, messages
 
 _READER_TIMEOUT = 60
+_MARK = f"{PREFIX}backup"
+_CHECKSUM_BYTES = 16
 
 
 def copy(source: Database, target: Database, progress: Progress, *, upgrade: bool = True) -> dict[str, int]:
@@ -94,6 +100,44 @@ def snapshot(db: Database, path: Path, progress: Progress) -> None:
             schema.prepare(target)
         else:
             copy(db, target, progress, upgrade=False)  # so that the release that made it can restore it
+    _mark_as_backup(path)
+
+
+def _mark_as_backup(path: Path) -> None:
+    """Give the file its own checksum, which any later change by any program makes wrong.
+
+    The checksum is the text of a view. A placeholder goes in through SQL, and is then overwritten in the file's bytes.
+    """
+    placeholder = secrets.token_hex(_CHECKSUM_BYTES)
+    with closing(Database(str(path))) as db, db.writing() as connection:
+        connection.exec_driver_sql(f"DROP VIEW IF EXISTS {_MARK}")  # a restored backup still has its own
+        connection.exec_driver_sql(f"CREATE VIEW {_MARK} AS SELECT '{placeholder}' AS checksum")
+    checksum, places = _checksum(path, placeholder)
+    with path.open("r+b") as file:
+        for place in places:
+            file.seek(place)
+            file.write(checksum.encode())
+
+
+def is_unused_backup(path: Path) -> bool:
+    """Whether this SQLite file was written by `snapshot` and has not changed since. Nobody may have it open."""
+    try:
+        with closing(Database(str(path))) as db, db.reading() as connection:
+            marked = str(connection.exec_driver_sql(f"SELECT checksum FROM {_MARK}").scalar())
+    except FaqClusterError:
+        return False
+    return _checksum(path, marked)[0] == marked
+
+
+def _checksum(path: Path, mark: str) -> tuple[str, list[int]]:
+    """Return the checksum of a file's bytes apart from `mark`, and the offsets at which `mark` stands."""
+    digest, start = blake2b(digest_size=_CHECKSUM_BYTES), 0
+    with path.open("rb") as file, mmap(file.fileno(), 0, access=ACCESS_READ) as content, memoryview(content) as view:
+        places = [found.start() for found in re.finditer(re.escape(mark.encode()), content)]
+        for place in [*places, len(content)]:
+            digest.update(view[start:place])
+            start = place + len(mark)
+    return digest.hexdigest(), places
 
 
 def scrub(db: Database) -> bool:

@@ -187,6 +187,50 @@ def test_a_backup_replaces_no_database_in_use_and_needs_one_to_read(file, cli):
     assert {path.name for path in Path().iterdir()} == {"faq.db", "other.db"}
 
 
+def test_a_backup_replaces_only_a_backup_that_is_unused(file, cli):
+    actors.stocked(file).close()
+    backing_up = "--db", file, "db", "backup", "backup.db"
+    cli(*backing_up)
+    cli("--db", "backup.db", "faqs", "list")
+    cli("--db", "backup.db", "doctor")
+    cli(*backing_up)
+
+    before = Path(file).read_bytes()
+    assert "move it away once" in cli("--db", "backup.db", "db", "backup", file, code=1).err
+    assert Path(file).read_bytes() == before
+
+    shutil.copy("backup.db", "restored.db")
+    with FaqBot("restored.db") as bot:
+        bot.ask("Where is my order?")
+        bot.backup("backup.db")
+    shutil.copy("backup.db", "shared.db")
+    sql("shared.db", "CREATE TABLE events (id INTEGER PRIMARY KEY)")
+    for used in "restored.db", "shared.db":
+        assert "used since" in cli("--db", file, "db", "backup", used, code=1).err
+        assert len(stored_ids(used)) == 1
+    cli(*backing_up)
+
+
+@pytest.mark.parametrize("subject", ["messages", "faqs", "proposals"])
+def test_no_export_replaces_a_database_or_its_log(subject, file, cli):
+    with actors.stocked(file) as bot:
+        bot.ask("Where is my order?")
+        bot.backup("backup.db")
+    foreign("theirs.db")
+    Path("link.csv").symlink_to(file)
+    for target in file, f"{file}-wal", "link.csv", "theirs.db", "backup.db":
+        assert "left as it is" in cli("--db", file, subject, "export", target, "--format", "csv", code=1).err
+    assert len(stored_ids(file)) == len(stored_ids("backup.db")) == len(sql("theirs.db", "SELECT * FROM recipes")) == 1
+
+
+def test_an_old_sqlite_is_refused_by_name(file, monkeypatch):
+    FaqBot.upgrade(file)
+    monkeypatch.setattr(sqlite3, "sqlite_version_info", (3, 34, 1))
+    with pytest.raises(Unavailable, match=r"needs 3\.35"):
+        FaqBot(file)
+    assert "needs 3.35" in findings(file, "fault")
+
+
 def test_a_copy_in_postgres_answers_the_same(file, postgres_url, cli):
     with actors.stocked(file) as bot:
         work_on(bot)

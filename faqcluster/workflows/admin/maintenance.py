@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from faqcluster.encoders import DEFAULT, language_advice, load_encoder
-from faqcluster.errors import Conflict, FaqClusterError, InvalidInput
+from faqcluster.errors import Conflict, FaqClusterError
 from faqcluster.formats.files import replacing
 from faqcluster.records import Progress
 from faqcluster.settings import Settings, load_settings
@@ -46,24 +46,10 @@ def backup(location: str, path: Path, progress: Progress) -> None:
     with closing(Database(location)) as db:
         if not schema.revision(db):
             raise schema.missing(db)
-        if path.is_file():
-            _check_replaceable(db, path)
-            path.chmod(0o600)  # the new file takes the old one's mode
-        with replacing(path) as draft:
+        if db.file and path.exists() and path.samefile(db.file):
+            raise Conflict(f"{path.absolute()} is the database in use. Choose another file for the backup.")
+        with replacing(path, is_backup=upkeep.is_unused_backup) as draft:
             upkeep.snapshot(db, draft, progress)
-
-
-def _check_replaceable(db: Database, path: Path) -> None:
-    """Refuse to overwrite anything but an earlier backup or an empty file."""
-    if (db.file and path.samefile(db.file)) or Path(f"{path.resolve()}-wal").exists():
-        raise Conflict(f"{path.absolute()} is a database in use. Choose another file for the backup.")
-    try:
-        with closing(Database(str(path))) as earlier:
-            replaceable = schema.revision(earlier) or not path.stat().st_size
-    except InvalidInput:
-        replaceable = False
-    if not replaceable:
-        raise Conflict(f"{path.absolute()} is not a backup, and was left as it is. Choose another file.")
 
 
 def copy(location: str, to: str, progress: Progress) -> dict[str, int]:
@@ -76,11 +62,15 @@ def examine(given: Mapping[str, Any]) -> list[Check]:
     try:
         settings = load_settings(**given)
         Redactor(settings.redact)
-        db = Database(settings.db, _TIMEOUT_SECONDS)
     except FaqClusterError as error:
         return [Check("settings", "fault", str(error))]
+    checks = [Check("settings", "ok", "They are valid.")]
+    try:
+        db = Database(settings.db, _TIMEOUT_SECONDS)
+    except FaqClusterError as error:
+        return [*checks, Check("database", "fault", str(error))]
     with closing(db):
-        checks = [Check("settings", "ok", "They are valid."), *_checks("database", _database, db, settings)]
+        checks += _checks("database", _database, db, settings)
         if checks[1].status != "ok":  # the tables cannot be read as they are
             return checks + _checks("model", _model, None, settings)
         for subject, findings in ("model", _model), ("FAQs", _faqs), ("last run", _last_run):
