@@ -18,6 +18,8 @@ WORDINGS = 250_000
 BUFFERED_MESSAGES = 50_000
 """Held in memory while the database is down."""
 REQUEST_BYTES = 4 * 2**20
+REQUEST_VALUES = 50_000
+"""Texts, numbers, lists and objects in the JSON of one request."""
 FILE_BYTES = 50 * 2**20
 """A file that is read whole. Logs in text formats are streamed and may be any size."""
 UNPACKED_BYTES = 500 * 2**20

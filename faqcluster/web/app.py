@@ -54,6 +54,8 @@ def create_app(bot: FaqBot, recluster_at: time | None = None) -> FastAPI:
         redoc_url=None,
         redirect_slashes=False,
         lifespan=lifespan,
+        # A query can hold a sign-in token or search words, and an error can quote a message.
+        telemetry={"exclude": lambda scope: bool(scope.get("query_string")), "logs": False},
     )
     app.state.bot, app.state.nightly, app.state.metrics = bot, nightly, monitoring.Metrics(bot)
     app.state.prefix, app.state.site = prefix, bot.authenticator.site()

@@ -6,11 +6,14 @@ from time import perf_counter
 from typing import Annotated
 
 from fastapi import APIRouter, Body, Request, Response
-from pydantic import BaseModel, Discriminator, Field, StrictBool, StrictInt, Tag
+from pydantic import BeforeValidator, Discriminator, Field, StrictBool, StrictInt, Tag, WithJsonSchema
 
+from faqcluster import limits
+from faqcluster.bot import FaqBot
+from faqcluster.errors import TooLarge
 from faqcluster.records import UNSAID, Message
 from faqcluster.results import Reply
-from faqcluster.web.dependencies import Admin, Done, Text, typed_tags
+from faqcluster.web.dependencies import Admin, Done, Exact, Text, typed_tags
 
 api = APIRouter(prefix="/api", tags=["Asking"])
 pages = APIRouter(include_in_schema=False)
@@ -23,32 +26,48 @@ def _text(name: Name | None) -> str | None:
     return None if name is None else str(name)
 
 
-class Question(BaseModel):
-    text: str = Field(examples=["Where is my order?"])
-    sender: Name | None = Field(None, description="Who sent it. Only a keyed hash is stored.")
-    tags: dict[str, str | bool | int | float] | None = Field(None, description="They bring scoped FAQs into play.")
-    id: Name | None = Field(None, description="The caller's own id. With one, a redelivery is stored once.")
-    source: str = Field("live", description="Where `id` is from.")
-
-    def message(self) -> Message:
-        tags = {name: str(value) for name, value in self.tags.items()} if self.tags else {}
-        return Message(self.text, _text(self.sender), tags, _text(self.id), self.source)
-
-
-Questions = Annotated[
-    Annotated[Question, Tag("one")] | Annotated[list[Question], Tag("many")],
-    Discriminator(lambda body: "many" if isinstance(body, list) else "one"),
+TagValue = Annotated[
+    str,
+    BeforeValidator(lambda value: str(value) if isinstance(value, int | float) else value),
+    WithJsonSchema({"type": ["string", "number", "boolean"]}),
 ]
 
 
-class Feedback(BaseModel):
+class Question(Exact):
+    text: str = Field(examples=["Where is my order?"])
+    sender: Name | None = Field(None, description="Who sent it. Only a keyed hash is stored.")
+    tags: dict[str, TagValue] | None = Field(None, description="They bring scoped FAQs into play.")
+    id: Name | None = Field(None, description="The caller's own id. With one, a redelivery is stored once.")
+    source: str = Field("live", description="Where `id` is from.")
+    store: StrictBool = Field(True, description="With false, the message is routed and nothing is stored.")
+    handled: StrictBool = Field(False, description="Your bot dealt with it itself, so nothing is learnt from it.")
+
+    def message(self) -> Message:
+        return Message(self.text, _text(self.sender), self.tags or {}, _text(self.id), self.source, None, self.handled)
+
+
+def _one_or_many(body: object) -> str:
+    """Tell a message from a list of them. The list's length is checked here, before any item is validated."""
+    if not isinstance(body, list):
+        return "one"
+    if len(body) > limits.BATCH_MESSAGES:
+        raise TooLarge(f"A request may have {limits.BATCH_MESSAGES:,} messages, and this has {len(body):,}.")
+    return "many"
+
+
+Questions = Annotated[
+    Annotated[Question, Tag("one")] | Annotated[list[Question], Tag("many")], Discriminator(_one_or_many)
+]
+
+
+class Feedback(Exact):
     message_id: str
     helpful: StrictBool | None = None
     chose: str | None = Field(None, description="In place of `helpful`: a candidate's key, or null for none of them.")
     sender: Name | None = Field(None, description="With it, feedback counts only on that sender's own message.")
 
 
-class Choice(BaseModel):
+class Choice(Exact):
     message_id: str
     position: StrictInt | None = Field(description="Of the candidate, counted from 0; null for none of them.")
     sender: Name | None = None
@@ -58,14 +77,23 @@ class Choice(BaseModel):
 async def ask(request: Request, body: Annotated[Questions, Body()]) -> Response:
     """Route and store a message, or a list of them."""
     started, state = perf_counter(), request.app.state
-    if isinstance(body, list):
-        replies = await asyncio.to_thread(state.bot.ask_many, [question.message() for question in body])
-        content = [reply.to_dict() for reply in replies]
-    else:
+    if isinstance(body, Question) and body.store:
         replies = [await asyncio.wrap_future(state.bot.submit(body.message()))]
-        content = replies[0].to_dict()
+    else:
+        replies = await asyncio.to_thread(_ask_all, state.bot, body if isinstance(body, list) else [body])
+    content = [reply.to_dict() for reply in replies] if isinstance(body, list) else replies[0].to_dict()
     state.metrics.observe(replies, perf_counter() - started)
     return Response(json.dumps(content), media_type="application/json")
+
+
+def _ask_all(bot: FaqBot, questions: list[Question]) -> list[Reply]:
+    """Reply to each, in order. Those to store are asked last, so that a refusal leaves nothing stored."""
+    replies = {
+        store: iter(bot.ask_many(messages, store=store))
+        for store in (False, True)
+        if (messages := [question.message() for question in questions if question.store is store])
+    }
+    return [next(replies[question.store]) for question in questions]
 
 
 @api.post("/feedback")

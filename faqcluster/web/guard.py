@@ -4,7 +4,9 @@ A path is for admins unless it is listed here, so a new route is closed until so
 """
 
 import asyncio
+import json
 import logging
+import re
 import traceback
 from dataclasses import dataclass
 
@@ -25,8 +27,11 @@ DATABASE_DOWN = "The database cannot be reached just now. Try again in a moment.
 
 _OPEN = {"/healthz", "/login"}
 _FOR_ASKERS = {"/api/ask", "/api/feedback", "/api/choose"}
+_DURING_OUTAGES = {*_FOR_ASKERS, "/metrics"}
+"""Only these trust a key from memory. All else asks the database each time."""
 _FOR_FILES = "/files"
 _SIGN_IN_BYTES = 4_096
+_JSON_STRING = re.compile(r'"(?:[^"\\]++|\\.)*+"?', re.DOTALL)
 
 _POLICY = (
     b"default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; "
@@ -74,9 +79,11 @@ class Guard:
             else:
                 request.state.caller = await self._admit(request, path)
                 most = limits.FILE_BYTES if path == _FOR_FILES else limits.REQUEST_BYTES
+            receive = _limited(request, receive, most)
             if path.startswith("/api/"):
                 _take_for_json(scope)
-            await self._app(scope, _limited(request, receive, most), send_with_headers)
+                receive = _with_few_values(receive)
+            await self._app(scope, receive, send_with_headers)
         except Exception as error:
             response = await failure(request, error if isinstance(error, HTTPException) else _logged(error))
             if not started:
@@ -87,9 +94,8 @@ class Guard:
         is_api, secret = path.startswith("/api/"), secret.strip()
         try:
             if scheme.lower() == "bearer":
-                holder = self._authenticator.recall_key(secret) or await asyncio.to_thread(
-                    self._authenticator.check_key, secret
-                )
+                holder = self._authenticator.recall_key(secret) if path in _DURING_OUTAGES else None
+                holder = holder or await asyncio.to_thread(self._authenticator.check_key, secret)
             # The API has no CSRF tokens, so a browser's session may only read from it.
             elif (secret := request.cookies.get(SESSION_COOKIE, "")) and (request.method == "GET" or not is_api):
                 holder = await asyncio.to_thread(self._authenticator.check_session, secret)
@@ -137,4 +143,22 @@ def _limited(request: Request, receive: Receive, most: int) -> Receive:
         return message
 
     check(int(request.headers.get("content-length", 0)))
+    return counting
+
+
+def _with_few_values(receive: Receive) -> Receive:
+    """Refuse JSON with too many values before it is parsed: each takes a kilobyte of memory if it is invalid."""
+    body = bytearray()
+
+    async def counting() -> Message:
+        message = await receive()
+        body.extend(message.get("body", b""))
+        if len(body) > limits.REQUEST_VALUES and not message.get("more_body"):
+            syntax = _JSON_STRING.sub("", body.decode(json.detect_encoding(body), "replace"))
+            if sum(map(syntax.count, ",[{")) > limits.REQUEST_VALUES:
+                raise HTTPException(
+                    413, f"This request may have {limits.REQUEST_VALUES:,} values. Send less at a time."
+                )
+        return message
+
     return counting

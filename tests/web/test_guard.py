@@ -169,7 +169,6 @@ def test_known_keys_are_answered_while_the_database_is_down(postgres_url):
             for refusal in (admin.get("/"), client.post("/api/ask", headers={"Authorization": "Bearer faq_0"})):
                 assert refusal.status_code == 503
                 assert url.database not in refusal.text
-            bot.authenticator.expire()
             reply = client.post("/api/ask", json=question, headers=key).json()
             assert (reply["faq"], reply["stored"]) == ("password", False)
 

@@ -9,8 +9,8 @@ from time import monotonic
 from sqlalchemy import Connection
 
 from faqcluster import limits
-from faqcluster.concurrency import Outage
-from faqcluster.errors import Conflict, InvalidInput, NotFound, Unavailable
+from faqcluster.concurrency import Lock, Poller
+from faqcluster.errors import Conflict, InvalidInput, NotFound
 from faqcluster.store import credentials, state
 from faqcluster.store.credentials import Credential
 from faqcluster.text.normalising import storable
@@ -21,8 +21,8 @@ HOST, PORT = "127.0.0.1", 8000
 LINK_LIFETIME = timedelta(minutes=15)
 SESSION_LIFETIME = timedelta(days=14)
 
-_TRUSTED_FOR = 1.0
-"""Seconds that keys are used as they were read. A revocation has to reach every server within two."""
+_READ_EVERY = 0.5
+"""Seconds between readings of the keys. A revocation has to reach every server within two."""
 
 
 class Access:
@@ -51,7 +51,7 @@ class Access:
         with self._db.writing() as connection:
             if not credentials.remove(connection, name=_checked(name)):
                 raise NotFound(f"There is no key or signed-in admin named '{name}'. See: faqcluster keys list")
-        self._authenticator.expire()
+        self._authenticator.discard(_checked(name))
 
     def login(self, name: str) -> str:
         """A link that signs this admin in, good once and for a short time."""
@@ -67,39 +67,40 @@ class Authenticator:
     def __init__(self, workspace: Workspace) -> None:
         self._workspace, self._db = workspace, workspace.db
         self._keys: dict[str, Credential] = {}
-        self._trusted_until = 0.0
-        self._outage = Outage(self._read_keys)
-
-    def expire(self) -> None:
-        """Read the keys again before the next one is trusted."""
-        self._trusted_until = 0.0
+        self._read_at, self._lock = 0.0, Lock()
+        self._poller = Poller(self._read_keys, _READ_EVERY)
 
     def recall_key(self, key: str) -> Credential | None:
-        """A key's holder, if that is known without waiting. While the database is down, known keys stay good."""
-        if monotonic() >= self._trusted_until and not self._outage.active:
-            return None
-        return self._keys.get(_digest(key))
+        """Return a key's holder from memory, which follows the database whether or not any requests come.
+
+        While the database is down, the keys stay as they were last read. So this is for asking, and not for changes.
+        """
+        return self._keys.get(_digest(key)) if self._poller.running else None
 
     def check_key(self, key: str) -> Credential | None:
-        """A key's holder, from the database if need be."""
-        if holder := self.recall_key(key):
-            return holder
-        try:
-            self._read_keys()
-        except Unavailable:
-            self._outage.begin()
-            if _digest(key) not in self._keys:
-                raise
-        return self._keys.get(_digest(key))
+        """Return a key's holder as the database has it now."""
+        return self._read_keys(follow=True).get(_digest(key))
 
-    def _read_keys(self) -> None:
+    def discard(self, name: str) -> None:
+        """Take a revoked key out of memory at once."""
+        with self._lock:
+            self._keys = {digest: key for digest, key in self._keys.items() if key.name != name}
+            self._read_at = monotonic()
+
+    def _read_keys(self, *, follow: bool = False) -> dict[str, Credential]:
+        """With `follow`, they are read again and again from then on."""
         started = monotonic()
         with self._workspace.quick_db.reading() as connection:
-            self._keys = credentials.keys(connection)
-        self._trusted_until = started + _TRUSTED_FOR
+            keys = credentials.keys(connection)
+        with self._lock:
+            if started >= self._read_at:  # a slow reading must not undo a later one
+                self._keys, self._read_at = keys, started
+        if follow:
+            self._poller.start()
+        return keys
 
     def close(self) -> None:
-        self._outage.close()
+        self._poller.stop()
 
     def check_link(self, token: str) -> Credential | None:
         """Whom a link is for. Looking does not use it up."""
@@ -127,7 +128,7 @@ class Authenticator:
 
     def announce(self, address: str) -> bool:
         """For a server that starts: later links lead to `address`. Returns whether no admin has signed in yet."""
-        self._read_keys()
+        self._read_keys(follow=True)
         with self._db.writing() as connection:
             state.write(connection, address=address)
             return not state.read(connection).get("visited")
