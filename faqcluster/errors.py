@@ -5,8 +5,31 @@ from importlib import import_module
 from typing import Any
 
 
+class Hinted(str):
+    """A message or note that ends in advice for the command line, which the pages leave out."""
+
+    plain: str
+
+    def __new__(cls, text: str, hint: str = "") -> "Hinted":
+        whole = super().__new__(cls, f"{text} {hint}" if hint else text)
+        whole.plain = without_hint(text)
+        return whole
+
+
+def without_hint(said: object) -> str:
+    """The words of a note or an error for someone who has no command line."""
+    text = said.args[0] if isinstance(said, FaqClusterError) else said
+    return text.plain if isinstance(text, Hinted) else str(text)
+
+
 class FaqClusterError(Exception):
-    """The base of every expected failure. Doors show its message without a traceback."""
+    """The base of every expected failure. Doors show its message without a traceback.
+
+    Advice that names a command or an option goes into `hint`. The message has to make sense without it.
+    """
+
+    def __init__(self, message: str, hint: str = "") -> None:
+        super().__init__(Hinted(message, hint))
 
 
 class InvalidInput(FaqClusterError, ValueError):

@@ -7,7 +7,7 @@ from fastapi import APIRouter, Form, Response
 from markupsafe import Markup
 from pydantic import Field
 
-from faqcluster.errors import FaqClusterError, InvalidInput
+from faqcluster.errors import FaqClusterError, InvalidInput, without_hint
 from faqcluster.plots.dendrogram import dendrogram
 from faqcluster.plots.scatter import Mark, scatter
 from faqcluster.store.proposals import EXAMPLES
@@ -27,7 +27,7 @@ from faqcluster.web.dependencies import (
     Visit,
     typed_tags,
 )
-from faqcluster.web.rendering import address, for_admins
+from faqcluster.web.rendering import address
 from faqcluster.workflows.admin.proposal_edits import Preview
 from faqcluster.workflows.admin.proposals import Approval, Proposal, ShownProposal
 
@@ -141,7 +141,7 @@ def preview(
             only=_ticked(only),
         )
     except FaqClusterError as error:
-        return visit.show("preview", target=target, preview=None, remark=for_admins(str(error)))
+        return visit.show("preview", target=target, preview=None, remark=without_hint(error))
     return visit.show("preview", target=target, preview=found)
 
 

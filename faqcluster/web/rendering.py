@@ -1,8 +1,8 @@
 """Building responses: pages from templates, and errors as JSON or as a page."""
 
 import json
-import re
 from collections.abc import Mapping
+from dataclasses import asdict
 from datetime import datetime
 from pathlib import Path
 from typing import Any
@@ -15,14 +15,13 @@ from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import Response
 
-from faqcluster.errors import Conflict, FaqClusterError, NotFound, TooLarge, Unavailable
+from faqcluster.errors import Conflict, FaqClusterError, NotFound, Stale, TooLarge, Unavailable, without_hint
 from faqcluster.formats.cells import tags_text
 from faqcluster.text.plurals import counted
 
 EXPECTED = (FaqClusterError, HTTPException, RequestValidationError)
 _STATUSES = {TooLarge: 413, NotFound: 404, Conflict: 409, Unavailable: 503}
 _WORTH_KEEPING = ("question", "answer", "more")
-_COMMAND_LINE_HINT = re.compile(r" \(--[\w-]+\)| See: faqcluster .*| --overwrite .*")
 
 
 def address(request: Request, path: str = "", **query: Any) -> str:
@@ -31,11 +30,6 @@ def address(request: Request, path: str = "", **query: Any) -> str:
     given = {name: value for name, value in query.items() if value}
     root = f"{prefix}/" if prefix else "../" * depth or "./"
     return root + path + (f"?{urlencode(given, errors='replace')}" if given else "")
-
-
-def for_admins(cause: str) -> str:
-    """An error's words without their hints at the command line."""
-    return _COMMAND_LINE_HINT.sub("", cause)
 
 
 def _when(moment: datetime) -> Markup:
@@ -54,7 +48,7 @@ _templates = Environment(
 )
 _templates.filters.update(
     counted=counted,
-    for_admins=for_admins,
+    without_hint=without_hint,
     number="{:,}".format,
     percent=lambda share, digits=0: f"{share:.{digits}%}",
     tags=tags_text,
@@ -80,13 +74,17 @@ async def failure(request: Request, error: Exception) -> Response:
         status, cause = 422, _invalid(error.errors()[0])
     else:
         status, cause = next((code for kind, code in _STATUSES.items() if isinstance(error, kind)), 422), str(error)
-    if is_from_script(request):
-        cause = for_admins(cause)
-    elif "text/html" in request.headers.get("accept", "") and not request.scope["path"].startswith("/api/"):
+    is_page = not request.scope["path"].startswith("/api/")
+    if is_page and isinstance(error, FaqClusterError):
+        cause = without_hint(error)
+    body: dict[str, Any] = {"error": cause}
+    if isinstance(error, Stale):
+        body |= {"changes": [asdict(change) for change in error.changes], "version": error.version}
+    if is_page and "text/html" in request.headers.get("accept", "") and not is_from_script(request):
         form = getattr(request.state, "form", {})
         typed = [form[name] for name in _WORTH_KEEPING if form.get(name)]
-        return render(request, "error", status, headers, status=status, cause=for_admins(cause), typed=typed)
-    return Response(json.dumps({"error": cause}), status, headers, "application/json")
+        return render(request, "error", status, headers, status=status, **body, typed=typed)
+    return Response(json.dumps(body), status, headers, "application/json")
 
 
 def is_from_script(request: Request) -> bool:

@@ -189,22 +189,20 @@ async function suggestFaqs({ target }) {
   if (typed === lastTyped) target.list.replaceChildren(...choices.map(([key, question]) => new Option(question, key)));
 }
 
-// A key does what a click on the element with that data-key does. Of a list of choices, it takes the first open one.
+// A key does what a click on the element with that data-key does.
 
 export const KEYS_OFF = "faqcluster keys off";
 
 document.addEventListener("keydown", (event) => {
   if (event.key === "Enter" && (event.ctrlKey || event.metaKey)) {
     event.preventDefault();
-    return (event.target.form ?? document.querySelector("#decision, #spot-check"))?.requestSubmit();
+    return (event.target.form ?? document.querySelector("#decision"))?.requestSubmit();
   }
   if (event.target.matches("textarea, select, input:not([type=checkbox], [type=radio])")) {
     return event.key === "Escape" && event.target.blur();
   }
   if (event.ctrlKey || event.metaKey || event.altKey || event.repeat || localStorage.getItem(KEYS_OFF)) return;
-  const target = [...document.querySelectorAll("[data-key]")].find(
-    (each) => each.dataset.key === event.key.toLowerCase() && !each.closest("[role=radiogroup]:has(:checked)"),
-  );
+  const target = [...document.querySelectorAll("[data-key]")].find((each) => each.dataset.key === event.key.toLowerCase());
   if (!target) return;
   event.preventDefault();
   target.focus();
