@@ -2,18 +2,22 @@
 
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from datetime import datetime
-from typing import Any
+from time import time
+from typing import Any, TypeVar
 
 import sqlalchemy as sa
 from sqlalchemy import Connection
 
 from faqcluster.store import examples, reviews, tables
+from faqcluster.store.messages import MessageRow
 from faqcluster.store.proposals import EXAMPLES
 from faqcluster.store.statements import chunks, insert
 from faqcluster.store.tables import (
     authors,
     decisions,
     deleted,
+    erased_senders,
+    faqs,
     members,
     messages,
     proposals,
@@ -21,6 +25,9 @@ from faqcluster.store.tables import (
     wording_changes,
     wordings,
 )
+from faqcluster.text.fingerprints import fingerprint
+
+T = TypeVar("T")
 
 
 def _mark(message_id: str) -> int:
@@ -31,6 +38,40 @@ def deleted_ids(connection: Connection, ids: Iterable[str]) -> set[str]:
     """Return those of these message ids that were stored once, and then erased or purged."""
     by_mark = {_mark(id): id for id in ids}
     return {by_mark[mark] for mark in _among(connection, deleted.c.mark, by_mark)}
+
+
+def erased_texts(connection: Connection, text_ids: Iterable[int]) -> set[int]:
+    """Return those of these text ids that were wordings once and were erased, unless they are wordings again."""
+    erased = _marked(connection, "text", text_ids)
+    return erased - in_wordings(connection, erased)
+
+
+def erased_keys(connection: Connection, keys: Iterable[str]) -> set[str]:
+    """Return those of these keys that were made from an erased question, unless an FAQ still goes by them."""
+    erased = _marked(connection, "key", keys)
+    return erased and erased - set(connection.scalars(sa.select(faqs.c.key).where(faqs.c.removed.is_(None))))
+
+
+def remember_erased(connection: Connection, kind: str, values: Iterable[object]) -> None:
+    """Keep a hash of each value, by which it is known again. `kind` is "text" for text ids, or "key"."""
+    insert(connection, deleted, [{"mark": _hash(kind, value)} for value in values], on_conflict="DO NOTHING")
+
+
+def _hash(kind: str, value: object) -> int:
+    return fingerprint(f"erased {kind} {value}")
+
+
+def _marked(connection: Connection, kind: str, values: Iterable[T]) -> set[T]:
+    by_mark = {_hash(kind, value): value for value in values}
+    return {by_mark[mark] for mark in _among(connection, deleted.c.mark, by_mark)}
+
+
+def erase_held(connection: Connection, rows: Sequence[MessageRow]) -> None:
+    """Of messages that are not stored yet, count those as deleted whose sender was erased after they were routed."""
+    marks = [_hash("sender", row["sender"]) for row in rows]
+    times = dict(connection.execute(sa.select(erased_senders).where(erased_senders.c.mark.in_(marks))).all())
+    erased = [row["id"] for row, mark in zip(rows, marks, strict=True) if row["stored_at"] <= times.get(mark, 0)]
+    _remember_deleted(connection, erased)
 
 
 def _among(connection: Connection, column: sa.Column[int], values: Iterable[int], *conditions: Any) -> set[int]:
@@ -61,6 +102,8 @@ def delete_messages_of(connection: Connection, senders: Collection[int]) -> int:
     _remember_deleted(connection, example_ids)
     ids = _delete_messages(connection, messages.c.sender.in_(senders))
     reviews.delete(connection, [*ids, *example_ids])
+    rows = [{"mark": _hash("sender", sender), "erased_at": time()} for sender in senders]
+    insert(connection, erased_senders, rows, on_conflict="(mark) DO UPDATE SET erased_at = excluded.erased_at")
     return len(ids)
 
 
@@ -77,12 +120,17 @@ def said_by_others(connection: Connection, text_ids: Collection[int], senders: C
 def borrowed_wordings(connection: Connection, text_ids: Collection[int]) -> list[tuple[int, int]]:
     """Return the FAQ id and text id of each wording, among these texts, that came from a message.
 
-    That includes a proposal's title, which is stored as an admin's wording.
+    That includes a proposal's title, which is stored as an admin's wording, and what came back in an exported file.
     """
     has_authors = sa.exists().where(authors.c.text_id == wordings.c.text_id)
-    borrowed = (wordings.c.origin == "message") | ((wordings.c.origin == "admin") & has_authors)
+    borrowed = (wordings.c.origin == "message") | has_authors
     query = sa.select(wordings.c.faq_id, wordings.c.text_id).where(borrowed)
     return [row for chunk in chunks(text_ids) for row in connection.execute(query.where(wordings.c.text_id.in_(chunk)))]
+
+
+def authored(connection: Connection, text_ids: Collection[int]) -> set[int]:
+    """Return those of these texts that were ever taken from a message into an FAQ."""
+    return _among(connection, authors.c.text_id, text_ids)
 
 
 def in_wordings(connection: Connection, text_ids: Collection[int]) -> set[int]:

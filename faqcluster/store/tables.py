@@ -6,7 +6,7 @@ from typing import Any
 import sqlalchemy as sa
 from sqlalchemy import JSON, BigInteger, Boolean, Column, Double, ForeignKey, Index, Integer, LargeBinary, Text
 
-REVISION = "0004"
+REVISION = "0005"
 """The newest migration. It is repeated here so that opening a database need not import Alembic."""
 PREFIX = "faqcluster_"
 VERSION_TABLE = f"{PREFIX}version"
@@ -113,8 +113,16 @@ messages = _table(
     _partial_index("messages_by_feedback", "feedback", "sent_at", where="feedback IS NOT NULL"),
 )
 
-# A part of the id of each message that was erased or purged, so that importing its log again does not bring it back.
+# A part of the id of each message that was erased or purged, and a hash of each erased wording and key, so that no
+# import or redelivery brings them back.
 deleted = _table("deleted", Column("mark", BigInteger, primary_key=True, autoincrement=False), sqlite_with_rowid=False)
+
+# By these, a bot drops the messages that it was holding in memory when their sender was erased.
+erased_senders = _table(
+    "erased_senders",
+    Column("mark", BigInteger, primary_key=True, autoincrement=False),  # a hash of the sender's hash
+    _required("erased_at", Double),  # in seconds since 1970
+)
 
 # Counted as messages come in: figures never scan the messages, and survive a purge.
 totals = _table(

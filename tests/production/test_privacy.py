@@ -176,6 +176,52 @@ def test_the_question_and_key_of_a_removed_faq_are_not_public(bot, db):
     assert_erased(db, text)
 
 
+@pytest.mark.parametrize("steps", [["question key"], ["question", "key"], ["key", "question"]], ids=", ".join)
+def test_a_key_that_was_made_from_their_words_leaves_the_history(file, steps):
+    text = f"{SECRET} {TOPICS[0]}"
+    with actors.stocked(file) as bot:
+        bot.ask_many([Message(text, "jo"), Message(TOPICS[0], "al")])
+        key = bot.proposals.approve(propose(bot, [text, TOPICS[0]]), "We wrap.").faq
+        assert bot.messages.forget("jo").questions == [key] and SECRET in key
+        for step in steps:
+            question, new_key = ("Do you wrap?" if "question" in step else None), ("wrap" if "key" in step else None)
+            key = bot.faqs.edit(key, question=question, new_key=new_key).key
+            bot.messages.forget("jo")
+        assert_erased(file, text)
+        assert bot.faqs.show("wrap").question == "Do you wrap?"
+
+
+def test_a_redelivery_brings_nothing_back(bot, db):
+    bot.ask(WRAPPING, "jo", id="m1")
+    bot.messages.forget("jo")
+    replies = bot.ask_many([Message(WRAPPING, "jo", id="m1"), Message("Where is my order?", "jo", id="m2")])
+    assert [reply.stored for reply in replies] == [False, True]
+    assert_erased(db, WRAPPING)
+
+
+def test_a_message_that_a_bot_holds_is_erased_with_its_sender(bot, db, monkeypatch):
+    def refuse(**locks):
+        raise Unavailable("This bot alone is cut off.")
+
+    bot.warm_up()
+    with monkeypatch.context() as cut_off, FaqBot(db) as admin:
+        cut_off.setattr(bot._workspace.quick_db, "writing", refuse)
+        bot.ask_many([Message(WRAPPING, "jo", id="m1"), Message("kept", "al")])
+        admin.messages.forget("jo")
+        bot.ask("said afterwards", "jo")
+    actors.until(lambda: bot.health().status == "ok")
+    bot.ask(WRAPPING, "jo", id="m1")
+    assert [message.text for message in bot.messages.list()] == ["kept", "said afterwards"]
+    assert_erased(db, WRAPPING)
+
+
+def test_forgetting_reaches_a_wording_that_came_back_in_a_file(bot, db):
+    bot.messages.correct(bot.ask(WRAPPING, "jo").message_id, "track")
+    bot.faqs.import_files([write_csv("more.csv", "key,question", [("wrap", "Do you wrap?"), ("wrap", WRAPPING)])])
+    assert bot.messages.forget("jo").wordings == 2
+    assert_erased(db, WRAPPING)
+
+
 def test_a_wording_goes_with_the_last_who_said_it(bot, db):
     bot.messages.correct(bot.ask(WRAPPING, "first").message_id, "track")
     bot.ask(WRAPPING.upper(), "later")

@@ -1,9 +1,10 @@
 """Erasing senders, and purging messages by age. Nothing else ever deletes a message."""
 
+import re
 from array import array
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
@@ -14,7 +15,6 @@ from faqcluster.limits import BATCH_MESSAGES
 from faqcluster.records import Progress
 from faqcluster.store import embeddings, erasure, examples, faqs, messages, proposals, upkeep
 from faqcluster.store.database import Database
-from faqcluster.store.faqs import FaqRow
 from faqcluster.store.statements import chunks
 from faqcluster.text.fingerprints import text_id
 from faqcluster.text.keywords import public_words
@@ -24,6 +24,8 @@ from faqcluster.workflows.admin.faq_rules import admin_wordings, new_key
 from faqcluster.workflows.workspace import Workspace
 
 _BATCH = 2_000
+_KEY_FIELDS = {"key", "merged", "merged_into"}
+"""Where history holds keys. The last two do so in the entries of release 0.1.0."""
 
 
 @dataclass(slots=True)
@@ -62,16 +64,15 @@ def _erase(connection: Connection, senders: Collection[int]) -> Forgotten:
     borrowed = erasure.in_wordings(connection, theirs) | erasure.in_history(connection, theirs)
     faqs.credit_authors(connection, borrowed)  # those who said the same later
     theirs_alone = theirs - erasure.said_by_others(connection, theirs, senders)
+    authored = erasure.authored(connection, theirs_alone)
 
     rows, public, changed = {faq.id: faq for faq in faqs.load_all(connection)}, set(), set()
     for faq_id, wording in erasure.borrowed_wordings(connection, theirs_alone):
         faq = rows.get(faq_id)
-        if faq and text_id(faq.question) == wording:
-            if not faq.removed:
-                public.add(wording)
-                forgotten.questions.append(faq.key)
-                continue
-            _erase_question(connection, faq)
+        if faq and not faq.removed and text_id(faq.question) == wording:
+            public.add(wording)
+            forgotten.questions.append(faq.key)
+            continue
         faqs.remove_wordings(connection, faq_id, [wording])
         forgotten.wordings += 1
         changed.add(faq_id)
@@ -79,6 +80,7 @@ def _erase(connection: Connection, senders: Collection[int]) -> Forgotten:
 
     gone = theirs_alone - erasure.in_wordings(connection, theirs_alone)
     examples.delete(connection, "text_id", gone)  # a labelled file names no senders
+    erasure.remember_erased(connection, "text", gone & authored)
     _erase_history(connection, gone)
     for proposal_id in erasure.proposals_with(connection, theirs):
         _refresh_proposal(connection, proposal_id)
@@ -88,30 +90,52 @@ def _erase(connection: Connection, senders: Collection[int]) -> Forgotten:
     return forgotten
 
 
-def _erase_question(connection: Connection, removed: FaqRow) -> None:
-    """Erase a removed FAQ's question, which is not public, and its key if that was made from the question."""
-    key = f"erased_{removed.id}" if removed.key.startswith(new_key(removed.question, ())) else removed.key
-    faqs.update(connection, removed.id, question=ERASED, key=key)
-    faqs.add_wordings(connection, admin_wordings(removed.id, [ERASED]))
-
-
 def _erase_history(connection: Connection, gone: Collection[int]) -> None:
-    def without(fields: Any) -> Any:
-        if not isinstance(fields, dict):
-            return fields
-        return {
-            name: ERASED if name == "question" and text_id(value) in gone else without(value)
-            for name, value in fields.items()
-        }
+    """Erase these texts where they were once an FAQ's question, with the keys that were made from them.
 
+    A key that is still in use is remembered, so that the first erasure after it has been changed takes it too.
+    """
     erasure.delete_from_history(connection, gone)
-    for id, detail in erasure.history(connection):
+    rows, history = faqs.load_all(connection), erasure.history(connection)
+    everything = [[detail for _, detail in history], [asdict(faq) for faq in rows]]
+    questions = {text for text in _values(everything, {"question"}) if text_id(text) in gone}
+    stems, keys = {new_key(question, ()) for question in questions}, set(_values(everything, _KEY_FIELDS))
+    erasure.remember_erased(connection, "key", (key for key in keys if {key, re.sub(r"_\d+$", "", key)} & stems))
+    old_keys = erasure.erased_keys(connection, keys)
+
+    def without(value: Any, name: str = "") -> Any:
+        if isinstance(value, dict):
+            return {name: inner if name == "tags" else without(inner, name) for name, inner in value.items()}
+        if isinstance(value, list):
+            return [without(inner, name) for inner in value]
+        return (
+            ERASED if value in (questions if name == "question" else old_keys if name in _KEY_FIELDS else ()) else value
+        )
+
+    for id, detail in history:
         if without(detail) != detail:
             erasure.rewrite_history(connection, id, without(detail))
-    for faq in faqs.load_all(connection):
-        imported, struck = without(faq.imported), [id for id in faq.struck if id not in gone]
-        if (imported, struck) != (faq.imported, faq.struck):
-            faqs.update(connection, faq.id, imported=imported, struck=struck)
+    for faq in rows:
+        kept = {"imported": without(faq.imported), "struck": [id for id in faq.struck if id not in gone]}
+        if faq.removed and faq.key in old_keys:
+            kept["key"] = f"erased_{faq.id}"
+        if faq.removed and faq.question in questions:  # it is no longer public
+            kept["question"] = ERASED
+            faqs.add_wordings(connection, admin_wordings(faq.id, [ERASED]))
+        if any(value != getattr(faq, name) for name, value in kept.items()):
+            faqs.update(connection, faq.id, **kept)
+
+
+def _values(value: Any, names: Collection[str], name: str = "") -> Iterator[str]:
+    """Yield the texts that stand under these names, at any depth of lists and dictionaries."""
+    if isinstance(value, dict):
+        for inner_name, inner in value.items():
+            yield from _values(inner, names, inner_name)
+    elif isinstance(value, list):
+        for inner in value:
+            yield from _values(inner, names, name)
+    elif isinstance(value, str) and name in names:
+        yield value
 
 
 def _refresh_proposal(connection: Connection, id: int) -> None:

@@ -127,10 +127,12 @@ class WriteBuffer:
             log.warning("Holding messages in memory until the database is back.")
         self._outage.begin()
 
-    def _save(self, routed: Sequence[RoutedMessage], *, surely_new: bool = False) -> set[str]:
+    def _save(self, routed: Sequence[RoutedMessage], *, surely_new: bool = False, held: bool = False) -> set[str]:
         """Commit messages and return their ids. One that is refused is dropped, so that it cannot block the others."""
         try:
             with self._db.writing(catalog=False, messages=True) as connection:
+                if held:
+                    erasure.erase_held(connection, [message.row for message in routed])
                 kept = routed if surely_new else _not_deleted(connection, routed)
                 _add(connection, kept, surely_new=surely_new)
             return {message.row["id"] for message in kept}
@@ -138,7 +140,7 @@ class WriteBuffer:
             raise
         except Exception as error:
             if middle := len(routed) // 2:
-                return self._save(routed[:middle]) | self._save(routed[middle:])
+                return self._save(routed[:middle], held=held) | self._save(routed[middle:], held=held)
             self._drop("message", routed[0].row["id"], cause(error))
             return set()
 
@@ -167,7 +169,7 @@ class WriteBuffer:
                 routed = list(islice(self._held.values(), _BATCH))
                 verdicts = {} if routed else dict(islice(self._verdicts.items(), _BATCH))
             if routed:
-                self._save(routed)
+                self._save(routed, held=True)
             else:
                 self._save_feedback(verdicts)
             with self._lock:
