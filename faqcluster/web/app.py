@@ -60,7 +60,7 @@ def create_app(bot: FaqBot, recluster_at: time | None = None) -> FastAPI:
     app.state.bot, app.state.nightly, app.state.metrics = bot, nightly, monitoring.Metrics(bot)
     app.state.prefix, app.state.site = prefix, bot.authenticator.site()
     app.state.throttle = signing_in.Throttle()
-    for subject in (asking, faqs, proposals, messages, overview, monitoring):
+    for subject in (asking, faqs, proposals, messages, quality, overview, monitoring):
         app.include_router(subject.api)
     for subject in (signing_in, asking, faqs, faq_files, proposals, messages, quality, overview):
         app.include_router(subject.pages)

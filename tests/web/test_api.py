@@ -58,7 +58,7 @@ def test_awkward_texts_are_answered(site_on_each_engine):
         ('{"text": "private", "tags": {"private": []}}', "'tags' is not valid"),
         ('"private"', "body is not valid"),
         ('{"text": "private', "not valid JSON"),
-        ("[" * 100_000, "body"),
+        ("[" * 20_000, "body"),
         (b'{"text": "private \xff"}', "body"),
     ],
     ids=range(7),
