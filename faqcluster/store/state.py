@@ -14,7 +14,8 @@ hash_key     {check, key}; without the key where a setting supplies it
 address      where the server last listened, for sign-in links
 visited      an admin has signed in
 site         a random name for this database, for what browsers remember
-tracker ID   the last event that was read from a Rasa database
+tracker ID   the id and the fingerprint of the last event that was read from a Rasa database
+upgraded_at  when a database with messages was upgraded from release 0.1.0, whose ids for rows of logs differ
 """
 
 import json

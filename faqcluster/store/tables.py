@@ -6,7 +6,7 @@ from typing import Any
 import sqlalchemy as sa
 from sqlalchemy import JSON, BigInteger, Boolean, Column, Double, ForeignKey, Index, Integer, LargeBinary, Text
 
-REVISION = "0005"
+REVISION = "0006"
 """The newest migration. It is repeated here so that opening a database need not import Alembic."""
 PREFIX = "faqcluster_"
 VERSION_TABLE = f"{PREFIX}version"
@@ -111,6 +111,23 @@ messages = _table(
     _partial_index("messages_by_sender", "sender", where="sender IS NOT NULL"),
     _partial_index("messages_by_faq", "faq_id", "sent_at", where="faq_id IS NOT NULL"),
     _partial_index("messages_by_feedback", "feedback", "sent_at", where="feedback IS NOT NULL"),
+)
+
+# What a person on the owner's side wrote in answer to a message. Deleting the message deletes its replies.
+agent_replies = _table(
+    "agent_replies",
+    Column("id", Integer, primary_key=True),  # in order of storing
+    _required("message", BigInteger, ForeignKey(messages.c.number, ondelete="CASCADE")),
+    _required("text", Text),  # redacted
+    _required("text_id", BigInteger),
+    Index(None, "message", "text_id", unique=True),
+)
+
+# Logs that came through a pipe, and so have no file name by which to know them again.
+piped_logs = _table(
+    "piped_logs",
+    Column("digest", BigInteger, primary_key=True, autoincrement=False),  # a keyed hash of all its rows
+    _required("name", Text),  # shared with the earlier log that it continued, if any
 )
 
 # A part of the id of each message that was erased or purged, and a hash of each erased wording and key, so that no
