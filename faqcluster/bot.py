@@ -17,6 +17,7 @@ from faqcluster.workflows.admin.access import Access, Authenticator
 from faqcluster.workflows.admin.faqs import Faqs
 from faqcluster.workflows.admin.insights import Insights
 from faqcluster.workflows.admin.messages import Messages
+from faqcluster.workflows.admin.phrases import Phrases
 from faqcluster.workflows.admin.proposals import Proposals
 from faqcluster.workflows.workspace import Workspace
 
@@ -28,6 +29,7 @@ if TYPE_CHECKING:
     from faqcluster.workflows.admin.quality import Quality
     from faqcluster.workflows.admin.reencode import Reencoded
     from faqcluster.workflows.serving.answering import Answering
+    from faqcluster.workflows.serving.chat import Chat
 
 
 class FaqBot:
@@ -44,6 +46,7 @@ class FaqBot:
         self._lock = Lock()
         self.faqs = Faqs(self._workspace)
         self.messages = Messages(self._workspace)
+        self.phrases = Phrases(self._workspace)
         self.proposals = Proposals(self._workspace)
         self.authenticator = Authenticator(self._workspace)
         """For the server, which checks keys and sessions with it."""
@@ -112,7 +115,13 @@ class FaqBot:
 
     def explain(self, text: str, *, tags: Tags | None = None) -> Explanation:
         """The reply, the nearest FAQs with the wordings that matched, and why. Nothing is stored."""
-        return self._answering.explain(text, tags)
+        return self.chat(tags=tags).explain(text)
+
+    def chat(self, *, tags: Tags | None = None) -> Chat:
+        """A conversation for trying the bot, which stores and teaches nothing."""
+        from faqcluster.workflows.serving.chat import Chat
+
+        return Chat(self._workspace, tags)
 
     def feedback(
         self,
@@ -129,11 +138,15 @@ class FaqBot:
         self._answering.feedback(message_id, helpful, chose, sender)
 
     def choose(self, message_id: str, position: int | None, *, sender: str | None = None) -> Reply:
-        """Answer a click on a clarification's candidate, counted from 0, or on "none of these".
+        """Answer a click on a candidate or a follow-up, counted from 0, or on "none of these".
 
         Raises `NotFound` unless that choice was offered to this sender.
         """
         return self._answering.choose(message_id, position, sender)
+
+    def reject(self, message_id: str, *, sender: str | None = None) -> Reply:
+        """Record a thumbs-down on an answer, and reply to it: offer the other candidates, or hand over."""
+        return self._answering.reject(message_id, sender)
 
     def recluster(self, *, granularity: int = 0, ray: str | None = None, progress: Progress = no_progress) -> Run:
         """The nightly job. Each step of `granularity` above 0 makes topics finer, and each below coarser."""

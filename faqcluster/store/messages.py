@@ -1,6 +1,7 @@
 """Messages with their replies and feedback, and the daily totals that follow them."""
 
 import json
+import sqlite3
 from collections import Counter
 from collections.abc import Collection, Generator, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -36,6 +37,7 @@ class MessageRow(TypedDict):
     sent_at: float
     stored_at: float
     handled: bool
+    act: str | None
     outcome: str
     faq_id: int | None
     confidence: float
@@ -43,6 +45,7 @@ class MessageRow(TypedDict):
     reason: str
     feedback: str | None
     chosen_id: int | None
+    turns: str | None
 
 
 @dataclass(slots=True)
@@ -59,6 +62,9 @@ class StoredMessage:
     tags: dict[str, str]
     time: datetime
     handled: bool
+    """It was no question for the FAQs: the host bot handled it, or it has an `act`."""
+    act: str | None
+    """What it did instead of asking, such as greeting, choice, rejection or person."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -71,6 +77,8 @@ class Filter:
     feedback: str | None = None
     since: datetime | None = None
     before: datetime | None = None
+    sender: int | None = None
+    """The sender's hash."""
 
     def __post_init__(self) -> None:
         for name, value, known in ("outcome", self.outcome, OUTCOMES), ("feedback", self.feedback, FEEDBACK):
@@ -104,10 +112,32 @@ def add(connection: Connection, rows: Sequence[MessageRow], *, surely_new: bool 
         known = known_ids(connection, (row["id"] for row in rows))
         rows = list({row["id"]: row for row in rows if row["id"] not in known}.values())
     insert(connection, messages, rows)
-    tally = Counter(_total(row, "handled" if row["handled"] else row["outcome"]) for row in rows)
+    tally = Counter(_total(row, counted_as(row)) for row in rows)
     tally.update(_total(row, row["feedback"]) for row in rows if row["feedback"])
     _count(connection, tally)
     return len(rows)
+
+
+def counted_as(row: MessageRow) -> str:
+    """Its outcome, or "handled". A message that calls for a person counts as the hand-over that it is."""
+    return "handled" if row["handled"] and row["act"] not in ("person", "trigger") else row["outcome"]
+
+
+def latest_turns(
+    connection: Connection, senders: Collection[int], limit: int
+) -> list[tuple[int, str, float, str | None]]:
+    """Sender, id, time and turns of each sender's last messages. Replies wait for this, so it is plain SQL."""
+    latest = (
+        f"SELECT sender, id, stored_at, turns FROM {messages.name} WHERE sender = %s ORDER BY number DESC LIMIT {limit}"
+    )
+    if isinstance(driver := connection.connection.driver_connection, sqlite3.Connection):
+        return [row for sender in senders for row in driver.execute(latest % "?", [sender])]
+    each = f"SELECT m.* FROM unnest(%(senders)s::bigint[]) AS s(hash), LATERAL ({latest % 's.hash'}) AS m"
+    return list(connection.exec_driver_sql(each, {"senders": list(senders)}))
+
+
+def set_turns(connection: Connection, id: str, turns: str) -> None:
+    connection.execute(sa.update(messages).filter_by(id=id).values(turns=turns))
 
 
 def find(connection: Connection, id: str) -> MessageRow | None:
@@ -137,7 +167,18 @@ def stream(connection: Connection, where: Filter, limit: int | None = None, offs
     """All in the order of storing or, with a limit, the newest first."""
     c = messages.c
     query = sa.select(
-        c.id, c.text, c.outcome, faqs.c.key, c.confidence, c.reason, c.feedback, c.sender, c.tags, c.sent_at, c.handled
+        c.id,
+        c.text,
+        c.outcome,
+        faqs.c.key,
+        c.confidence,
+        c.reason,
+        c.feedback,
+        c.sender,
+        c.tags,
+        c.sent_at,
+        c.handled,
+        c.act,
     ).outerjoin(faqs, faqs.c.id == c.faq_id)
     if where.search:
         query = query.where(c.text.icontains(where.search, autoescape=True))
@@ -147,6 +188,8 @@ def stream(connection: Connection, where: Filter, limit: int | None = None, offs
         query = query.where(c.faq_id.in_(connection.scalars(sa.select(faqs.c.id).filter_by(key=where.faq)).all()))
     if where.feedback:
         query = query.where(c.feedback == where.feedback)
+    if where.sender is not None:
+        query = query.where(c.sender == where.sender)
     if where.since:
         query = query.where(c.sent_at >= where.since)
     if where.before:

@@ -6,7 +6,7 @@ from typing import Any
 import sqlalchemy as sa
 from sqlalchemy import JSON, BigInteger, Boolean, Column, Double, ForeignKey, Index, Integer, LargeBinary, Text
 
-REVISION = "0006"
+REVISION = "0007"
 """The newest migration. It is repeated here so that opening a database need not import Alembic."""
 PREFIX = "faqcluster_"
 VERSION_TABLE = f"{PREFIX}version"
@@ -104,11 +104,13 @@ messages = _table(
     _required("reason", Text),
     Column("feedback", Text),  # helpful, unhelpful, chose or none
     Column("chosen_id", Integer),
+    Column("act", Text),  # what it did instead of asking, such as greeting or choice; it then counts as handled
+    Column("turns", Text),  # JSON: what its reply and later clicks offered, if it was part of a live conversation
     Index(None, "id", unique=True),
     Index(None, "text_id"),
     Index(None, "sent_at"),
     Index(None, "outcome", "sent_at"),
-    _partial_index("messages_by_sender", "sender", where="sender IS NOT NULL"),
+    _partial_index("messages_by_sender", "sender", "number", where="sender IS NOT NULL"),
     _partial_index("messages_by_faq", "faq_id", "sent_at", where="faq_id IS NOT NULL"),
     _partial_index("messages_by_feedback", "feedback", "sent_at", where="feedback IS NOT NULL"),
 )

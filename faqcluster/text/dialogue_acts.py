@@ -49,12 +49,12 @@ _CHOICE = re.compile(
 
 _PERSON = (
     r"(?:(?:a|an|the|your|some|any|one of your) )?(?:(?:real|live|actual|human|customer|service|support|care) )*"
-    r"(?:human(?: being)?s?|person|people|agents?|operator|representatives?|rep|advis[eo]r|staff|employee|"
+    r"(?:human(?: being)?s?|person|real people|agents?|operator|representatives?|rep|advis[eo]r|staff|employee|"
     r"member of (?:staff|your team)|team member|manager|supervisor)"
 )
 _SOMEONE = rf"(?:{_PERSON}|some(?:one|body)(?: real)?|any(?:one|body)|(?:customer )?(?:support|service|care))"
 _REACH = (
-    rf"(?:(?:talk|speak|chat) (?:to|with)|(?:connect|transfer|pass|put|get|hand|escalate)(?: me| this)?"
+    rf"(?:(?:talk|speak|chat) (?:to|with)|(?:connect(?: me)?|(?:transfer|pass|put|get|hand) me|escalate(?: this)?)"
     rf"(?: through| over| on| in touch)? (?:to|with)) {_SOMEONE}"
 )
 _WISH = (
@@ -154,7 +154,7 @@ def whole_act(form: str) -> Act | None:
         act = max(ends, key=ends.__getitem__)
         start = ends[act]
         acts.add(act)
-    if {Act.YES, Act.THANKS} <= acts:  # "yes, thanks" accepts an offer
+    if Act.THANKS in acts and acts & {Act.YES, Act.HELP}:  # as in "yes, thanks" and "please help 🙏"
         acts.remove(Act.THANKS)
     return next((act for act in Act if act in acts), None)
 

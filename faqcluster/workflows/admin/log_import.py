@@ -29,7 +29,7 @@ class LogReport:
     """The others were stored already, or have been deleted since."""
     deleted: int = 0
     outcomes: Counter[str] = field(default_factory=Counter)
-    """Of the added ones: answer, clarify, handoff, or handled by the host bot."""
+    """Of the added ones: answer, clarify, handoff, or handled, which is small talk and what the host bot dealt with."""
     notes: list[str] = field(default_factory=list)
 
 
@@ -99,7 +99,7 @@ class LogImport:
             self.report.read += read
             self.report.deleted += deleted
             self.report.added += save_messages(self._db, routed) if routed else 0
-            self.report.outcomes.update("handled" if m.row["handled"] else m.row["outcome"] for m in routed)
+            self.report.outcomes.update(messages.counted_as(m.row) for m in routed)
             self._progress("Routing messages", self.report.read, None)
 
     def _route_new(self, batch: Sequence[IncomingMessage]) -> tuple[int, int, Sequence["RoutedMessage"]]:
@@ -113,4 +113,4 @@ class LogImport:
             return len(batch), len(deleted), []
         snapshot = self._workspace.refresher.current()
         vectors = snapshot.embedder.vectors([message.query.form for message in new])
-        return len(batch), len(deleted), route_messages(snapshot, new, vectors)[1]
+        return len(batch), len(deleted), route_messages(snapshot, new, vectors)

@@ -27,7 +27,13 @@ class Messages:
         self._workspace, self._db = workspace, workspace.db
 
     def stream(self, limit: int | None = None, offset: int = 0, **where: Any) -> Iterator[StoredMessage]:
-        """Oldest first or, with a limit, newest first. `where`: search, outcome, faq, feedback, since, before."""
+        """Oldest first or, with a limit, newest first. `where`: search, outcome, faq, feedback, since, before,
+        and sender, by the id that the bot or the log gave them.
+        """
+        if (sender := where.get("sender")) is not None:
+            if sender == "":
+                raise InvalidInput("Name the sender by the id that the bot or the log gave them.")
+            where["sender"] = self._workspace.intake.sender(sender)
         where = {name: storable(value) if isinstance(value, str) else value for name, value in where.items()}
         with self._db.reading() as connection:
             yield from messages.stream(connection, Filter(**where), limit, offset)

@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import Future
-from itertools import chain
+from itertools import chain, takewhile
 from pathlib import Path
 from time import time
 from typing import Any
@@ -12,53 +12,54 @@ from faqcluster import limits
 from faqcluster.concurrency import Batcher, LocalPool
 from faqcluster.errors import InvalidInput, NotFound, TooLarge
 from faqcluster.records import NO_FAQ_ID, UNSAID, Message, Tags, Unsaid
-from faqcluster.results import Candidate, Explanation, Health, Nearby, Reply
-from faqcluster.store import messages
+from faqcluster.results import Health, Reply
 from faqcluster.store.messages import MessageRow
 from faqcluster.store.statements import chunks
 from faqcluster.text.fingerprints import fingerprint
-from faqcluster.text.normalising import storable
 from faqcluster.vectors import Vectors
 from faqcluster.workflows.embedding import packed
 from faqcluster.workflows.serving.buffer import RoutedMessage, WriteBuffer
+from faqcluster.workflows.serving.conversation import Conversation, Feedback, Step, Turn
+from faqcluster.workflows.serving.history import Exchange, History, message_id
 from faqcluster.workflows.serving.intake import IncomingMessage, Query, tags_json
+from faqcluster.workflows.serving.replying import Response, respond
 from faqcluster.workflows.serving.snapshot import Snapshot
 from faqcluster.workflows.workspace import Workspace
 
 log = logging.getLogger("faqcluster")
 
-_REMEMBERED_OFFERS = 1_000
+
+def route_messages(snapshot: Snapshot, batch: Sequence[IncomingMessage], vectors: Vectors) -> list[RoutedMessage]:
+    """What is stored of messages that are part of no conversation. `vectors` has one row for each."""
+    responses, now = respond(snapshot, [message.query for message in batch], vectors), time()
+    return [
+        RoutedMessage(_row(snapshot, message, response, now), snapshot.embedder.id, vector)
+        for message, response, vector in zip(batch, responses, packed(vectors), strict=True)
+    ]
 
 
-def route_messages(
-    snapshot: Snapshot, batch: Sequence[IncomingMessage], vectors: Vectors
-) -> tuple[list[Reply], list[RoutedMessage]]:
-    """The reply to each message, and what is stored of it. `vectors` has one row for each message."""
-    queries = [message.query for message in batch]
-    routes = snapshot.route(queries, vectors)
-    replies, routed, now = snapshot.replies(queries, routes), [], time()
-    for message, reply, ids, vector in zip(batch, replies, routes.faqs.tolist(), packed(vectors), strict=True):
-        reply.message_id = message.id
-        row = MessageRow(
-            id=message.id,
-            source=message.source,
-            text=message.query.text,
-            text_id=fingerprint(message.query.form),
-            sender=message.sender,
-            tags=tags_json(message.query.tags),
-            sent_at=now if message.sent_at is None else message.sent_at,
-            stored_at=now,
-            handled=message.handled,
-            outcome=reply.outcome,
-            faq_id=ids[0] if reply.faq else None,
-            confidence=reply.confidence,
-            candidates=" ".join(str(id) for id in ids if id > 0),
-            reason=reply.reason,
-            feedback=None,
-            chosen_id=None,
-        )
-        routed.append(RoutedMessage(row, snapshot.embedder.id, vector))
-    return replies, routed
+def _row(snapshot: Snapshot, message: IncomingMessage, response: Response, now: float) -> MessageRow:
+    reply, act = response
+    return MessageRow(
+        id=message.id,
+        source=message.source,
+        text=message.query.text,
+        text_id=fingerprint(message.query.form),
+        sender=message.sender,
+        tags=tags_json(message.query.tags),
+        sent_at=now if message.sent_at is None else message.sent_at,
+        stored_at=now,
+        handled=message.handled or bool(act),
+        act=act.value if act and not message.handled else None,
+        outcome=reply.outcome,
+        faq_id=snapshot.ids.get(reply.faq or ""),
+        confidence=reply.confidence,
+        candidates=" ".join(str(snapshot.ids[candidate.faq]) for candidate in reply.candidates),
+        reason=reply.reason,
+        feedback=None,
+        chosen_id=None,
+        turns=None,
+    )
 
 
 class Answering:
@@ -67,8 +68,7 @@ class Answering:
     def __init__(self, workspace: Workspace) -> None:
         self._workspace, self._intake, self._refresher = workspace, workspace.intake, workspace.refresher
         self._buffer = WriteBuffer(workspace.quick_db, self._refresher.outage)
-        self._offers: dict[str, MessageRow] = {}
-        """The latest clarifications, so that a click is answered even while the database is down."""
+        self._history = History(workspace.quick_db, self._refresher.outage, self._buffer)
         self._batcher = Batcher(self._answer, size=64)
 
     def warm_up(self) -> None:
@@ -98,78 +98,84 @@ class Answering:
 
     def _preview(self, queries: Sequence[Query]) -> list[Reply]:
         snapshot = self._refresher.current()
-        return snapshot.replies(queries, snapshot.route(queries, snapshot.embedder.encode([q.form for q in queries])))
+        vectors = snapshot.embedder.encode([query.form for query in queries])
+        return [response.reply for response in respond(snapshot, queries, vectors)]
 
     def _answer(self, batch: Sequence[IncomingMessage]) -> list[Reply]:
         if not batch:
             return []
-        snapshot = self._refresher.current()
-        vectors = snapshot.embedder.encode([message.query.form for message in batch])
-        replies, routed = route_messages(snapshot, batch, vectors)
+        snapshot, queries = self._refresher.current(), [message.query for message in batch]
+        vectors = snapshot.embedder.encode([query.form for query in queries])
+        responses = respond(snapshot, queries, vectors)
+        recent = self._history.recent({message.sender for message in batch if message.sender is not None})
+        steps, routed = [], []
+        for message, alone, vector in zip(batch, responses, packed(vectors), strict=True):
+            turns = [] if message.sender is None else recent[message.sender]
+            steps.append(step := _hear(snapshot, message, alone, turns))
+            turns.append(step.turn)
+            row = _row(snapshot, message, Response(step.reply, step.act), step.turn.at)
+            row["turns"] = self._history.begin(row, step.turn)
+            routed.append(RoutedMessage(row, snapshot.embedder.id, vector))
         stored = self._buffer.send(routed, surely_new=not any(message.repeatable for message in batch))
-        for reply, message in zip(replies, routed, strict=True):
-            reply.stored = message.row["id"] in stored
-            if reply.outcome == "clarify":
-                self._remember(message.row)
-        return replies
-
-    def _remember(self, offer: MessageRow) -> None:
-        self._offers[offer["id"]] = offer
-        if len(self._offers) > 2 * _REMEMBERED_OFFERS:
-            self._offers = dict(list(self._offers.items())[-_REMEMBERED_OFFERS:])
-
-    def explain(self, text: str, tags: Tags | None = None) -> Explanation:
-        query, snapshot = self._intake.query(text, tags), self._refresher.current()
-        vectors = snapshot.embedder.encode([query.form])
-        [reply] = snapshot.replies([query], snapshot.route([query], vectors))
-        confidences = {candidate.faq: candidate.confidence for candidate in reply.candidates}
-        nearest = []
-        for near in snapshot.matcher.explain(query.form, vectors[0], query.tags, snapshot.embedder.encode):
-            faq = snapshot.faqs[near.faq]
-            nearest.append(Nearby(faq.key, faq.question, confidences.get(faq.key, 0), near.wording, near.similarity))
-        return Explanation(reply, query.form, nearest, _why(reply, snapshot.max_wrong))
+        for message, step in zip(batch, steps, strict=True):
+            step.reply.message_id, step.reply.stored = message.id, message.id in stored
+            if step.feedback:
+                self._record(step.feedback)
+        return [step.reply for step in steps]
 
     def feedback(self, id: str, helpful: bool | None, chose: str | Unsaid | None, sender: str | None) -> None:
         if (helpful is None) == (chose is UNSAID):
             raise InvalidInput("Give either helpful (true or false), or chose (a key, or none for 'none of these').")
-        row = self._find(id, sender)
+        exchange, turns = self._find(id, sender)
         if isinstance(chose, Unsaid):
-            self._buffer.send_feedback(id, "helpful" if helpful else "unhelpful", None)
-        elif chose is None:
-            self._buffer.send_feedback(id, "none", NO_FAQ_ID)
+            turn, kind, chosen_id = turns[-1], "helpful" if helpful else "unhelpful", None
+            turn.thumbed_down = not helpful
         else:
-            served = self._refresher.current().faqs
-            offered = {served[each].key: each for each in map(int, row["candidates"].split()) if each in served}
-            if chose not in offered:
+            snapshot, turn, kind = self._refresher.current(), turns[0], "none" if chose is None else "chose"
+            chosen_id = NO_FAQ_ID if chose is None else snapshot.ids.get(chose)
+            if chosen_id is None or chosen_id not in (NO_FAQ_ID, *exchange.candidates, *turn.choices * turn.asks_back):
                 raise InvalidInput(f"'{chose}' was not among the candidates for this message.")
-            self._buffer.send_feedback(id, "chose", offered[chose])
+            others = [other for other in turn.others if other[0] != chosen_id]
+            exchange.add(Turn(turn.id, about=turn.about, answered=chosen_id, others=others), turn)
+        if turn.about:
+            self._buffer.send_feedback(turn.about, kind, chosen_id)
+        if exchange.sender is not None:
+            self._history.save(exchange)
 
     def choose(self, id: str, position: int | None, sender: str | None) -> Reply:
-        row = self._find(id, sender)
-        offered = [int(faq_id) for faq_id in row["candidates"].split()]
-        is_own = row["sender"] == self._intake.sender(sender)
-        if not is_own or row["outcome"] != "clarify" or position not in (None, *range(len(offered))):
-            raise NotFound("That choice was not offered to this sender.")
-        chosen_id, stored = NO_FAQ_ID if position is None else offered[position], False
-        try:
-            stored = self._buffer.send_feedback(id, "none" if position is None else "chose", chosen_id)
-        except NotFound as error:
-            log.warning("The choice made on message %s is not recorded. %s", id, error)
-        if faq := self._refresher.current().faqs.get(chosen_id):
-            return Reply(
-                "answer", faq.key, faq.answer, 1.0, [Candidate(faq.key, faq.question, 1.0)], "chosen", id, stored
-            )
-        reason = "none of these" if position is None else "the chosen FAQ was removed"
-        return Reply("handoff", None, None, 0.0, [], reason, id, stored)
+        exchange, turns = self._find(id, sender)
+        return self._take(self._resume(exchange, sender).choose(turns[0], position), exchange, turns[0])
 
-    def _find(self, id: str, sender: str | None) -> MessageRow:
-        row = self._offers.get(id) or self._buffer.find(id)
-        if not row:
-            with self._workspace.quick_db.reading() as connection:
-                row = messages.find(connection, storable(str(id)))
-        if not row or (sender is not None and row["sender"] != self._intake.sender(sender)):
+    def reject(self, id: str, sender: str | None) -> Reply:
+        exchange, turns = self._find(id, sender)
+        return self._take(self._resume(exchange, sender).reject(turns[-1]), exchange, turns[-1])
+
+    def _find(self, id: str, sender: str | None) -> tuple[Exchange, list[Turn]]:
+        """The turns with this id. The first made the offer, and any later ones answered clicks on it."""
+        exchange = self._history.find(message_id(str(id)))
+        turns = [turn for turn in exchange.turns if turn.id == id] if exchange else []
+        if not exchange or not turns or (sender is not None and exchange.sender != self._intake.sender(sender)):
             raise NotFound("There is no such message. Use the message_id of a reply that was stored.")
-        return row
+        return exchange, turns
+
+    def _resume(self, exchange: Exchange, sender: str | None) -> Conversation:
+        if exchange.sender != self._intake.sender(sender):
+            raise NotFound("That choice was not offered to this sender.")
+        return Conversation(self._refresher.current(), exchange.tags)
+
+    def _take(self, step: Step, exchange: Exchange, clicked: Turn) -> Reply:
+        """Store the step that a click led to."""
+        exchange.add(step.turn, clicked)
+        is_recorded = not step.feedback or self._record(step.feedback)
+        step.reply.message_id, step.reply.stored = step.turn.id, self._history.save(exchange) and is_recorded
+        return step.reply
+
+    def _record(self, feedback: Feedback) -> bool:
+        try:
+            return self._buffer.send_feedback(*feedback)
+        except NotFound as error:
+            log.warning("The feedback on message %s is not recorded. %s", feedback.message_id, error)
+            return False
 
     def health(self) -> Health:
         self._refresher.current()
@@ -181,10 +187,11 @@ class Answering:
         self._buffer.close()
 
 
-def _why(reply: Reply, max_wrong: float) -> str:
-    verdict = {"answer": "Answered", "clarify": "Asked back", "handoff": "Handed over"}[reply.outcome]
-    if not reply.candidates:
-        return f"{verdict}: {reply.reason}."
-    budget = f"the budget of {max_wrong * 100:g}% wrong answers"
-    fits = f"That fits {budget}." if reply.outcome == "answer" else f"It is not answered within {budget}."
-    return f"{verdict}: {reply.reason}. The chance that the nearest FAQ is right is {reply.confidence:.0%}. {fits}"
+def _hear(snapshot: Snapshot, message: IncomingMessage, alone: Response, turns: list[Turn]) -> Step:
+    # A message that is delivered again meets the conversation as it was the first time.
+    earlier = list(takewhile(lambda turn: turn.id != message.id, turns))
+    # What the host bot handled, such as a "yes" to its own question, says nothing of our earlier replies.
+    conversation = Conversation(snapshot, message.query.tags, [] if message.handled else earlier)
+    step = conversation.hear(message.id, message.query.form, alone)
+    step.turn.unsaid = message.handled
+    return step

@@ -14,6 +14,7 @@ from faqcluster.records import Message, Tags
 from faqcluster.settings import Settings
 from faqcluster.store import state
 from faqcluster.store.database import Database
+from faqcluster.text.emails import own_words
 from faqcluster.text.fingerprints import digest, fingerprint, text_id
 from faqcluster.text.normalising import normalise, storable
 from faqcluster.text.redaction import Redactor
@@ -28,7 +29,7 @@ class Query:
     """A text that is ready to be routed."""
 
     text: str
-    """The text with personal data redacted, and otherwise as it was written."""
+    """The text as it was written, with personal data redacted and without the quotations and signature of an e-mail."""
     form: str
     """The normalised text, which is encoded and matched. It is empty if the text is oversized."""
     tags: Tags
@@ -62,6 +63,8 @@ class Intake:
         if not isinstance(text, str):
             raise InvalidInput(f"A message's text must be a string, not {type(text).__name__}.")
         scope = comparable({self._redact(name): self._redact(value) for name, value in checked_tags(tags).items()})
+        if len(text) <= limits.EMAIL_CHARS:
+            text = own_words(text)
         redacted = self._redact(storable(text[: limits.MESSAGE_CHARS]))
         if len(text) > limits.MESSAGE_CHARS:
             return Query(redacted[:_OVERSIZED_KEPT] + "…", "", scope, oversized=True)
