@@ -1,6 +1,6 @@
 """Queries for pages. Each reads a bounded number of rows along an index, however many messages there are."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any, NamedTuple
@@ -8,7 +8,9 @@ from typing import Any, NamedTuple
 import sqlalchemy as sa
 from sqlalchemy import Connection
 
-from faqcluster.store.tables import decisions, faqs, messages, proposals
+from faqcluster.records import NO_FAQ_ID
+from faqcluster.store.statements import chunks
+from faqcluster.store.tables import decisions, faqs, members, messages, proposals
 
 
 class Place(NamedTuple):
@@ -93,3 +95,19 @@ def decided(connection: Connection, kinds: Collection[str], limit: int, offset: 
     query = query.outerjoin(faqs, (faqs.c.id == d.faq_id) & faqs.c.removed.is_(None))
     query = query.where(d.kind.in_(kinds), d.undone_at.is_(None)).order_by(d.id.desc())
     return [Decided(*row) for row in connection.execute(query.limit(limit).offset(offset))]
+
+
+def proposals_holding(connection: Connection, ids: Collection[int], text_ids: Iterable[int]) -> dict[int, int]:
+    """Map those of these texts that are in one of these proposals to its id."""
+    query = sa.select(members.c.text_id, members.c.proposal_id).where(members.c.proposal_id.in_(list(ids)))
+    rows = (connection.execute(query.where(members.c.text_id.in_(chunk))) for chunk in chunks(text_ids))
+    return {text_id: id for some in rows for text_id, id in some}
+
+
+def faq_changes(connection: Connection, since: datetime, before: datetime) -> list[tuple[str, str]]:
+    """Return the kind of each decision on an FAQ in a period, with the FAQ's key. A removal by any means is one."""
+    d = decisions.c
+    is_removal = d.detail["after"]["removed"].as_string().is_not(None)
+    query = sa.select(sa.case((is_removal, "remove"), else_=d.kind), faqs.c.key).join(faqs, faqs.c.id == d.faq_id)
+    query = query.where(d.made_at >= since, d.made_at < before, d.faq_id != NO_FAQ_ID)
+    return list(connection.execute(query.order_by(d.id)))

@@ -76,9 +76,10 @@ def _ids(text: str) -> tuple[int, ...]:
 def successors(connection: Connection) -> dict[int, int]:
     """For each FAQ id, the served FAQ that stands for it now: itself, or the one that it was merged into.
 
-    Drafts and FAQs that were removed are left out.
+    Drafts, removed FAQs and those that are only follow-ups are left out.
     """
-    served = sa.select(tables.faqs.c.id).where(tables.faqs.c.removed.is_(None), ~tables.faqs.c.draft)
+    f = tables.faqs.c
+    served = sa.select(f.id).where(f.removed.is_(None), ~f.draft, ~f.context_only)
     found = {id: id for id in [NO_FAQ_ID, *connection.scalars(served)]}
     return {id: into for id, into in faqs.merged(connection).items() if into in found} | found
 
@@ -209,3 +210,32 @@ def judged_by_admins(
     served = successors(connection)
     rows = [row for chunk in chunks(text_ids) for row in connection.execute(query.where(_c.text_id.in_(chunk)))]
     return {row[:2] for row in rows if row.faq_id in served}, {row[:2] for row in rows if row.faq_id == NO_FAQ_ID}
+
+
+def count_learnt(connection: Connection, since: datetime | None = None, before: datetime | None = None) -> Counter[str]:
+    """Count by kind the examples that were learnt in a period, or ever, and have not been taken back."""
+    query = sa.select(_c.kind, sa.func.count()).where(_c.kind.in_(ADMIN_KINDS + CUSTOMER_KINDS), ~_c.taken_back)
+    if since:
+        query = query.where(_c.learnt_at >= since)
+    if before:
+        query = query.where(_c.learnt_at < before)
+    return Counter(dict(connection.execute(query.group_by(_c.kind)).all()))
+
+
+def count_clicks_without_sender(connection: Connection, among_newest: int) -> tuple[int, int]:
+    """Of the newest clicks, count those whose message has no sender, and all."""
+    m = messages.c
+    query = sa.select(m.sender).where(m.feedback == "chose", ~m.handled).order_by(m.sent_at.desc())
+    senders = connection.scalars(query.limit(among_newest)).all()
+    return senders.count(None), len(senders)
+
+
+def taught(connection: Connection, ids: Collection[str]) -> dict[str, tuple[str, int]]:
+    """The kind and the FAQ of an admin's label or correction on each of these messages, where one still holds."""
+    w = tables.wordings.c
+    is_wording = sa.exists().where(w.text_id == _c.text_id, w.faq_id == _c.faq_id)
+    holds = (_c.kind == "label") | ((_c.kind == CORRECTION) & is_wording)
+    query = sa.select(_c.id, _c.kind, _c.faq_id).where(_c.id.in_(ids), holds, ~_c.taken_back)
+    rows = connection.execute(query).all()
+    served = successors(connection) if rows else {}
+    return {id: (kind, served[faq_id]) for id, kind, faq_id in rows if faq_id in served}
