@@ -54,6 +54,13 @@ class Reply:
     none_of_these: str | None = None
     """On clarify, the label of the last choice."""
 
+    @property
+    def choices(self) -> list[str]:
+        """The labels of the buttons to show, in order."""
+        if self.none_of_these:
+            return [*(candidate.question for candidate in self.candidates), self.none_of_these]
+        return [follow_up.question for follow_up in self.follow_ups]
+
     def to_dict(self) -> dict[str, Any]:
         return {
             "outcome": self.outcome,

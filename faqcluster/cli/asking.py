@@ -1,11 +1,14 @@
-"""`ask`."""
+"""`ask` and `chat`."""
 
+import sys
+from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from faqcluster.cli.common import Columns, Format, Json, TagOptions, emit, open_bot, pairs, say, table
+from faqcluster.cli.common import Columns, Format, Json, TagOptions, emit, note, open_bot, pairs, say, table
 from faqcluster.errors import InvalidInput
 from faqcluster.results import Reply
 
@@ -49,12 +52,38 @@ def ask(
             (emit if json else show_reply)(bot.ask(text or "", tags=pairs(tag), store=False))
 
 
+@app.command()
+def chat(context: typer.Context, tag: TagOptions = None, json: Json = False) -> None:
+    """Chat with the bot as a customer would, one message a line. Nothing is stored or learnt."""
+    with open_bot(context) as bot:
+        conversation = bot.chat(tags=pairs(tag))
+        bot.warm_up()
+        for text in filter(str.strip, _typed_lines()):
+            (emit if json else show_reply)(conversation.say(text.strip()))
+            sys.stdout.flush()
+
+
+def _typed_lines() -> Iterator[str]:
+    if not sys.stdin.isatty():
+        yield from sys.stdin
+        return
+    note("Write as a customer would, and choose by number. End with Ctrl-D.")
+    with suppress(EOFError, KeyboardInterrupt):
+        while True:
+            print("\nYou: ", end="", file=sys.stderr, flush=True)
+            yield input()
+    note("")
+
+
 def show_reply(reply: Reply) -> None:
+    unwritten = "(The host bot supplies the words.)"
     if reply.outcome == "answer":
-        say(f"{reply.answer or '(The host bot supplies the words.)'}\n  [{reply.faq}, {reply.confidence:.0%} sure]")
-    elif reply.outcome == "clarify":
-        say(f"Did you mean ...?  [{reply.reason}]")
-        for candidate in reply.candidates:
-            say(f"  {candidate.question}  [{candidate.faq}, {candidate.confidence:.0%}]")
+        say(f"{reply.answer or unwritten}\n  [{reply.faq}, {reply.confidence:.0%} sure]")
+        for further in reply.more:
+            say(f"{further.answer or unwritten}\n  [{further.faq}]")
+        details = [f"  [{follow_up.faq}]" for follow_up in reply.follow_ups]
     else:
-        say(f"Handed over to a person.  [{reply.reason}]")
+        say(f"{reply.phrase}  [{'asked back' if reply.outcome == 'clarify' else 'handed over'}: {reply.reason}]")
+        details = [f"  [{candidate.faq}, {candidate.confidence:.0%}]" for candidate in reply.candidates] + [""]
+    for number, (choice, detail) in enumerate(zip(reply.choices, details, strict=False), 1):
+        say(f"  {number}. {choice}{detail}")

@@ -58,7 +58,7 @@ def import_(
         f"Answered: {outcomes['answer']:,}. Asked back: {outcomes['clarify']:,}. Handed over: {outcomes['handoff']:,}.",
     ]
     if outcomes["handled"]:
-        parts.append(f"Handled by the host bot: {outcomes['handled']:,}.")
+        parts.append(f"Small talk, or handled by the host bot: {outcomes['handled']:,}.")
     result(report, json, " ".join(parts))
     if report.deleted:
         note(f"Left out {counted(report.deleted, 'message')} that had been erased or purged.")
@@ -72,17 +72,20 @@ def list_(
     search: Annotated[str | None, typer.Option(help="Only those that hold this text.")] = None,
     outcome: Annotated[Literal["answer", "clarify", "handoff"] | None, typer.Option(help="Only these.")] = None,
     faq: Annotated[str | None, typer.Option(metavar="KEY", help="Only those that this FAQ answered.")] = None,
+    sender: Annotated[str | None, typer.Option(help="Only this sender's, by the id that your bot gave.")] = None,
     json: Json = False,
 ) -> None:
     """List stored messages. With --limit, the newest come first."""
+    where = {"search": search, "outcome": outcome, "faq": faq, "sender": sender}
     with open_bot(context) as bot:
         if json:
-            emit(bot.messages.stream(limit, search=search, outcome=outcome, faq=faq))
+            emit(bot.messages.stream(limit, 0, **where))
             return
-        found = bot.messages.list(SCREENFUL if limit is None else limit, search=search, outcome=outcome, faq=faq)
+        found = bot.messages.list(SCREENFUL if limit is None else limit, 0, **where)
     if found:
-        table(["Id", "Time", "Text", "Outcome", "FAQ"], [(m.id, m.time, m.text, m.outcome, m.faq) for m in found])
-    elif search or outcome or faq:
+        rows = [(m.id, m.time, m.text, m.outcome, m.faq or (m.act and f"({m.reason})")) for m in found]
+        table(["Id", "Time", "Text", "Outcome", "FAQ"], rows)
+    elif any(where.values()):
         say("No such messages were found.")
     else:
         say("No messages were found. Import a log with: faqcluster messages import FILE")

@@ -22,7 +22,18 @@ from starlette.types import ASGIApp
 from faqcluster import plots
 from faqcluster.bot import FaqBot
 from faqcluster.errors import InvalidInput, Unavailable
-from faqcluster.web import asking, faq_files, faqs, messages, monitoring, overview, proposals, quality, signing_in
+from faqcluster.web import (
+    asking,
+    faq_files,
+    faqs,
+    messages,
+    monitoring,
+    overview,
+    phrases,
+    proposals,
+    quality,
+    signing_in,
+)
 from faqcluster.web.guard import Guard
 from faqcluster.web.rendering import EXPECTED, failure
 from faqcluster.web.scheduler import Nightly
@@ -60,9 +71,9 @@ def create_app(bot: FaqBot, recluster_at: time | None = None) -> FastAPI:
     app.state.bot, app.state.nightly, app.state.metrics = bot, nightly, monitoring.Metrics(bot)
     app.state.prefix, app.state.site = prefix, bot.authenticator.site()
     app.state.throttle = signing_in.Throttle()
-    for subject in (asking, faqs, proposals, messages, quality, overview, monitoring):
+    for subject in (asking, faqs, phrases, proposals, messages, quality, overview, monitoring):
         app.include_router(subject.api)
-    for subject in (signing_in, asking, faqs, faq_files, proposals, messages, quality, overview):
+    for subject in (signing_in, asking, faqs, faq_files, phrases, proposals, messages, quality, overview):
         app.include_router(subject.pages)
     app.add_route("/static/plots.css", lambda request: FileResponse(plots.STYLESHEET))
     app.mount("/static", StaticFiles(directory=Path(__file__).with_name("static")))

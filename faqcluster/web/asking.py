@@ -1,4 +1,4 @@
-"""Asking over HTTP: the API for a chatbot, then the page on which an admin tries a message."""
+"""Asking over HTTP: the API for a chatbot, then the page on which an admin chats with the bot."""
 
 import asyncio
 import json
@@ -13,10 +13,12 @@ from faqcluster.bot import FaqBot
 from faqcluster.errors import TooLarge
 from faqcluster.records import UNSAID, Message
 from faqcluster.results import Reply
-from faqcluster.web.dependencies import Admin, Done, Exact, Text, typed_tags
+from faqcluster.web.dependencies import Admin, Done, Exact, Text, Texts, typed_tags
 
 api = APIRouter(prefix="/api", tags=["Asking"])
 pages = APIRouter(include_in_schema=False)
+
+_CHAT_MESSAGES = 30
 
 Name = StrictInt | str
 """Many chat platforms number their users and messages."""
@@ -69,7 +71,12 @@ class Feedback(Exact):
 
 class Choice(Exact):
     message_id: str
-    position: StrictInt | None = Field(description="Of the candidate, counted from 0; null for none of them.")
+    position: StrictInt | None = Field(description="Of the choice, counted from 0; null for none of them.")
+    sender: Name | None = None
+
+
+class Rejection(Exact):
+    message_id: str
     sender: Name | None = None
 
 
@@ -107,16 +114,25 @@ def feedback(request: Request, body: Feedback) -> Done:
 
 @api.post("/choose")
 def choose(request: Request, body: Choice) -> Reply:
-    """Answer a click on a clarification's candidate. It counts only if it was offered to this sender."""
+    """Answer a click on a clarification's candidate, or on a follow-up. It must have been offered to this sender."""
     return request.app.state.bot.choose(body.message_id, body.position, sender=_text(body.sender))
+
+
+@api.post("/reject")
+def reject(request: Request, body: Rejection) -> Reply:
+    """Record a thumbs-down on an answer, and reply to it with the other candidates or a hand-over."""
+    return request.app.state.bot.reject(body.message_id, sender=_text(body.sender))
 
 
 @pages.get("/try")
 def try_(visit: Admin) -> Response:
-    return visit.show("try", text="", tags="", explanation=None)
+    return visit.show("try", tags="", transcript=[], explanation=None)
 
 
 @pages.post("/try")
-def explain(visit: Admin, text: Text = "", tags: Text = "") -> Response:
-    """The text comes in a form and not in the URL, so that it stays out of a proxy's log."""
-    return visit.show("try", text=text, tags=tags, explanation=visit.bot.explain(text, tags=typed_tags(tags)))
+def chat(visit: Admin, said: Texts, text: Text = "", tags: Text = "") -> Response:
+    """The server keeps nothing: the form brings the earlier messages along, and they are said again."""
+    conversation = visit.bot.chat(tags=typed_tags(tags))
+    transcript = [(earlier, conversation.say(earlier)) for earlier in said[-_CHAT_MESSAGES:]]
+    explanation = conversation.explain(text)
+    return visit.show("try", tags=tags, transcript=[*transcript, (text, explanation.reply)], explanation=explanation)

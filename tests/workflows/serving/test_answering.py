@@ -37,7 +37,7 @@ def test_hard_cases(cases, case):
         "answer": reply.faq == case["faq"],
         "offer": case["faq"] in offered(reply),
         "not": reply.faq != case["faq"],
-        "none": reply.outcome != "answer",
+        "none": reply.outcome != "answer" or reply.faq.startswith("smalltalk/"),
     }[case["expect"]], reply
 
 
