@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterable, Iterator
+from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
@@ -190,6 +191,13 @@ class FaqBot:
         from faqcluster.workflows.admin.maintenance import examine
 
         return examine({"db": None if db is None else str(db), **settings})
+
+    @staticmethod
+    def record_failed_start(db: str | None, cause: str, *, unless_run_since: datetime) -> None:
+        """For a scheduler: record a run that failed before its bot opened, unless one was recorded since that time."""
+        from faqcluster.workflows.admin.maintenance import record_failed_start
+
+        record_failed_start(db, cause, unless_run_since)
 
     @staticmethod
     def download_model(encoder: str | None = None) -> str:

@@ -57,11 +57,9 @@ class Settings(BaseModel):
 
 def load_settings(**given: Any) -> Settings:
     """Arguments win over `FAQCLUSTER_*`, and those over `faqcluster.toml` or the file in `FAQCLUSTER_CONFIG`."""
-    variables = {name[len(PREFIX) :].lower(): value for name, value in os.environ.items() if name.startswith(PREFIX)}
-    named_file = variables.pop("config", None)
-    file = Path(named_file or FILE).absolute()
+    file, variables = _sources()
     layers = {
-        str(file): _read(file) if named_file or file.exists() else {},
+        str(file): _read(file) if file else {},
         f"the environment ({PREFIX}*)": {name: value for name, value in variables.items() if value},
         "the arguments": {name: value for name, value in given.items() if value is not None},
     }
@@ -78,6 +76,20 @@ def load_settings(**given: Any) -> Settings:
         fix = f"Did you mean '{close[0]}'?" if close else f"The settings are: {', '.join(Settings.model_fields)}."
         shown = PREFIX + name.upper() if name in variables else name
         raise InvalidInput(f"There is no setting '{shown}', which is in {place}. {fix}") from None
+
+
+def database_setting(given: str | None) -> str:
+    """The setting `db` alone, which can be found even where other settings are not valid."""
+    file, variables = _sources()
+    return str(given or variables.get("db") or (file and _read(file).get("db")) or Settings().db)
+
+
+def _sources() -> tuple[Path | None, dict[str, str]]:
+    """The file of settings if there is one, and the settings in the environment."""
+    variables = {name[len(PREFIX) :].lower(): value for name, value in os.environ.items() if name.startswith(PREFIX)}
+    named_file = variables.pop("config", None)
+    file = Path(named_file or FILE).absolute()
+    return file if named_file or file.exists() else None, variables
 
 
 def _read(file: Path) -> dict[str, Any]:

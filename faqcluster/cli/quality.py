@@ -81,16 +81,18 @@ def stats(
     days: Annotated[int, typer.Option(min=1, max=366, help="How many days to cover.")] = 30,
     json: Json = False,
 ) -> None:
-    """Show outcomes by day, the wrong-answer rate, topics, gains and the last run."""
+    """Show the share answered by day, wrong answers, what was learnt, topics and the last run."""
     with open_bot(context) as bot:
         overview = bot.insights.overview(days)
     (emit if json else _show_overview)(overview)
-    note(*filter(None, [overview.runs.warning]))
+    note(*filter(None, [overview.runs.warning]), *overview.warnings)
 
 
 def _show_overview(overview: "Overview") -> None:
     period = f"{overview.days[0].day} to {overview.days[-1].day} (UTC)"
     say(f"{counted(overview.faqs, 'FAQ')}, {counted(overview.proposals, 'open proposal')}.")
+    if overview.is_past:
+        say(f"There has been no message since {overview.days[-1].day}, so these are the days up to then.")
     say(f"{counted(overview.messages, 'message')} from {period}.")
     if overview.messages:
         counts = overview.answered, overview.clarified, overview.handed_over
@@ -98,17 +100,30 @@ def _show_overview(overview: "Overview") -> None:
         say(f"Feedback: {overview.helpful:,} helpful, {overview.unhelpful:,} not.")
     if overview.faqs:
         say(str(overview.wrong))
+    for each in overview.troubled:
+        say(f"Errors gather on the FAQ {each.faq}: {each}.")
+    if overview.learnt:
+        kinds = ", ".join(f"{kind} {count:,}" for kind, count in sorted(overview.learnt.items()))
+        learnt = counted(sum(overview.learnt.values()), "example")
+        say(f"Learnt: {learnt} ({kinds}), {overview.learnt_lately:,} of them since {overview.days[0].day}.")
+    for change in overview.changes:
+        say(f"{change} {' '.join(change.causes)}")
     run = overview.runs.last
     if not run:
         say("There has been no run yet. Start one with: faqcluster recluster")
     elif overview.runs.running:
         say("A run is in progress.")
+    elif run.error or not run.ended_at:
+        say(f"Last run: {run.started_at.astimezone():%Y-%m-%d %H:%M}, which did not finish.")
     else:
         say(f"Last run: {run.started_at.astimezone():%Y-%m-%d %H:%M}, with {counted(run.proposals, 'proposal')}.")
 
-    days = [(day.day, day.answered, day.clarified, day.handed_over) for day in overview.days]
-    if days := [row for row in days if any(row[1:])]:
-        table(["Day", "Answered", "Asked back", "Handed over"], days)
+    days = [day for day in overview.days if day.share_answered is not None]
+    if days:
+        table(
+            ["Day", "Share answered", "Answered", "Asked back", "Handed over"],
+            [(day.day, f"{day.share_answered:.0%}", day.answered, day.clarified, day.handed_over) for day in days],
+        )
     for name, topics in ("Top topic", overview.top), ("Rising topic", overview.rising):
         rows = [(t.title, t.faq or f"proposal {t.proposal}", t.messages, t.last_week, t.week_before) for t in topics]
         if rows:

@@ -1,10 +1,12 @@
 """`recluster` and `runs list`."""
 
+from datetime import UTC, datetime
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from faqcluster.cli.common import LIMIT, Json, emit, note, open_bot, progress_bar, result, say, table
+from faqcluster.errors import Conflict
 from faqcluster.text.plurals import counted
 
 if TYPE_CHECKING:
@@ -24,8 +26,18 @@ def recluster(
     json: Json = False,
 ) -> None:
     """The nightly job: cluster recent messages, and propose FAQs."""
-    with open_bot(context) as bot, progress_bar() as progress:
-        run = bot.recluster(granularity=finer - coarser, ray=ray, progress=progress)
+    from faqcluster.bot import FaqBot
+    from faqcluster.concurrency import cause
+
+    started = datetime.now(UTC)
+    try:
+        with open_bot(context) as bot, progress_bar() as progress:
+            run = bot.recluster(granularity=finer - coarser, ray=ray, progress=progress)
+    except Conflict:  # Another run is in progress, which is no failure to record.
+        raise
+    except Exception as error:
+        FaqBot.record_failed_start(context.obj, cause(error), unless_run_since=started)
+        raise
     result(run, json, f"{counted(run.messages, 'message')} gave {counted(run.proposals, 'proposal')}.")
     note(*run.notes)
     if run.proposals:

@@ -1,13 +1,15 @@
 """Statistics and nightly runs over HTTP: the API, then the Overview page."""
 
+from datetime import timedelta
 from typing import Annotated
 
 from fastapi import APIRouter, Query, Request, Response
 
-from faqcluster.plots.charts import bars
+from faqcluster.plots.charts import bars, lines
 from faqcluster.store.runs import Run
 from faqcluster.web.dependencies import Admin, Bot, Done
 from faqcluster.workflows.admin.overview import Overview
+from faqcluster.workflows.admin.trends import midnight
 
 api = APIRouter(prefix="/api", tags=["Administering"])
 pages = APIRouter(include_in_schema=False)
@@ -32,17 +34,31 @@ def start_run(request: Request) -> Done:
 
 @pages.get("/overview")
 def overview(visit: Admin, days: int = 30) -> Response:
-    nightly = visit.request.app.state.nightly
-    is_starting = nightly.running  # asked first: a run that ends in between must not look dead or absent
-    found = visit.bot.insights.overview(days)
-    series = {
+    running, found = is_running(visit), visit.bot.insights.overview(days)
+    names = [f"{day.day.day} {day.day:%b}" for day in found.days]
+    outcomes = {
         "Answered": [day.answered for day in found.days],
         "Asked back": [day.clarified for day in found.days],
         "Handed over": [day.handed_over for day in found.days],
     }
-    chart = bars([f"{day.day.day} {day.day:%b}" for day in found.days], series, "Outcomes by day")
-    running = is_starting or found.runs.running
-    return visit.show("overview", overview=found, days=days, chart=chart, running=running, daily_at=nightly.at)
+    shares = [None if day.share_answered is None else round(100 * day.share_answered) for day in found.days]
+    since, before = midnight(found.days[0].day), midnight(found.days[-1].day + timedelta(1))
+    return visit.show(
+        "overview",
+        overview=found,
+        days=days,
+        period={"since": since.isoformat(), "before": before.isoformat(), "handled": "false"},
+        chart=bars(names, outcomes, "Outcomes by day"),
+        share_chart=lines(names, {"Answered": shares}, "Share answered by day", "", "% of messages", height=220),
+        running=running,
+        daily_at=visit.request.app.state.nightly.at,
+    )
+
+
+@pages.get("/running")
+def is_running(visit: Admin) -> bool:
+    """The server's own process is asked first, since a run that is still starting has no record."""
+    return visit.request.app.state.nightly.running or visit.bot.insights.run_status().running
 
 
 @pages.post("/run")

@@ -6,10 +6,11 @@ import subprocess
 import sys
 import threading
 from contextlib import suppress
-from datetime import datetime, time, timedelta
+from datetime import UTC, datetime, time, timedelta
 
 from pydantic import SecretStr
 
+from faqcluster.bot import FaqBot
 from faqcluster.concurrency import Lock
 from faqcluster.settings import PREFIX, Settings
 
@@ -27,11 +28,12 @@ class Nightly:
         self.at = at
         self._lock = Lock()
         self._process: subprocess.Popen[bytes] | None = None
+        self._watcher: threading.Thread | None = None
         self._stopping = threading.Event()
 
     @property
     def running(self) -> bool:
-        return self._process is not None and self._process.poll() is None
+        return self._watcher is not None and self._watcher.is_alive()
 
     def run_now(self) -> None:
         """Start a run, unless this server has one going."""
@@ -40,7 +42,10 @@ class Nightly:
                 return
             command = [sys.executable, "-P", "-m", "faqcluster", "recluster"]
             environment = {**os.environ, **_as_variables(self._settings)}  # a command line is there for all to see
+            started = datetime.now(UTC)
             self._process = subprocess.Popen(command, env=environment, stdin=subprocess.DEVNULL)
+            self._watcher = threading.Thread(target=self._watch, args=[self._process, started], daemon=True)
+            self._watcher.start()
             if sys.platform != "win32":
                 with suppress(OSError):
                     os.setpriority(os.PRIO_PROCESS, self._process.pid, 10)
@@ -56,6 +61,12 @@ class Nightly:
             if self._process:
                 self._process.terminate()
                 self._process.wait()
+
+    def _watch(self, process: "subprocess.Popen[bytes]", started: datetime) -> None:
+        """A process that is killed or cannot load leaves no record of its own."""
+        if (code := process.wait()) and not self._stopping.is_set():
+            cause = f"Its process ended with code {code} as it started. The server's log may say why."
+            FaqBot.record_failed_start(self._settings.db, cause, unless_run_since=started)
 
     def _run_daily(self, at: time) -> None:
         due = next_time(at, datetime.now())

@@ -2,7 +2,7 @@
 
 import shutil
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import closing
+from contextlib import closing, suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
@@ -12,12 +12,13 @@ from faqcluster.encoders import DEFAULT, language_advice, load_encoder
 from faqcluster.errors import Conflict, FaqClusterError
 from faqcluster.formats.files import replacing
 from faqcluster.records import Progress
-from faqcluster.settings import Settings, load_settings
+from faqcluster.settings import Settings, database_setting, load_settings
 from faqcluster.store import embeddings, faqs, runs, schema, state, upkeep
 from faqcluster.store.database import Database
 from faqcluster.store.tables import REVISION
 from faqcluster.text.normalising import normalise
 from faqcluster.text.redaction import Redactor
+from faqcluster.workflows.admin import wrong_answers
 from faqcluster.workflows.serving.intake import Intake
 
 _TIMEOUT_SECONDS = 10.0
@@ -57,8 +58,18 @@ def copy(location: str, to: str, progress: Progress) -> dict[str, int]:
         return upkeep.copy(source, target, progress)
 
 
+def record_failed_start(given: str | None, cause: str, unless_run_since: datetime) -> None:
+    """Record a run that failed before it could record itself, as far as the database can be found and written."""
+    with suppress(FaqClusterError, OSError), closing(Database(database_setting(given), _TIMEOUT_SECONDS)) as db:
+        if schema.revision(db) != REVISION:
+            return
+        with db.alone("run"), db.writing() as connection:
+            if not any(run.started_at >= unless_run_since for run in runs.latest(connection, 1)):
+                runs.finish(connection, runs.start(connection).id, error=cause)
+
+
 def examine(given: Mapping[str, Any]) -> list[Check]:
-    """Check the settings, database, model, FAQs and last run. The settings in `given` win over the environment's."""
+    """Check the settings, database, model, FAQs, answers and last run. Those in `given` win over other settings."""
     try:
         settings = load_settings(**given)
         Redactor(settings.redact)
@@ -73,7 +84,7 @@ def examine(given: Mapping[str, Any]) -> list[Check]:
         checks += _checks("database", _database, db, settings)
         if checks[1].status != "ok":  # the tables cannot be read as they are
             return checks + _checks("model", _model, None, settings)
-        for subject, findings in ("model", _model), ("FAQs", _faqs), ("last run", _last_run):
+        for subject, findings in ("model", _model), ("FAQs", _faqs), ("answers", _answers), ("last run", _last_run):
             checks += _checks(subject, findings, db, settings)
     return checks
 
@@ -147,6 +158,18 @@ def _faqs(db: Database, settings: Settings) -> Findings:
         yield "ok", f"{count:,} are served, with {wordings:,} wordings."
     else:
         yield "warning", "There are none, so every message is handed over. Run: faqcluster faqs import FILE"
+
+
+def _answers(db: Database, settings: Settings) -> Findings:
+    with db.reading() as connection:
+        warnings = wrong_answers.warnings(connection, settings)
+        for each in wrong_answers.troubled_faqs(connection, settings):
+            warnings.append(f"Errors gather on the FAQ '{each.faq}': {each}. Check its question and its answer.")
+        rate = wrong_answers.wrong_rate(connection, settings)
+    for warning in warnings:
+        yield "warning", warning
+    if not rate.over_budget:
+        yield "ok", str(rate)
 
 
 def _last_run(db: Database, settings: Settings) -> Findings:

@@ -1,23 +1,20 @@
 """How the bot is doing, from the daily totals. Days are those of UTC."""
 
-from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import UTC, date, datetime, timedelta
 
 from sqlalchemy import Connection
 
 from faqcluster.errors import InvalidInput
 from faqcluster.results import Rate
-from faqcluster.store import browsing, proposals, runs, totals
+from faqcluster.store import browsing, examples, faqs, proposals, runs, totals
 from faqcluster.store.browsing import Decided
-from faqcluster.store.faqs import FaqRow
 from faqcluster.store.runs import OVERDUE, Run
-from faqcluster.workflows.admin.proposals import is_rising
-from faqcluster.workflows.admin.wrong_answers import wrong_rate
+from faqcluster.workflows.admin import wrong_answers
+from faqcluster.workflows.admin.trends import LISTED, SharpChange, Topic, Trends, midnight
+from faqcluster.workflows.admin.wrong_answers import TroubledFaq
 from faqcluster.workflows.workspace import Workspace
 
-_LISTED = 8
-_PROPOSALS_CONSIDERED = 200
 _KINDS = ("answer", "clarify", "handoff", "handled", "helpful", "unhelpful")
 _DAY = timedelta(days=1)
 
@@ -32,18 +29,12 @@ class Day:
     """The messages that the host bot handled with its own intents."""
     helpful: int
     unhelpful: int
+    share_answered: float | None = field(init=False)
+    """None on a day without messages."""
 
-
-@dataclass(slots=True)
-class Topic:
-    """An FAQ or, with `proposal`, a topic that waits for one."""
-
-    title: str
-    faq: str | None
-    proposal: int | None
-    messages: int
-    last_week: int
-    week_before: int
+    def __post_init__(self) -> None:
+        asked = self.answered + self.clarified + self.handed_over
+        self.share_answered = self.answered / asked if asked else None
 
 
 @dataclass(slots=True)
@@ -72,11 +63,22 @@ class Overview:
     helpful: int
     unhelpful: int
     days: list[Day]
+    is_past: bool
+    """True if the latest days had no messages, so that `days` end with the last that had any."""
+    changes: list[SharpChange]
     wrong: Rate
+    troubled: list[TroubledFaq]
+    warnings: list[str]
+    learnt: dict[str, int]
+    """How many examples of each kind the bot has learnt."""
+    learnt_lately: int
+    """How many of them it has learnt since the period began."""
     faqs: int
     proposals: int
     top: list[Topic]
     rising: list[Topic]
+    has_two_weeks: bool
+    """Whether there is a whole week of messages before the last, against which a topic could rise."""
     gains: list[Gain]
     runs: RunStatus
 
@@ -84,60 +86,38 @@ class Overview:
 def overview(workspace: Workspace, days: int) -> Overview:
     if not 1 <= days <= 366:
         raise InvalidInput("The overview covers 1 to 366 days.")
-    snapshot, today = workspace.refresher.current(), datetime.now(UTC).date()
+    settings, today, status = workspace.settings, datetime.now(UTC).date(), run_status(workspace)
     with workspace.db.reading() as connection:
         latest = totals.last_day(connection, today)
         last = latest if latest and (today - latest).days >= days else today  # an old log is shown, not an empty month
         period = [last - back * _DAY for back in reversed(range(days))]
-        counts = totals.by_day(connection, period[0], last)
-        top, rising = _topics(connection, snapshot.faqs, period[0], last)
-        gains = [
-            _gain(connection, each, today) for each in browsing.decided(connection, ["approve", "extend"], _LISTED)
-        ]
-        wrong = wrong_rate(connection, workspace.settings)
-        waiting = proposals.count(connection, "open")
-    sums = {kind: sum(counts[day, kind] for day in period) for kind in _KINDS}
-    return Overview(
-        messages=sums["answer"] + sums["clarify"] + sums["handoff"],
-        answered=sums["answer"],
-        clarified=sums["clarify"],
-        handed_over=sums["handoff"],
-        helpful=sums["helpful"],
-        unhelpful=sums["unhelpful"],
-        days=[Day(day, *(counts[day, kind] for kind in _KINDS)) for day in period],
-        wrong=wrong,
-        faqs=len(snapshot.faqs),
-        proposals=waiting,
-        top=top,
-        rising=rising,
-        gains=gains,
-        runs=run_status(workspace),
-    )
-
-
-def _topics(
-    connection: Connection, served: dict[int, FaqRow], first: date, last: date
-) -> tuple[list[Topic], list[Topic]]:
-    """The largest topics, and those that grew most in the last week."""
-    answered: Counter[int] = totals.answers(connection, first, last)
-    last_week = totals.answers(connection, last - 6 * _DAY, last)
-    week_before = totals.answers(connection, last - 13 * _DAY, last - 7 * _DAY)
-    topics = [
-        Topic(served[id].question, served[id].key, None, count, last_week[id], week_before[id])
-        for id, count in answered.items()
-        if id in served
-    ]
-    topics += [
-        Topic(row.title, None, row.id, row.size, row.last_week, row.week_before)
-        for row in proposals.ranked(connection, "open", limit=_PROPOSALS_CONSIDERED)
-        if row.kind == "new"
-    ]
-    has_past = any(topic.week_before for topic in topics)  # in a bot's first week, everything would be rising
-    rising = [topic for topic in topics if has_past and is_rising(topic.last_week, topic.week_before)]
-    return (
-        sorted(topics, key=lambda topic: -topic.messages)[:_LISTED],
-        sorted(rising, key=lambda topic: topic.week_before - topic.last_week)[:_LISTED],
-    )
+        counts, trends = totals.by_day(connection, period[0], last), Trends(connection, period[0], last)
+        sums = {kind: sum(counts[day, kind] for day in period) for kind in _KINDS}
+        top, rising = trends.topics()
+        approvals = browsing.decided(connection, ["approve", "extend"], LISTED)
+        return Overview(
+            messages=sums["answer"] + sums["clarify"] + sums["handoff"],
+            answered=sums["answer"],
+            clarified=sums["clarify"],
+            handed_over=sums["handoff"],
+            helpful=sums["helpful"],
+            unhelpful=sums["unhelpful"],
+            days=[Day(day, *(counts[day, kind] for kind in _KINDS)) for day in period],
+            is_past=last != today,
+            changes=trends.sharp_changes(),
+            wrong=wrong_answers.wrong_rate(connection, settings),
+            troubled=wrong_answers.troubled_faqs(connection, settings),
+            warnings=wrong_answers.warnings(connection, settings),
+            learnt=dict(examples.count_learnt(connection)),
+            learnt_lately=examples.count_learnt(connection, midnight(period[0])).total(),
+            faqs=faqs.counts(connection)[0],
+            proposals=proposals.count(connection, "open"),
+            top=top,
+            rising=rising or [],
+            has_two_weeks=rising is not None,
+            gains=[_gain(connection, each, today) for each in approvals],
+            runs=status,
+        )
 
 
 def _gain(connection: Connection, decision: Decided, today: date) -> Gain:

@@ -10,11 +10,13 @@ from sqlalchemy import Connection
 from faqcluster.results import ENOUGH_MARKS, Rate, wilson_interval
 from faqcluster.settings import Settings
 from faqcluster.store import browsing, examples, faqs, messages, reviews, totals
+from faqcluster.workflows.admin.trends import LISTED, answers_by_faq
 
 _MANY_CHANGED = 0.2
 _FEWEST_COMPLAINTS = 3
-_NEWEST_THUMBS = 2_000
-_LISTED = 8
+_NEWEST_FEEDBACK = 2_000
+_NEARLY_MUTE = 0.1
+_ENOUGH_MESSAGES = 50
 
 
 @dataclass(slots=True)
@@ -40,7 +42,7 @@ def wrong_rate(connection: Connection, settings: Settings) -> Rate:
     now = datetime.now(UTC)
     since = now - timedelta(settings.window_days)
     marks = reviews.marks(connection, since, ENOUGH_MARKS)
-    answered, asked = answered_lately(connection)
+    answered, asked = _answered_lately(connection)
     wrong = sum(mark.verdict == reviews.WRONG for mark in marks)
     rate = Rate.counted(wrong, len(marks), settings.max_wrong, answered / max(1, asked))
     if not rate.measured:
@@ -52,7 +54,7 @@ def wrong_rate(connection: Connection, settings: Settings) -> Rate:
     return replace(rate, first=min(days), last=max(days), faqs_changed=share, outdated=outdated)
 
 
-def answered_lately(connection: Connection) -> tuple[int, int]:
+def _answered_lately(connection: Connection) -> tuple[int, int]:
     """How many messages got a direct answer in the last week that had any, and how many there were."""
     today = datetime.now(UTC).date()
     last = totals.last_day(connection, today) or today
@@ -68,10 +70,8 @@ def troubled_faqs(connection: Connection, settings: Settings) -> list[TroubledFa
     marks = [mark for mark in reviews.marks(connection, since, 0) if mark.faq_id in served]
     marked = Counter(served[mark.faq_id] for mark in marks if mark.faq_id)
     wrong = Counter(served[mark.faq_id] for mark in marks if mark.faq_id and mark.verdict == reviews.WRONG)
-    answers: Counter[int] = Counter()
-    for id, count in totals.answers(connection, since.date(), now.date()).items():
-        answers[served.get(id, id)] += count
-    thumbs = messages.thumbs_down(connection, since, _NEWEST_THUMBS)
+    answers = answers_by_faq(connection, since.date(), now.date())
+    thumbs = messages.thumbs_down(connection, since, _NEWEST_FEEDBACK)
     unhelpful = Counter(id for id, _ in {(served[id], sender) for id, sender in thumbs if id in served})
 
     ids = _standing_out(wrong, marked, settings.max_wrong) | _standing_out(unhelpful, answers, settings.max_wrong)
@@ -79,7 +79,30 @@ def troubled_faqs(connection: Connection, settings: Settings) -> list[TroubledFa
         TroubledFaq(key, question, marked[id], wrong[id], answers[id], unhelpful[id])
         for id, (key, question) in browsing.names(connection, ids).items()
     ]
-    return sorted(found, key=lambda each: (-each.wrong, -each.unhelpful, each.faq))[:_LISTED]
+    return sorted(found, key=lambda each: (-each.wrong, -each.unhelpful, each.faq))[:LISTED]
+
+
+def warnings(connection: Connection, settings: Settings) -> list[str]:
+    """What keeps the bot from answering well, each with what to do about it."""
+    found, rate = [], wrong_rate(connection, settings)
+    if rate.over_budget:
+        found.append(
+            f"The bot is over its budget: {rate.wrong:,} of {rate.labels:,} checked answers were wrong "
+            f"({rate.rate:.1%}, where {rate.budget:.1%} is allowed). Teach it, and mend the FAQs that err most."
+        )
+    answered, asked = _answered_lately(connection)
+    if asked >= _ENOUGH_MESSAGES and answered < _NEARLY_MUTE * asked:
+        found.append(
+            f"The bot answers almost nothing: {answered:,} of the {asked:,} messages of its last week. "
+            "Teach it for five minutes, and approve its proposals."
+        )
+    anonymous, clicks = examples.count_clicks_without_sender(connection, _NEWEST_FEEDBACK)
+    if anonymous > examples.MOST_OF_A_SENDER and 5 * anonymous > clicks and not settings.pin_calibration:
+        found.append(
+            f"Learning is held back: {anonymous:,} of the last {clicks:,} clicks came without a sender, and all of "
+            "those count as one person's. Have your bot give each message's sender."
+        )
+    return found
 
 
 def _standing_out(errors: Counter[int], trials: Counter[int], budget: float) -> set[int]:
