@@ -12,7 +12,7 @@ import numpy as np
 import onnx
 import onnxruntime
 from numpy.typing import NDArray
-from onnx import TensorProto, helper, numpy_helper
+from onnx import TensorProto, external_data_helper, helper, numpy_helper
 
 Array = NDArray[Any]
 Ranges = dict[str, tuple[Array, Array, Array]]
@@ -20,6 +20,8 @@ Ranges = dict[str, tuple[Array, Array, Array]]
 
 _LAYERS, _HEADS = 6, 12
 _MICROSOFT = "com.microsoft"
+_EXTERNAL_BYTES = 1024
+"""Smaller constants, such as shapes, stay in the graph, where the runtime needs them to plan."""
 _SMOOTHING = 0.75
 """How much of the unevenness between channels moves from the activations into the weights, as in SmoothQuant."""
 
@@ -38,7 +40,11 @@ def write_model(published: Path, folder: Path, known_tokens: list[int], *, quant
     graph = _Graph(weights, _measure_ranges(session, exact.dense_inputs)) if quantized else exact
     # A file of their own is mapped into memory, so only the embeddings of words in use are ever read.
     (folder / "weights").touch()  # Left to onnx, it would be readable by this user alone.
-    onnx.save_model(graph.model(also=[]), folder / "model.onnx", save_as_external_data=True, location="weights")
+    model = graph.model(also=[])
+    for tensor in model.graph.initializer:  # save_model would do this, but not if the working folder has "weights".
+        if len(tensor.raw_data) >= _EXTERNAL_BYTES:
+            external_data_helper.set_external_data(tensor, "weights")
+    onnx.save_model(model, folder / "model.onnx")
 
 
 def _product() -> onnx.ModelProto:
