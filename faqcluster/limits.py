@@ -23,5 +23,11 @@ REQUEST_VALUES = 50_000
 FILE_BYTES = 50 * 2**20
 """A file that is read whole. Logs in text formats are streamed and may be any size."""
 UNPACKED_BYTES = 500 * 2**20
+ARCHIVE_FILES = 20_000
+REPEATED_CHARS = 100_000_000
+"""A workbook stores a text once, however many cells show it. This limits the characters in all the repeats."""
+TAGS_IN_PAGE = 200_000
+FETCH_SECONDS = 30
+REDIRECTS = 5
 LINE_CHARS = 1_000_000
 NESTING = 50

@@ -1,6 +1,5 @@
 """Opening a file to read, and replacing one in a single step."""
 
-import math
 import os
 import shutil
 import stat
@@ -9,6 +8,8 @@ import tempfile
 from collections.abc import Callable, Collection, Iterator
 from contextlib import ExitStack, contextmanager, nullcontext
 from dataclasses import dataclass
+from functools import cached_property
+from itertools import islice
 from pathlib import Path
 from typing import IO
 
@@ -26,19 +27,24 @@ _SPELLINGS = {
     "tab": "tsv",
     "xlsm": "xlsx",
 }
-_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
-"""The encodings that are read, the likeliest first. The detector's own ranking errs on short samples."""
-_BLOCK = 2**20
+_ENCODINGS = (
+    "utf-8 utf-8-sig utf-16 utf-16-le utf-16-be utf-32 utf-32-le utf-32-be cp1250 cp1251 cp1252 cp1253 cp1254 cp1255 "
+    "cp1256 cp1257 cp874 cp932 cp949 gb18030 big5 mac-roman iso8859-2 koi8-r euc-jp"
+)
+"""Unicode, the code pages that Excel saves in, and a few that older web pages have."""
+_BLOCK = 2**16
 _SQLITE_HEADER = b"SQLite format 3\0"
 _SQLITE_LOGS = ("-wal", "-shm", "-journal")
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class File:
     """A file that can be read more than once, and the name that the user knows it by."""
 
     path: Path
     name: str
+    url: str = ""
+    """Where it was fetched from, if it was."""
 
     def check_size(self) -> None:
         if self.path.stat().st_size > limits.FILE_BYTES:
@@ -50,11 +56,11 @@ class File:
     def text(self) -> str:
         self.check_size()
         with self._decoding():
-            return self.path.read_text(self._encoding()).removeprefix("\ufeff")
+            return self.path.read_text(self._encoding).removeprefix("\ufeff")
 
     def lines(self) -> Iterator[str]:
         """Stream the lines, each with its line end as written."""
-        with self._decoding(), self.path.open(encoding=self._encoding(), newline="") as stream:
+        with self._decoding(), self.path.open(encoding=self._encoding, newline="") as stream:
             for number, line in enumerate(iter(lambda: stream.readline(limits.LINE_CHARS + 1), ""), 1):
                 if len(line) > limits.LINE_CHARS:
                     raise TooLarge(
@@ -64,32 +70,25 @@ class File:
                 yield line.removeprefix("\ufeff") if number == 1 else line
 
     def first_character(self) -> str:
-        with self._decoding(), self.path.open(encoding=self._encoding()) as stream:
+        with self._decoding(), self.path.open(encoding=self._encoding) as stream:
             return stream.read(1000).lstrip("\ufeff").lstrip()[:1]
 
+    @cached_property
     def _encoding(self) -> str:
-        from charset_normalizer import from_bytes
+        import chardet
 
-        with self.path.open("rb") as stream:
-            if stream.peek(4)[:4].count(0) >= 2:  # UTF-32, UTF-16 without its mark, or no text at all
-                raise UnicodeError
+        with self.path.open("rb") as stream:  # a long log's first accent may come late
             blocks = iter(lambda: stream.read(_BLOCK) + stream.readline(_BLOCK), b"")
-            sample = next((block for block in blocks if not block.isascii()), b"")
-        # A line of UTF-16 is cut one byte short.
-        sample += b" " * (len(sample) % 2)
-        matches = from_bytes(sample, cp_isolation=_ENCODINGS, threshold=math.inf, preemptive_behaviour=False)
-        if not matches:
-            raise UnicodeError
-        return min((match.encoding for match in matches), key=_ENCODINGS.index)
+            sample = b"".join(islice((block for block in blocks if not block.isascii() or 0 in block), 2))
+        found = chardet.detect(sample, include_encodings=_ENCODINGS.split(), compat_names=False)
+        return found["encoding"] or "utf-8"  # it names none for text with control characters
 
     @contextmanager
     def _decoding(self) -> Iterator[None]:
         try:
             yield
         except UnicodeError:
-            raise InvalidInput(
-                f"{self.name} is not text in UTF-8, UTF-16 or Windows-1252, or it mixes them. Save it as UTF-8."
-            ) from None
+            raise InvalidInput(f"{self.name} is not text, or it mixes encodings. Save it as UTF-8.") from None
 
 
 @contextmanager

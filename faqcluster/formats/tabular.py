@@ -26,11 +26,14 @@ class Table:
     """The rows that are not blank. Under a header, each is as wide as the header."""
 
 
-def read_tables(file: File, format: str, roles: Roles, notes: list[str]) -> Iterator[Table]:
-    """Yield the table of a file, or of each sheet of a workbook. Those without rows are left out."""
+def read_tables(file: File, format: str, roles: Roles, notes: list[str], *, as_shown: bool = False) -> Iterator[Table]:
+    """Yield the table of a file, or of each sheet of a workbook. Those without rows are left out.
+
+    `as_shown` gives a workbook's cells as it shows them, where a log needs their exact values.
+    """
     sheets: Iterable[tuple[str, Iterator[Row]]]
     if format == "xlsx":
-        sheets = excel.read_sheets(file, notes)
+        sheets = excel.read_sheets(file, notes, as_shown)
     elif format in ("json", "jsonl"):
         sheets = [(file.name, documents.json_rows(file))]
     else:

@@ -39,6 +39,26 @@ def test_a_table_reads_the_same_however_it_was_saved(saved, text, encoding):
     assert contents(read_faqs([saved("faqs.CSV", text, encoding)])) == EXPECTED
 
 
+@pytest.mark.parametrize(
+    ("encoding", "question", "answer"),
+    [
+        ("cp1250", "Kde je moje objednávka?", "Přijde ve čtvrtek."),
+        ("cp1250", "Hol a rendelésem?", "Hétfőn érkezik, bővebben a fiókban."),
+        ("cp1251", "Где мой заказ?", "В пути."),
+        ("cp1252", "Où est le café?", "À côté."),
+        ("cp1252", "Price?", "€1"),
+        ("cp1254", "Siparişim nerede?", "Kargoya verildi, yarın ulaşır."),
+        ("cp932", "注文はどこですか", "明日届きます。"),
+        ("mac-roman", "Où est le café?", "À côté."),
+        ("utf-8", "Price?", "€1"),
+        ("utf-16-le", "Where?", "Here."),
+    ],
+)
+def test_every_letter_of_a_code_page_is_read(saved, encoding, question, answer):
+    path = saved("f.csv", f"question;answer\r\n{question};{answer}\r\n", encoding)
+    assert contents(read_faqs([path])) == [(None, [question], answer)]
+
+
 def test_rows_that_share_a_key_are_one_faq_and_oos_rows_are_counter_examples(saved):
     found = read_faqs([saved("f.csv", "text,label\nwhere is it,007\ntell a joke,oos\nis it late,007\nhi,Say Hi!\n")])
     assert contents(found) == [("007", ["where is it", "is it late"], None), ("Say Hi!", ["hi"], None)]
@@ -166,8 +186,7 @@ def test_a_workbook_gives_the_faqs_of_each_sheet_that_has_some(saved):
         ("f.csv", "Thema,Inhalt\nOur shop,Open all day\n", "--column question=HEADER"),
         ("f.csv", "question,answer\nok,Fine\nWell, where?,Here\n", "f.csv, row 3 has 3 cells"),
         ("f.csv", 'question,answer\nok,Fine\nWhere?,"Here\nWhen?,Now\n', "f.csv, row 3: a cell opens with a quote"),
-        ("f.csv", "question,answer\n注文はどこですか、,です。\n".encode("cp932"), "Save it as UTF-8"),
-        ("f.csv", "question,answer\nWhere?,Here\n".encode("utf-16-le"), "Save it as UTF-8"),
+        ("f.csv", bytes(range(256)) * 4, "f.csv is not text"),
         ("f.xlsx", "question,answer\n", "not an Excel workbook"),
         ("f.docx", "", "no known extension"),
     ],

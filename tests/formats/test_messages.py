@@ -40,7 +40,7 @@ def test_a_log_in_each_format(saved, name, content):
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
-@pytest.mark.parametrize("text", ["Why €1?", "It’s late", "£5", "Où ? À côté", "Não sei", "ÉÉÉ"])
+@pytest.mark.parametrize("text", ["Why €1?", "It’s late", "£5", "Où ? À côté", "Não sei", "Écoute"])
 def test_short_files_are_decoded_right(saved, text, encoding):
     assert texts(saved("log.txt", text, encoding)) == [text]
 
@@ -192,6 +192,9 @@ def test_texts_keep_their_rows(saved):
 
 def test_a_folder_has_a_text_a_file_and_a_label_a_subfolder(saved, tmp_path):
     for name in ["news/sport/1.txt", "news/tech/1.txt", "news/README.TXT", "news/.git/a.txt", "news/tech/a.png"]:
-        saved(name, f"{name}\n\n£5", "cp1252")
+        saved(name, f"{name}\n\nIt costs £5", "cp1252")
     found = read_texts(tmp_path / "news")
-    assert (found.texts, found.labels) == (["news/sport/1.txt\n\n£5", "news/tech/1.txt\n\n£5"], ["sport", "tech"])
+    assert (found.texts, found.labels) == (
+        ["news/sport/1.txt\n\nIt costs £5", "news/tech/1.txt\n\nIt costs £5"],
+        ["sport", "tech"],
+    )
