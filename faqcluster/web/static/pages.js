@@ -218,6 +218,8 @@ document.addEventListener("focusin", suggestFaqs);
 document.addEventListener("input", suggestFaqs);
 document.addEventListener("input", ({ target }) => target.form?.dataset.draft && saveDraft(target.form));
 showLocalTimes(document);
+// The server reads the dates of a filter in the zone that times are shown in.
+document.cookie = `faqcluster_zone=${encodeURIComponent(Intl.DateTimeFormat().resolvedOptions().timeZone)}; SameSite=Lax`;
 document.querySelector("[data-at-once]")?.submit();
 document.querySelectorAll("[data-load]").forEach(load);
 document.querySelectorAll("#found").forEach(searchOn);
