@@ -51,6 +51,9 @@ class Settings(BaseModel):
     tag_slots: Annotated[list[str], _split(",")] = Field(
         [], description="Rasa: the slots that become a message's tags; separated by commas in the environment."
     )
+    text_channels: Annotated[list[str], _split(",")] = Field(
+        [], description="Rasa: your own channels that cannot show buttons, and get a numbered list instead."
+    )
     url: str | None = Field(None, description="Rasa: a faqcluster server for the action to ask, in place of `db`.")
     key: SecretStr | None = Field(None, description="Rasa: an access key for `url`.")
 
