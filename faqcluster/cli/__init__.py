@@ -21,8 +21,8 @@ from faqcluster.cli import (
     teaching,
     workbench,
 )
-from faqcluster.cli.common import note
-from faqcluster.errors import FaqClusterError
+from faqcluster.cli.common import difference, note
+from faqcluster.errors import FaqClusterError, Stale
 
 app = typer.Typer(
     name="faqcluster",
@@ -77,4 +77,6 @@ def main() -> None:
         sys.exit(1)
     except (FaqClusterError, OSError) as error:
         note(f"Error: {error}")
+        if isinstance(error, Stale):
+            note(*difference(error.changes), f"It is now at version {error.version}.")
         sys.exit(1)

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from faqcluster.errors import InvalidInput, NotFound
-from faqcluster.records import Progress, no_progress
+from faqcluster.records import Change, Progress, no_progress
 from faqcluster.text.normalising import printable
 
 if TYPE_CHECKING:
@@ -55,10 +55,24 @@ def open_bot(
 
 def pairs(options: Sequence[str] | None) -> dict[str, str]:
     """Read repeated NAME=VALUE options."""
+    found: dict[str, tuple[str, str]] = {}
     for option in options or ():
-        if "=" not in option:
+        name, equals, value = option.partition("=")
+        if not equals:
             raise InvalidInput(f"'{option}' is not of the form NAME=VALUE.")
-    return dict(option.split("=", 1) for option in options or ())
+        if (earlier := found.setdefault(name.strip().lower(), (name, value))[1]) != value:
+            raise InvalidInput(f"'{name}' is given twice, as '{earlier}' and as '{value}'. A name has one value.")
+    return dict(found.values())
+
+
+def difference(changes: Iterable[Change]) -> list[str]:
+    """Lay changes out like a diff: a line with - for each old value, and one with + for each new one."""
+    return [
+        f"{sign} {change.field}: {text}"
+        for change in changes
+        for sign, text in (("-", change.old), ("+", change.new))
+        if text is not None
+    ]
 
 
 def _jsonable(value: Any) -> Any:

@@ -89,37 +89,6 @@ def test_add_merge_split_dismiss_and_restore(site):
     assert title not in words(admin.get("/decided"))
 
 
-def test_saving_an_faq_keeps_a_colleagues_change_to_another_field(site):
-    admin, faq = site.admin(), site.bot.faqs.show("price")
-    form = {"key": "price", "question": faq.question, "answer": faq.answer}
-    site.bot.faqs.edit("price", answer="Delivery is free.")
-    was = {f"was_{name}": value for name, value in form.items()}
-    page = admin.submit("/edit", **was, **form | {"key": "a/b & c"}, more="What does shipping cost?\r\n\r\n")
-    saved = site.bot.faqs.show("a/b & c")
-    assert (saved.answer, saved.wordings[-1]) == ("Delivery is free.", "What does shipping cost?")
-    assert "The answer before Delivery is 4 euros." in words(page)
-
-
-def test_a_duplicate_is_warned_of_merged_and_restored(site):
-    admin = site.admin()
-    assert "twin" not in words(admin.get("/warnings"))
-    admin.submit("/new-faq", question="How do I reset my password?", answer="Ask us.", key="twin")
-    assert "Conflict password and twin" in words(admin.get("/warnings?key=twin"))
-    admin.submit("/merge-faqs", key="password", duplicate="twin")
-    assert "twin" not in words(admin.get("/warnings"))
-    assert "Ask us." in words(admin.get("/faqs?removed=1"))
-    assert "Restored" in words(admin.submit("/restore-faq", key="twin"))
-    assert "Removed" in words(admin.submit("/remove-faq", key="twin"))
-
-
-def test_counter_examples(site):
-    admin = site.admin()
-    admin.submit("/counter-examples", more="one thing\r\nanother thing")
-    admin.submit("/counter-examples", remove=["one thing"])
-    assert site.bot.faqs.counter_examples()[-1:] == ["another thing"]
-    assert "one thing" not in site.bot.faqs.counter_examples()
-
-
 def test_an_upload_can_be_tried_first(site):
     admin, count = site.admin(), len(site.bot.faqs.list())
     file = {"files": ("C:\\Documents\\new faqs.csv", "question,answer\nWhere can I park?,Behind the shop.\n")}

@@ -149,8 +149,9 @@ class Editor:
                 first = self.recorded[start] if self.recorded[start:] else None
                 self.change(faq, "undo", fields, add=add, remove=remove, part_of=first, undoes=entry.id)
             decisions.mark_undone(self.connection, entry.id)
-            if redone := entry.detail.get("undoes"):
-                decisions.mark_undone(self.connection, redone, False)
+            for redone in decisions.by_ids(self.connection, [entry.detail.get("undoes", 0)]):
+                if not redone.proposal_id:  # that proposal stays open
+                    decisions.mark_undone(self.connection, redone.id, False)
 
     def wordings(self, faq: FaqRow) -> list[Wording]:
         return faqs.wordings_by_faq(self.connection, [faq.id])[faq.id]

@@ -16,6 +16,7 @@ from faqcluster.records import Change
 from faqcluster.store import decisions, faqs
 from faqcluster.store.decisions import Decision
 from faqcluster.store.faqs import FaqRow, Wording
+from faqcluster.text.plurals import counted
 
 FIELDS = ("question", "answer", "key", "tags", "draft", "context_only", "follow_ups", "removed", "merged_into")
 """The fields that history records. The other columns are bookkeeping."""
@@ -105,16 +106,32 @@ def described(connection: Connection, found: Sequence[Decision]) -> list[Entry]:
     result = []
     for entry in found:
         changes = describer.changes(entry.detail.get("before", {}), entry.detail.get("after", {}), *changed[entry.id])
+        if duplicate := entry.detail.get("duplicate"):
+            changes.insert(0, Change("duplicate", None, describer.key(duplicate)))
         can_undo = bool(changes) and not entry.undone_at and not entry.proposal_id
         result.append(Entry(*(getattr(entry, field.name) for field in fields(Decision)), changes, can_undo))
     return result
+
+
+def undo_summary(undoing: Sequence[Entry]) -> str:
+    """Say in a sentence what the entries of an undo did."""
+    deeds = []
+    for entry in undoing:
+        done = [f"is {change.new}" for change in entry.changes if change.field == "status"]
+        if names := [c.field.replace("_", " ") for c in entry.changes if c.field not in ("status", "wording")]:
+            done.append(f"is as before in: {', '.join(names)}")
+        for verb, name in ("got back", "added_wordings"), ("lost", "removed_wordings"):
+            if count := entry.detail[name]:
+                done.append(f"{verb} {counted(count, 'wording' if entry.faq_id else 'text')}")
+        deeds.append(f"{entry.faq if entry.faq_id else 'the list'} {' and '.join(done)}")
+    return f"Undone: {'; '.join(deeds)}."
 
 
 class _Describer:
     """Turns stored values into the words that every interface shows."""
 
     def __init__(self, connection: Connection) -> None:
-        self._key = cache(lambda id: faqs.by_id(connection, id).key)
+        self.key = cache(lambda id: faqs.by_id(connection, id).key)
 
     def changes(
         self, before: Mapping[str, Any], after: Mapping[str, Any], had: Iterable[Wording], has: Iterable[Wording]
@@ -130,7 +147,7 @@ class _Describer:
     def _shown(self, values: Mapping[str, Any]) -> dict[str, str | None]:
         shown = {name: self._text(name, values[name]) for name in FIELDS[:-2] if name in values}
         if heir := values.get("merged_into"):
-            shown["status"] = f"merged into {self._key(heir)}"
+            shown["status"] = f"merged into {self.key(heir)}"
         elif "removed" in values or "merged_into" in values:
             shown["status"] = "removed" if values.get("removed", True) else "in use"
         return shown
@@ -139,5 +156,5 @@ class _Describer:
         if isinstance(value, bool):
             return "yes" if value else "no"
         if name == "follow_ups":
-            return ", ".join(map(self._key, value)) or None
+            return ", ".join(map(self.key, value)) or None
         return (tags_text(value) if name == "tags" else value) or None

@@ -12,7 +12,7 @@ from sqlalchemy import Connection
 from faqcluster import limits
 from faqcluster.errors import Conflict, InvalidInput, NotFound, TooLarge
 from faqcluster.formats.cells import tags_text
-from faqcluster.records import NO_FAQ_ID, FaqList, FaqRecord, Progress, Tags, listed, no_progress
+from faqcluster.records import NO_FAQ_ID, OUT_OF_SCOPE, FaqList, FaqRecord, Progress, Tags, listed, no_progress
 from faqcluster.store import decisions, faqs, totals
 from faqcluster.store.faqs import FaqRow, Wording
 from faqcluster.text.fingerprints import text_id
@@ -113,11 +113,11 @@ class Faqs:
             return _described(connection, [faq_history.find(connection, key, version, removed=removed)])[0]
 
     def history(
-        self, key: str | None, *, removed: bool = False, version: int | None = None, limit: int = 100, offset: int = 0
+        self, key: str, *, removed: bool = False, version: int | None = None, limit: int = 100, offset: int = 0
     ) -> History:
-        """List the changes to an FAQ or, with None, to the counter-examples, newest first."""
+        """List the changes to an FAQ or, with the key `oos`, to the counter-examples, newest first."""
         with self._db.reading() as connection:
-            id = NO_FAQ_ID if key is None else faq_history.find(connection, key, version, removed=removed).id
+            id = NO_FAQ_ID if key == OUT_OF_SCOPE else faq_history.find(connection, key, version, removed=removed).id
             return faq_history.described(connection, decisions.latest(connection, offset + limit, faq_id=id)[offset:])
 
     def counter_examples(self) -> Texts:
@@ -233,7 +233,8 @@ class Faqs:
             if tags is None and (wider := _wider(kept, others)):
                 raise Conflict(
                     f"'{kept.key}' serves only messages with {tags_text(kept.tags)}, so others would lose the answer "
-                    f"of '{wider[0]}'. Merge them the other way round, or say which tags the result should have."
+                    f"of '{wider[0]}'. Merge them the other way round, or say which tags the result should have.",
+                    hint="--no-tags serves everyone, and --tag names a tag to keep.",
                 )
             for other in others:
                 leads_on = [id for id in other.follow_ups if id not in (*kept.follow_ups, kept.id)]
@@ -247,7 +248,10 @@ class Faqs:
             if not entry or entry.faq_id is None:
                 raise NotFound(f"There is no change {change} in the history of any FAQ.")
             if entry.proposal_id:
-                raise InvalidInput(f"That change decided proposal {entry.proposal_id}. Undo that decision instead.")
+                raise InvalidInput(
+                    f"That change decided proposal {entry.proposal_id}. Undo that decision instead.",
+                    hint=f"Run: faqcluster proposals undo {entry.proposal_id}",
+                )
             if version is not None:
                 faq_history.check_version(editor.connection, faqs.by_id(editor.connection, entry.faq_id), version)
             editor.undo(change)
@@ -293,6 +297,14 @@ class Faqs:
             rows, wordings = faqs.load_all(connection), faqs.wordings_by_faq(connection)
         records = [_record(row, wordings[row.id]) for row in sorted(rows, key=lambda row: row.key) if not row.removed]
         return write_faqs(FaqList(records, [wording.text for wording in wordings[NO_FAQ_ID]]), Path(path), format)
+
+
+def no_answer_warning(faq: Faq) -> str:
+    """What to tell an admin who has cleared an answer."""
+    return (
+        f"It has no answer now: customers get none, unless your bot has a response for the key '{faq.key}'. "
+        "The history has the old one."
+    )
 
 
 def _described(connection: Connection, rows: Sequence[FaqRow]) -> FaqListing:

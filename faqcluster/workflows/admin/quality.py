@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 from time import time
 from typing import Any
@@ -10,29 +10,17 @@ from typing import Any
 import numpy as np
 
 from faqcluster.errors import InvalidInput, TooLarge
-from faqcluster.matching import cross_validate, find_overlaps, measure
+from faqcluster.matching import cross_validate, measure
 from faqcluster.records import NO_FAQ_ID, OUT_OF_SCOPE
 from faqcluster.results import Evaluation, Rate
 from faqcluster.store import erasure, examples
 from faqcluster.store.examples import Example
 from faqcluster.text.fingerprints import digest, fingerprint
-from faqcluster.text.plurals import counted
+from faqcluster.workflows.admin.faq_checks import Flaw, find_flaws
 from faqcluster.workflows.admin.teaching import Teaching
 from faqcluster.workflows.nightly.learning import recalibrate
 from faqcluster.workflows.serving.intake import Query, tags_json
 from faqcluster.workflows.serving.snapshot import Snapshot, served_wordings
-
-_FEW_WORDINGS = 3
-
-
-@dataclass(slots=True)
-class Flaw:
-    kind: str
-    """duplicate, conflict (alike, with different answers), stray (a wording closer to another FAQ) or thin."""
-    faq: str
-    other: str | None
-    wording: str | None
-    advice: str
 
 
 class Quality(Teaching):
@@ -108,24 +96,5 @@ class Quality(Teaching):
         return queries, truth, [row.sender for row in rows], notes
 
     def check(self) -> list[Flaw]:
-        """FAQs that overlap, wordings that are filed under the wrong FAQ, and FAQs with too few wordings."""
-        snapshot = self._refresher.current()
-        wordings, served = served_wordings(self._db, snapshot.embedder), snapshot.faqs
-        wordings = wordings.take(np.flatnonzero(np.isin(wordings.faqs, list(served))))
-        overlaps, flaws = find_overlaps(wordings), []
-        for one, other in ((served[one], served[other]) for one, other, _ in overlaps.duplicates):
-            if one.answer and one.answer == other.answer:
-                flaws.append(Flaw("duplicate", one.key, other.key, None, "They say the same. Merge them."))
-            else:
-                advice = "Their questions are alike, but their answers are not. Merge them, or reword one."
-                flaws.append(Flaw("conflict", one.key, other.key, None, advice))
-        for row, other_id in overlaps.strays:
-            advice = "This wording is closer to the other FAQ. Move it, or remove it."
-            flaws.append(
-                Flaw("stray", served[wordings.faqs[row]].key, served[other_id].key, wordings.texts[row], advice)
-            )
-        for id, count in Counter(wordings.faqs.tolist()).items():
-            if count < _FEW_WORDINGS:
-                advice = f"It has only {counted(count, 'wording')}. Add other ways to ask it."
-                flaws.append(Flaw("thin", served[id].key, None, None, advice))
-        return flaws
+        """Find FAQs that overlap or conflict, wordings that are filed under the wrong FAQ, and FAQs with too few."""
+        return find_flaws(self._workspace)
