@@ -5,15 +5,16 @@ import shutil
 import socket
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
 from huggingface_hub.constants import HF_HUB_CACHE
 
+from faqcluster import FaqBot
 from faqcluster.encoders import load_encoder
 from faqcluster.encoders.minilm import MiniLM
-from faqcluster.encoders.minilm_files import prepared
-from faqcluster.errors import Unavailable
+from faqcluster.encoders.minilm_files import REPOSITORY, REVISION, prepared
 
 STORY = "We spent the summer walking in the hills and swimming in the lake. " * 30
 LOAD = "from faqcluster.encoders import load_encoder; encoder = load_encoder('sbert')\n"
@@ -31,6 +32,7 @@ def offline():
 @pytest.fixture
 def copied(tmp_path, monkeypatch):
     """The prepared model, in a cache of this test's own."""
+    load_encoder("sbert")
     original = prepared("int8")
     monkeypatch.setenv("HF_HOME", str(tmp_path))
     return shutil.copytree(original, tmp_path / "assets" / "faqcluster" / original.name)
@@ -97,10 +99,27 @@ def test_a_cache_that_cannot_be_written_still_works(offline, tmp_path):
     assert not list(temporary.glob("faqcluster-*"))
 
 
-def test_a_damaged_model_names_its_folder(copied):
-    (copied / "weights").write_bytes(b"cut short")
-    with pytest.raises(Unavailable, match=copied.name):
-        MiniLM()
+def test_a_damaged_model_is_a_fault_and_is_prepared_again_beside_anything_named_weights(copied, caplog):
+    def faults():
+        return [check.finding for check in FaqBot.doctor() if (check.subject, check.status) == ("model", "fault")]
+
+    with (copied / "weights").open("r+b") as weights:
+        weights.seek(5 * 2**20)
+        weights.write(bytes(2**20))
+    assert copied.name in faults()[0]
+
+    Path("weights").mkdir()
+    assert MiniLM().encode([STORY])[0] @ load_encoder("sbert").encode([STORY])[0] > 0.9999
+    assert "is damaged" in caplog.text and not faults()
+
+
+def test_a_damaged_download_is_named(offline, tmp_path):
+    snapshot = tmp_path / f"models--{REPOSITORY.replace('/', '--')}" / "snapshots" / REVISION
+    (snapshot / "onnx").mkdir(parents=True)
+    for name in "onnx/model.onnx", "tokenizer.json":
+        (snapshot / name).write_bytes(b"cut short")
+    done = python(LOAD, {**offline, "HF_HOME": str(tmp_path), "HF_HUB_CACHE": str(tmp_path)})
+    assert "model.onnx is damaged" in done.stderr and "faqcluster model download" in done.stderr.splitlines()[-1]
 
 
 def test_a_processor_that_overflows_gets_the_same_vectors_by_exact_instructions(monkeypatch):

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from faqcluster.encoders import DEFAULT, language_advice, load_encoder
+from faqcluster.encoders.minilm_files import damaged_folder
 from faqcluster.errors import Conflict, FaqClusterError
 from faqcluster.formats.files import replacing
 from faqcluster.records import Progress
@@ -135,6 +136,9 @@ def _model(db: Database | None, settings: Settings) -> Findings:
             questions = [normalise(faq.question) for faq in faqs.load_served(connection)]
     known = facts.get("encoder")
     name = settings.encoder or (known["name"] if known else DEFAULT)
+    if name == DEFAULT and (damaged := damaged_folder()):  # loading it would mend it, and hide a failing disk
+        yield "fault", f"The model in {damaged} is damaged. Run: faqcluster model download"
+        return
     encoder = load_encoder(name)
     encoder.encode(["Does the model work?"])
     if known and in_use and known["identity"] != encoder.identity:
