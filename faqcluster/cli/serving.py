@@ -2,6 +2,7 @@
 
 import sys
 from datetime import datetime, time
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
@@ -28,16 +29,24 @@ def serve(
         str | None, typer.Option(metavar="HH:MM", help="Run the nightly job at this local time.")
     ] = None,
 ) -> None:
-    """Serve the review pages and the HTTP API."""
-    with open_bot(context) as bot:
-        serve_bot(bot, host, port, recluster_at)
+    """Serve the review pages and the HTTP API. In a folder without a database, it starts a new bot."""
+    from faqcluster.settings import Settings, database_setting
+
+    at = _time_of_day(recluster_at) if recluster_at else None
+    is_default = database_setting(context.obj) == Settings().db  # a named one that is missing is more likely misspelt
+    if is_default and not (file := Path(Settings().db).absolute()).exists():
+        note(f"Starting a new bot in {file}. Sign in with the link below, and the first page leads you on.")
+    with open_bot(context, create=is_default) as bot:
+        serve_bot(bot, host, port, at)
 
 
-def serve_bot(bot: "FaqBot", host: str, port: int, recluster_at: str | None = None, open_browser: bool = False) -> None:
+def serve_bot(
+    bot: "FaqBot", host: str, port: int, recluster_at: time | None = None, open_browser: bool = False
+) -> None:
     """Serve until Ctrl-C or SIGTERM. Until an admin has signed in, each start prints a link."""
     from faqcluster.web.app import create_app, listen, run_server
 
-    pages = create_app(bot, _time_of_day(recluster_at) if recluster_at else None)
+    pages = create_app(bot, recluster_at)
     bot.warm_up()
     listener, address = listen(host, port)
     with listener:

@@ -33,6 +33,7 @@ from faqcluster.web import (
     proposals,
     quality,
     signing_in,
+    start,
 )
 from faqcluster.web.guard import Guard
 from faqcluster.web.rendering import EXPECTED, failure
@@ -73,7 +74,7 @@ def create_app(bot: FaqBot, recluster_at: time | None = None) -> FastAPI:
     app.state.throttle = signing_in.Throttle()
     for subject in (asking, faqs, phrases, proposals, messages, quality, overview, monitoring):
         app.include_router(subject.api)
-    for subject in (signing_in, asking, faqs, faq_files, phrases, proposals, messages, quality, overview):
+    for subject in (signing_in, start, asking, faqs, faq_files, phrases, proposals, messages, quality, overview):
         app.include_router(subject.pages)
     app.add_route("/static/plots.css", lambda request: FileResponse(plots.STYLESHEET))
     app.mount("/static", StaticFiles(directory=Path(__file__).with_name("static")))

@@ -1,15 +1,12 @@
 """The page that uploads and downloads FAQ files."""
 
-import re
-import shutil
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Annotated
 
-from fastapi import APIRouter, File, Response, UploadFile
+from fastapi import APIRouter, Response
 
 from faqcluster.errors import InvalidInput
-from faqcluster.web.dependencies import Admin, Flag
+from faqcluster.web.dependencies import Admin, Flag, Uploads, saved_uploads
 
 pages = APIRouter(include_in_schema=False)
 
@@ -31,26 +28,14 @@ def files(visit: Admin) -> Response:
 @pages.post("/files")
 def upload(
     visit: Admin,
-    files: Annotated[list[UploadFile], File()],
+    files: Uploads,
     dry_run: Flag = False,
     prune: Flag = False,
     overwrite: Flag = False,
 ) -> Response:
-    with TemporaryDirectory() as folder:
-        paths = [_saved(file, Path(folder, str(number))) for number, file in enumerate(files)]
+    with saved_uploads(files) as paths:
         report = visit.bot.faqs.import_files(paths, dry_run=dry_run, prune=prune, overwrite=overwrite, by=visit.admin)
     return visit.show("files", downloads=_DOWNLOADS, report=report)
-
-
-def _saved(file: UploadFile, folder: Path) -> Path:
-    """Save an upload under its own name, which tells its format and lets a later import recognise it."""
-    name = re.split(r"[/\\\0]", file.filename or "")[-1]
-    if not name.strip(".") or len(name.encode(errors="replace")) > 200:
-        raise InvalidInput("Choose a file with a short name, such as faqs.xlsx.")
-    folder.mkdir()
-    with (folder / name).open("wb") as copy:
-        shutil.copyfileobj(file.file, copy)
-    return folder / name
 
 
 @pages.get("/download")

@@ -29,7 +29,7 @@ _OPEN = {"/healthz", "/login"}
 _FOR_ASKERS = {"/api/ask", "/api/feedback", "/api/choose", "/api/reject"}
 _DURING_OUTAGES = {*_FOR_ASKERS, "/metrics"}
 """Only these trust a key from memory. All else asks the database each time."""
-_FOR_FILES = "/files"
+_FOR_FILES = ("/files", "/start", "/logs")
 _SIGN_IN_BYTES = 4_096
 _JSON_STRING = re.compile(r'"(?:[^"\\]++|\\.)*+"?', re.DOTALL)
 
@@ -78,7 +78,7 @@ class Guard:
                 most = _SIGN_IN_BYTES
             else:
                 request.state.caller = await self._admit(request, path)
-                most = limits.FILE_BYTES if path == _FOR_FILES else limits.REQUEST_BYTES
+                most = limits.FILE_BYTES if path in _FOR_FILES else limits.REQUEST_BYTES
             receive = _limited(request, receive, most)
             if path.startswith("/api/"):
                 _take_for_json(scope)

@@ -41,9 +41,9 @@ def test_from_the_first_link_to_sigterm(cli, file):
 
 
 def test_what_serve_refuses(cli, file, tmp_path):
-    assert str(tmp_path / "faqcluster.db") in cli("serve", code=1).err
-    assert not (tmp_path / "faqcluster.db").exists()
-    assert "HH:MM" in cli("--db", file, "serve", "--recluster-at", "25:00", code=1).err
+    assert str(tmp_path / "misspelt.db") in cli("--db", "misspelt.db", "serve", code=1).err
+    assert "HH:MM" in cli("serve", "--recluster-at", "25:00", code=1).err
+    assert not {"misspelt.db", "faqcluster.db"} & {path.name for path in tmp_path.iterdir()}
     with socket.create_server(("127.0.0.1", 0)) as taken:
         assert "--port" in cli("--db", file, "serve", "--port", taken.getsockname()[1], code=1).err
 
