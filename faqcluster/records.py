@@ -83,9 +83,11 @@ class FaqRecord:
     place: str = ""
     """Where it starts, for messages: "faqs.csv, row 7"."""
     follow_ups: list[str] = field(default_factory=list)
-    """The keys of the FAQs that it leads on to, in order."""
+    """The FAQs that it leads on to, in order: their keys, or in another product's file their ids or questions."""
     context_only: bool = False
     """It is served only when it is chosen as a follow-up."""
+    main_questions: list[str] | None = None
+    """The wordings that an exported table marks as the question. None in files where the first one is."""
 
 
 @dataclass(slots=True)
@@ -106,3 +108,9 @@ class FaqList:
     counter_examples: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     """What could not be carried over, each with its place."""
+    sources: list[str] = field(default_factory=list)
+    """The names of the files."""
+    export: str | None = None
+    """An export's mark, which tells the database and the moment that it came from."""
+    absent: set[str] = field(default_factory=set)
+    """The fields that the file has no place for, and so says nothing about."""
