@@ -1,12 +1,15 @@
 import os
 import shutil
+import signal
 import socket
 import subprocess
 import tempfile
 from concurrent.futures import ProcessPoolExecutor
+from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
+import sqlalchemy as sa
 
 from tests.production import actors
 from tests.support import need
@@ -51,6 +54,17 @@ def elsewhere(db):
         yield lambda *arguments, **options: pool.submit(actors.call, db, *arguments, **options).result(actors.PATIENCE)
 
 
+def free_port():
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return probe.getsockname()[1]
+
+
+def is_listening(port):
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", port)) == 0
+
+
 class Postgres:
     """A server of the tests' own, which they may stop. It asks for a password."""
 
@@ -59,9 +73,7 @@ class Postgres:
     def __init__(self, programs, folder):
         self._programs, self._folder = programs, folder
         self._user = {"user": "postgres"} if os.geteuid() == 0 else {}  # the server refuses to run as root
-        with socket.socket() as probe:
-            probe.bind(("127.0.0.1", 0))
-            self._port = probe.getsockname()[1]
+        self._port = free_port()
         self.url = f"postgresql://owner:{self.password}@127.0.0.1:{self._port}/postgres"
         (folder / "password").write_text(self.password)
         if self._user:
@@ -76,6 +88,20 @@ class Postgres:
     def stop(self, mode="fast"):
         if (self._folder / "data" / "postmaster.pid").exists():
             self._run("pg_ctl", "stop", "-t", str(actors.PATIENCE), "-m", mode)
+
+    @contextmanager
+    def suspended(self):
+        """Freeze the server's processes, as pausing its container would. Its sockets stay open."""
+        first = int((self._folder / "data" / "postmaster.pid").read_text().split()[0])
+        os.kill(first, signal.SIGSTOP)
+        children = [int(pid) for pid in subprocess.check_output(["pgrep", "-P", str(first)]).split()]
+        try:
+            for pid in children:
+                os.kill(pid, signal.SIGSTOP)
+            yield
+        finally:
+            for pid in [*children, first]:
+                os.kill(pid, signal.SIGCONT)
 
     def _run(self, program, *arguments):
         line = [self._programs / program, *arguments, "-D", "data"]
@@ -95,3 +121,25 @@ def own_postgres():
             yield server
         finally:
             server.stop("immediate")
+
+
+@pytest.fixture
+def pooled_url(postgres_url):
+    """A new database behind a PgBouncer in transaction mode, which gives each transaction another session."""
+    program = need(shutil.which("pgbouncer", path=f"{os.environ['PATH']}:/usr/sbin"), "install PgBouncer")
+    url, port = sa.make_url(postgres_url), free_port()
+    server = " ".join(
+        f"{name}={value}" for name, value in url.translate_connect_args(database="dbname", username="user").items()
+    )
+    with tempfile.TemporaryDirectory() as folder:
+        Path(folder).chmod(0o755)
+        (settings := Path(folder, "pgbouncer.ini")).write_text(
+            f"[databases]\npooled = {server}\n[pgbouncer]\nlisten_addr = 127.0.0.1\nlisten_port = {port}\n"
+            "unix_socket_dir =\nauth_type = any\npool_mode = transaction\nserver_round_robin = 1\n"
+        )
+        with subprocess.Popen([program, "-q", settings], user="postgres" if os.geteuid() == 0 else None) as pooler:
+            try:
+                actors.until(lambda: is_listening(port))
+                yield f"postgresql://anyone@127.0.0.1:{port}/pooled"
+            finally:
+                pooler.kill()

@@ -5,11 +5,12 @@ from contextlib import closing, contextmanager
 
 import pytest
 
-from faqcluster import FaqBot
-from faqcluster.errors import Unavailable
+from faqcluster import FaqBot, Message
+from faqcluster.errors import Conflict, InvalidInput, Unavailable
 from faqcluster.store.database import Database
 from tests.production import actors
 from tests.production.actors import counted, sql, stored_ids, until
+from tests.web.serving import serving
 
 
 @contextmanager
@@ -45,12 +46,14 @@ def test_postgres_stops_and_starts_under_load(own_postgres, start):
 
 def test_a_quiet_bot_reconnects_by_itself_and_errors_hold_no_password(own_postgres, caplog, cli):
     with actors.stocked(own_postgres.url) as bot:
-        held = bot.ask("Where is my order?")
+        bot.warm_up()
+        with FaqBot(own_postgres.url) as another:
+            stored = another.ask("Where is my order?")
         own_postgres.stop()
         until(lambda: bot.health().status == "degraded")
         assert bot.ask("Where is my order?", sender="the first with a name").faq == "track"
         with pytest.raises(Unavailable) as refusal:
-            bot.feedback(held.message_id, helpful=True)
+            bot.feedback(stored.message_id, helpful=True)
         down = cli("--db", own_postgres.url, "doctor", code=1)
 
         own_postgres.start()
@@ -62,6 +65,72 @@ def test_a_quiet_bot_reconnects_by_itself_and_errors_hold_no_password(own_postgr
     wrong = cli("--db", own_postgres.url.replace("@", "x@"), "faqs", "list", code=1)
     assert "Check the server" in down.out and "password authentication failed" in wrong.err
     assert own_postgres.password not in down.out + down.err + wrong.err + caplog.text + str(refusal.value)
+
+
+def test_a_stalled_postgres_holds_up_one_reply_and_loses_nothing(own_postgres, caplog):
+    with actors.stocked(own_postgres.url) as bot, serving(bot) as site:
+        asker, admin, question = site.client("ask"), site.client("admin"), {"text": "Where is my order?"}
+        replies = [asker.post("/api/ask", json=question).json()]
+        with own_postgres.suspended():
+            replies += [asker.post("/api/ask", json=question).json() for _ in range(3)]
+            assert asker.get("/healthz").json() == {"status": "degraded"}
+            assert admin.get("/api/faqs").status_code == 503
+        until(lambda: bot.health().status == "ok")
+        assert [(reply["faq"], reply["stored"]) for reply in replies] == [("track", True), *[("track", False)] * 3]
+        assert stored_ids(own_postgres.url) == [reply["message_id"] for reply in replies]
+    assert caplog.text.count("has not answered") == 1 and "Traceback" not in caplog.text
+
+
+def test_a_key_that_was_revoked_in_a_quiet_hour_stays_revoked_in_an_outage(own_postgres):
+    with actors.stocked(own_postgres.url) as bot, serving(bot) as site:
+        revoked, good, question = site.client("admin"), site.client("admin"), {"text": "Where is my order?"}
+        assert revoked.get("/api/faqs").status_code == good.get("/api/faqs").status_code == 200
+        with FaqBot(own_postgres.url) as elsewhere:
+            elsewhere.access.revoke("admin-1")
+        until(lambda: not bot.authenticator.recall_key(revoked.headers["Authorization"].split()[1]))
+
+        own_postgres.stop()
+        assert revoked.post("/api/ask", json=question).status_code == 503
+        assert good.post("/api/ask", json=question).status_code == good.get("/metrics").status_code == 200
+        own_postgres.start()
+        with FaqBot(own_postgres.url) as elsewhere:
+            elsewhere.access.revoke("admin-2")
+        for client in revoked, good:
+            assert client.post("/api/faqs", json={"question": "Why?", "answer": "Because."}).status_code == 401
+
+
+def test_several_bots_work_behind_pgbouncer(pooled_url):
+    with actors.stocked(pooled_url) as first, FaqBot(pooled_url) as second:
+        assert all(bot.ask("Where is my order?", id=str(n)).stored for bot in (first, second) for n in range(15))
+        assert all(reply.stored for reply in second.ask_many(actors.traffic()))
+        with first._workspace.db.alone("run"):
+            for _ in range(5):
+                with pytest.raises(Conflict):
+                    second.recluster()
+        assert first.recluster().error is second.recluster().error is None
+        assert first.messages.forget("person 0 0").messages == 1
+
+
+@pytest.mark.parametrize("field", [{"handled": None}, {"source": None}, {"sent_at": "today"}, {"source": "x" * 201}])
+def test_a_bad_message_is_refused_at_the_door(file, field):
+    with FaqBot(file, encoder="ngrams") as bot:
+        with pytest.raises(InvalidInput, match=next(iter(field))):
+            bot.ask_many(["good", Message("hello", "u1", **field)])
+        with pytest.raises(InvalidInput):
+            bot.submit(Message("hello", "u1", **field))
+        assert bot.ask("next").stored and len(stored_ids(file)) == 1
+
+
+def test_a_row_that_the_database_refuses_blocks_no_other(bot, db, caplog):
+    sql(db, "CREATE UNIQUE INDEX one_each ON @messages (sender)")
+    bot.ask("first", "jo")
+    batch = [Message("a"), Message("refused", "jo"), Message("b")]
+    assert [reply.stored for reply in bot.ask_many(batch)] == [True, False, True]
+    with locked(db):
+        bot.ask_many(batch)
+    until(lambda: bot.health().status == "ok")
+    assert [message.text for message in bot.messages.list()] == ["first", "a", "b", "a", "b"]
+    assert bot.health().dropped == caplog.text.count("refused a row") == 2
 
 
 def test_a_locked_database(bot, db, caplog):

@@ -2,6 +2,7 @@
 
 import json
 import logging
+import os
 import sqlite3
 import stat
 import time
@@ -20,7 +21,7 @@ from faqcluster.text.fingerprints import text_id
 from faqcluster.web.app import create_app
 from tests.production import actors
 from tests.production.actors import TOPICS, all_bytes, counted, sql, stored_ids
-from tests.support import write_csv
+from tests.support import read_csv, write_csv
 
 DETAILS = [
     "jo.bloggs@example.org",
@@ -72,8 +73,8 @@ def test_planted_details_are_in_no_byte_and_no_log(db, caplog):
     with actors.stocked(db, redact=[r"VIP-\d+"]) as bot:
         key, _ = bot.access.create_key("ask")
         for text in texts:
-            bot.ask(text, sender, id=DETAILS[0], tags={"contact": DETAILS[0]})
-            bot.submit(Message(text, sender)).result()
+            bot.ask(text, sender, id=DETAILS[0], tags={"contact": DETAILS[0], DETAILS[1]: DETAILS[4]})
+            bot.submit(Message(text, sender, source=f"mail from {DETAILS[0]}")).result()
             bot.ask(text + " and so on" * 2_000, sender)
         with TestClient(create_app(bot), headers={"Authorization": f"Bearer {key}"}) as client:
             client.post("/api/ask", json=[{"text": text, "sender": sender} for text in texts]).raise_for_status()
@@ -98,8 +99,26 @@ def test_every_file_is_the_owners_alone(file):
     with actors.stocked(file) as bot:
         bot.ask("Where is my order?")
         bot.recluster()
-        modes = {path.name: stat.S_IMODE(path.stat().st_mode) for path in Path().glob("faq.db*")}
-    assert {"faq.db", "faq.db-wal", "faq.db-shm"} <= set(modes) and set(modes.values()) == {0o600}
+        for subject in "faqs", "messages", "proposals":
+            getattr(bot, subject).export(f"{subject}.csv")
+        modes = {path.name: stat.S_IMODE(path.stat().st_mode) for path in Path().iterdir()}
+    assert {"faq.db", "faq.db-wal", "faq.db-shm", "messages.csv"} <= set(modes) and set(modes.values()) == {0o600}
+
+
+@pytest.mark.parametrize("format", ["csv", "jsonl"])
+def test_an_export_cannot_steer_a_terminal_and_is_exact_in_a_file(file, format):
+    text = "hello \x1b]0;title\x07 \x9b2J"
+    screen, terminal = os.openpty()
+    with FaqBot(file, encoder="ngrams") as bot:
+        bot.ask(text)
+        bot.messages.export(os.ttyname(terminal), format)
+        bot.messages.export("messages.csv")
+    shown = ""
+    while "2J" not in shown:
+        shown += os.read(screen, 10_000).decode()
+    os.close(screen)
+    os.close(terminal)
+    assert not set(shown) & set("\x1b\x07\x9b") and read_csv("messages.csv")[0]["text"] == text
 
 
 def test_forgetting_reaches_everything_while_another_process_runs(bot, db, elsewhere):
