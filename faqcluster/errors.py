@@ -1,5 +1,6 @@
 """Failures that a user can act on. Each message names the cause and the fix, and holds no customer's text."""
 
+import sys
 from collections.abc import Sequence
 from importlib import import_module
 from typing import Any
@@ -68,6 +69,8 @@ def require(module: str, extra: str) -> Any:
     try:
         return import_module(module)
     except ImportError as error:
+        if extra == "words" and sys.version_info >= (3, 14):  # the extra is empty there
+            raise Unavailable("This needs gensim, which has no build for this Python. Use 3.13 or earlier.") from error
         raise Unavailable(
             f"This needs {module}, from the extra '{extra}'. In faqcluster's folder, run: pip install \".[{extra}]\""
         ) from error
