@@ -62,7 +62,7 @@ _WISH = (
     r"(?:how )?(?:can|could|may|do) (?:i|you|u)|is (?:it possible|there a way)|let me)(?: please| just)*(?: to)?"
 )
 _ASKS_FOR_PERSON = re.compile(
-    rf"(?:^|\b{_WISH} |\bplease |\bjust )(?<!dont want to )(?<!not want to )(?<!dont need to )(?<!not need to )"
+    rf"(?:^|\b{_WISH} |\bplease |\bjust )(?<!dont want to )(?<!not want to )(?<!(?:nt|ot) need to )(?<!do i need to )"
     rf"{_REACH}\b|\b(?:i (?:want|need)|(?:get|give) me) (?:a|an) (?:human|(?:real|live) (?:person|human|agent))\b"
     r"(?! resource)"
 )
@@ -86,6 +86,7 @@ _CORRECTION = re.compile(r"(?:no+|nope)[,.!]* i (?:meant?|was asking(?: about)?|
 
 _PHRASES = {
     Act.PERSON: rf"(?:{_WISH} )?(?:{_REACH}|(?:(?:get|give|have)(?: me)? )?{_PERSON})|live (?:chat|support)|"
+    r"customer (?:service|support|care)|"
     rf"is there {_PERSON}(?: i can (?:talk|speak|chat) (?:to|with))?|"
     r"is there (?:some|any)(?:one|body) i can (?:talk|speak|chat) (?:to|with)",
     Act.REJECTION: _REJECTION,
@@ -103,7 +104,8 @@ _PHRASES = {
     r"(?:help(?:ing(?: me)?)?|answer|reply|response|info(?:rmation)?|time|support|assistance|that|everything))?|"
     r"(?:much |i (?:really )?)?appreciated?(?: it| that| your help)?|"
     r"(?:that|this|it) (?:really )?(?:helped|helps|worked)|"
-    r"(?:that(?:s| is| was) |youve been )?(?:very |really )?helpful|ta|🙏|danke(?: ?schön| sehr)?|vielen dank|"
+    r"(?:that(?:s| is| was) |youve been )?(?:very |really )?helpful|ta|🙏|"
+    r"that(?:s| is) (?:just |exactly )?what i (?:needed|wanted)|danke(?: ?schön| sehr)?|vielen dank|"
     r"merci(?: beaucoup)?|(?:muchas )?gracias|grazie(?: mille)?|obrigad[oa]|bedankt|dank (?:je|u)(?: wel)?|dziękuję|"
     r"teşekkürler|спасибо|شكرا|谢谢|ありがとう(?:ございます)?",
     Act.HELP: r"(?:i need (?:some )?|(?:can|could) you )?help(?: me)?|i have a question|what can you do",

@@ -2,6 +2,8 @@
 
 import re
 
+_MOST_LINES = 5_000
+
 _WROTE = (
     r"wrote|writes|schrieb|a écrit|escribió|ha scritto|escreveu|schreef|skrev|napisał(?:\(a\)|a)?|написал(?:\(а\)|а)?"
 )
@@ -21,9 +23,10 @@ _HEADER = re.compile(
     r"aan) ?:\*{0,2} (?:(?:re|fwd?|aw|wg): )*",
     re.I,
 )
+_DEVICE = r"iphone|ipad|android|samsung|galaxy|huawei|pixel|xperia|blackberry|mobile|(?:smart|cell ?)?phone|tablet"
 _FOOTER = re.compile(
-    r"--|_{8,}|(?:sent (?:from|via|with|using) (?:my |mail for |yahoo|outlook|gmail|proton)|get outlook for |"
-    r"von meinem |envoyé de mon |enviado desde mi |inviato da )[\w .-]{0,40}|"
+    rf"--|_{{8,}}|(?:sent (?:from|via|with|using) (?:my (?:{_DEVICE})|mail for |yahoo|outlook|gmail|proton)|"
+    r"get outlook for |von meinem |envoyé de mon |enviado desde mi |inviato da )[\w .-]{0,40}|"
     r"(?:confidentiality notice|disclaimer:|"
     r"this (?:e-?mail|message)\b.{0,60}\b(?:confidential|intended (?:only|solely))).*",
     re.I,
@@ -43,7 +46,8 @@ _SALUTATION = re.compile(
     re.I,
 )
 _RUN_IN = re.compile(
-    r" (?=On [^\n]{0,120}?\d[^\n]{0,120}? wrote: ?>|-{2,} ?(?:Original|Forwarded) [Mm]essage|Sent from my \w+\s*$)"
+    r" (?=On [^\n\d]{0,40}\d[^\n]{0,120}? wrote: ?>|-{2,} ?(?:Original|Forwarded) [Mm]essage|"
+    rf"Sent from my (?i:{_DEVICE})\s*$)|(?<= wrote:) ?(?=>)"
 )
 """Where a quotation or footer starts in an e-mail whose line breaks were lost."""
 
@@ -51,7 +55,7 @@ _RUN_IN = re.compile(
 def own_words(text: str) -> str:
     """What the sender wrote. A text with none of an e-mail's parts, or with nothing else, comes back as it is."""
     lines = _RUN_IN.sub("\n", text).splitlines()
-    if len(lines) < 2:
+    if not 1 < len(lines) <= _MOST_LINES:
         return text
     kept = _without_signature(_without_quotations([line.strip() for line in lines]))
     if kept == [line.strip() for line in lines]:

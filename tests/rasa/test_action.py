@@ -1,17 +1,21 @@
 """The action as the webhook calls it, in process and through `faqcluster serve`."""
 
+import ast
 import asyncio
+import re
 import shutil
 import socket
 import uuid
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from types import SimpleNamespace
 
 import httpx
 import pytest
+import yaml
 
 from faqcluster import FaqBot
-from tests.rasa.servers import action_server, faq_server, free_port
+from tests.rasa.servers import action_server, eventually, faq_server, free_port
 from tests.support import ROOT, need_extra
 
 HANDOFF = "Sorry, I can't answer that. Let me pass you to a person."
@@ -49,10 +53,11 @@ def address(bot, folder):
         yield address
 
 
-def call(text, sender="u1", *, id=None, slots=None, responses=None):
+def call(text, sender="u1", *, id=None, slots=None, responses=None, channel="rest"):
     """What Rasa posts, at its barest: an intent without a name, and no ranking."""
     message = {"text": text, "intent": {"name": None}, "message_id": id or uuid.uuid4().hex}
-    tracker = {"sender_id": sender, "slots": slots or {}, "latest_message": message, "events": []}
+    events = [{"event": "user", "text": text, "input_channel": channel}]
+    tracker = {"sender_id": sender, "slots": slots or {}, "latest_message": message, "events": events}
     domain = {"responses": responses or {}}
     return {"next_action": "action_faq", "sender_id": sender, "tracker": tracker, "domain": domain, "version": "3.6.21"}
 
@@ -84,7 +89,7 @@ def start(**variables):
 def send(request, bot, folder):
     local = request.param == "in process"
     where = {"FAQCLUSTER_DB": folder / "faqcluster.db"} if local else request.getfixturevalue("address")
-    return start(**where, FAQCLUSTER_TAG_SLOTS="product,language")
+    return start(**where, FAQCLUSTER_TAG_SLOTS="product,language", FAQCLUSTER_TEXT_CHANNELS="sms")
 
 
 def test_a_message_that_arrives_twice_is_answered_twice_and_stored_once(send, bot):
@@ -123,6 +128,63 @@ def test_a_payload_is_never_stored_as_a_question(send, bot, payload):
     before = len(bot.messages.list())
     assert send(payload).said == [HANDOFF]
     assert len(bot.messages.list()) == before
+
+
+@pytest.mark.parametrize("command", ["/start", "/start ref-123", "/help", "/help@shop_bot"])
+def test_telegrams_commands_get_a_friendly_reply(send, bot, caplog, command):
+    before = len(bot.messages.list())
+    reply = send(command, responses={"utter_faq_feedback": [{"text": "Useful?"}]})
+    assert (reply.outcome, reply.said) == (
+        "answer",
+        [bot.ask("hi" if "start" in command else "help", store=False).answer],
+    )
+    assert (len(bot.messages.list()), caplog.text) == (before, "")
+
+
+def test_a_text_channel_gets_a_numbered_list_and_takes_a_number(send):
+    feedback = {"utter_faq_feedback": [{"text": "Useful?"}]}
+    asked = send(AMBIGUOUS, "texter", channel="sms")
+    assert not asked.buttons and asked.said[0].endswith("None of these")
+    number = re.search(r"(\d)\. Renewing the library", asked.said[0])[1]
+    reply = send(number, "texter", channel="sms", responses=feedback)
+    assert (reply.said, reply.buttons) == (["At the library's desk.", "utter_faq_feedback"], {})
+
+
+def test_the_no_button_offers_the_other_candidates(send):
+    feedback, sender = {"utter_faq_feedback": [{"text": "Useful?"}]}, uuid.uuid4().hex
+    answered = send(send(AMBIGUOUS, sender).buttons["Renewing the gym"], sender, responses=feedback)
+    offered = send(answered.buttons["No"], sender).buttons
+    assert "Renewing the gym" not in offered
+    assert send(offered["Renewing the library"], sender).said == ["At the library's desk."]
+
+
+def test_the_owners_phrases_are_said_in_the_language_of_the_slots(send, bot):
+    for name, text in {"clarify": "Meinten Sie?", "none_of_these": "Nichts davon", "handoff": "Moment."}.items():
+        bot.phrases.set(name, text, tags={"language": "de"})
+    german = partial(send, sender="de", slots={"language": "DE"})
+    assert eventually(lambda: german("").said == ["Moment."])
+    asked = german(AMBIGUOUS)
+    assert (asked.said, german(asked.buttons["Nichts davon"]).said) == (["Meinten Sie?"], ["Moment."])
+
+
+def test_the_documented_rules_route_every_exported_intent(tmp_path):
+    with FaqBot(tmp_path / "faq.db") as bot:
+        bot.faqs.add(ORDER, "On its way.")
+        bot.faqs.edit_counter_examples(add=["Where is my ordeal?"])
+        bot.faqs.export(tmp_path / "faqs.yml", "rasa")
+    exported = {each["intent"].split("/")[0] for each in yaml.safe_load((tmp_path / "faqs.yml").read_text())["nlu"]}
+    routed = re.findall(r"- intent: (\w+)\n +- action: action_faq", (ROOT / "docs" / "rasa.md").read_text())
+    assert len(exported) == 2 and exported <= set(routed)
+
+
+def test_the_copied_file_uses_nothing_that_python_3_8_lacks():
+    source = (ROOT / "actions" / "faq_action.py").read_text()
+    tree = ast.parse(source, feature_version=(3, 8))
+    annotations = [getattr(node, field, None) for node in ast.walk(tree) for field in ("annotation", "returns")]
+    never_run = {node for annotation in annotations if annotation for node in ast.walk(annotation)}
+    subscripted = {ast.unparse(n.value) for n in ast.walk(tree) if isinstance(n, ast.Subscript) and n not in never_run}
+    assert not subscripted & {"dict", "list", "tuple", "set"}
+    assert not re.search(r"\.remove(pre|suf)fix\(|strict=", source)
 
 
 def test_payloads_are_short_whatever_the_key(send):

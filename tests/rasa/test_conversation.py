@@ -50,6 +50,8 @@ def bot(request, rasa, tmp_path_factory):
         bot.faqs.add("Renewing the gym", "At the gym's desk.", key="gym", wordings=[AMBIGUOUS])
         bot.faqs.add("Renewing the library", "At the library's desk.", key="library", wordings=[AMBIGUOUS])
         bot.faqs.add("When was the company founded?", key="founded")
+        bot.faqs.add("Team prices", "Ten euros a head.", key="team", context_only=True)
+        bot.faqs.add("Do you have business accounts?", "We do.", follow_ups=["team"])
         if request.param == "in process":
             need_extra("rasa_sdk", "rasa")
             shutil.copytree(rasa.folder / "actions", folder / "actions")
@@ -115,6 +117,25 @@ def test_a_click_on_a_clarification_gets_that_answer(customer, bot):
     assert customer.clicks("Renewing the library")[0] == "At the library's desk."
     assert customer.outcome == "answer"
     assert [(m.text, m.feedback) for m in bot.messages.list(1)] == [(AMBIGUOUS, "chose")]
+
+
+def test_a_whole_conversation(customer, bot):
+    answers = {faq.key: faq.answer for faq in bot.faqs.list()}
+    assert customer.says("/start") == customer.says("Hi there!") == ["Hello! What can I help you with?"]
+
+    customer.says(AMBIGUOUS)
+    first, second = (title.removeprefix("Renewing the ") for title in [*customer.buttons][:2])
+    assert customer.says("the second one")[0] == answers[second]
+    assert customer.says("No, that's not it") == ["Which of these do you mean?"]
+    assert f"Renewing the {second}" not in customer.buttons
+    assert customer.clicks(f"Renewing the {first}")[0] == answers[first]
+
+    both = customer.says("Where is my order? And how do I cancel my order?")
+    assert both == [answers["track_order"], answers["cancel_order"], "Did that help?"]
+    assert customer.says("Do you have business accounts?") == ["We do."]
+    assert customer.clicks("Team prices")[0] == "Ten euros a head."
+    assert customer.says("I want to talk to a person") == HANDOFF
+    assert bot.messages.list(1, sender=customer.name)[0].act == "person"
 
 
 def test_a_forged_click_is_handed_over(customer, rasa, bot):
