@@ -70,7 +70,9 @@ def list_(
     context: typer.Context,
     limit: Annotated[int | None, LIMIT] = None,
     search: Annotated[str | None, typer.Option(help="Only those that hold this text.")] = None,
-    outcome: Annotated[Literal["answer", "clarify", "handoff"] | None, typer.Option(help="Only these.")] = None,
+    outcome: Annotated[
+        Literal["answer", "clarify", "handoff", "unanswered"] | None, typer.Option(help="Only these.")
+    ] = None,
     faq: Annotated[str | None, typer.Option(metavar="KEY", help="Only those that this FAQ answered.")] = None,
     sender: Annotated[str | None, typer.Option(help="Only this sender's, by the id that your bot gave.")] = None,
     json: Json = False,
@@ -112,8 +114,8 @@ def correct(
     if (faq is not None) == never:
         raise InvalidInput("Give either --faq KEY or --never.")
     with open_bot(context) as bot:
-        bot.messages.correct(id, faq)
-    result({"id": id, "faq": faq}, json, f"It is now a wording of {faq}." if faq else "It is now a counter-example.")
+        corrected = bot.messages.correct(id, faq)
+    result(corrected, json, str(corrected))
 
 
 @app.command()

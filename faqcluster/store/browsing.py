@@ -35,6 +35,7 @@ class Glimpse(NamedTuple):
     reason: str
     feedback: str | None
     chosen_id: int | None
+    act: str | None
 
 
 @dataclass(slots=True)

@@ -202,7 +202,8 @@ def merged(connection: Connection) -> dict[int, int]:
     return into
 
 
-def withdraw_message_wording(connection: Connection, text_id: int) -> list[int]:
-    """Take a customer's text from wherever it was approved, and return the ids of those FAQs."""
-    statement = sa.delete(wordings).filter_by(text_id=text_id, origin="message")
-    return list(connection.scalars(statement.returning(wordings.c.faq_id)))
+def with_wording(connection: Connection, text_id: int) -> list[FaqRow]:
+    """Load the FAQs whose wordings the matcher sees and include this text. That may be the counter-examples' too."""
+    ids = connection.scalars(sa.select(wordings.c.faq_id).filter_by(text_id=text_id).order_by(wordings.c.faq_id))
+    rows = [by_id(connection, id) for id in ids.all()]
+    return [row for row in rows if not (row.removed or row.draft or row.context_only)]

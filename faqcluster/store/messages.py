@@ -19,9 +19,11 @@ from faqcluster.store.tables import faqs, messages, totals
 from faqcluster.text.fingerprints import fingerprint
 
 OUTCOMES = ("answer", "clarify", "handoff")
+UNANSWERED = "unanswered"
 FEEDBACK = ("helpful", "unhelpful", "chose", "none")
 COMPLAINTS = ("unhelpful", "none", "chose")
 """Feedback that shows a gap. Having to choose is one: the FAQ lacks that wording."""
+CALLS_FOR_A_PERSON = ("person", "trigger")
 _DAY = 86_400
 
 
@@ -73,15 +75,19 @@ class Filter:
 
     search: str | None = None
     outcome: str | None = None
+    """An outcome, or "unanswered" for the questions that were asked back about or handed over."""
     faq: str | None = None
     feedback: str | None = None
     since: datetime | None = None
     before: datetime | None = None
     sender: int | None = None
     """The sender's hash."""
+    only_questions: bool = False
+    """Leave out the messages that the daily totals count as handled."""
 
     def __post_init__(self) -> None:
-        for name, value, known in ("outcome", self.outcome, OUTCOMES), ("feedback", self.feedback, FEEDBACK):
+        outcomes = (*OUTCOMES, UNANSWERED)
+        for name, value, known in ("outcome", self.outcome, outcomes), ("feedback", self.feedback, FEEDBACK):
             if value and value not in known:
                 raise InvalidInput(f"There is no {name} '{value}'. Choose one of: {', '.join(known)}.")
 
@@ -120,7 +126,7 @@ def add(connection: Connection, rows: Sequence[MessageRow], *, surely_new: bool 
 
 def counted_as(row: MessageRow) -> str:
     """Its outcome, or "handled". A message that calls for a person counts as the hand-over that it is."""
-    return "handled" if row["handled"] and row["act"] not in ("person", "trigger") else row["outcome"]
+    return "handled" if row["handled"] and row["act"] not in CALLS_FOR_A_PERSON else row["outcome"]
 
 
 def latest_turns(
@@ -183,7 +189,9 @@ def stream(connection: Connection, where: Filter, limit: int | None = None, offs
     if where.search:
         query = query.where(c.text.icontains(where.search, autoescape=True))
     if where.outcome:
-        query = query.where(c.outcome == where.outcome)
+        query = query.where(c.outcome != "answer" if where.outcome == UNANSWERED else c.outcome == where.outcome)
+    if where.only_questions or where.outcome == UNANSWERED:
+        query = query.where(~c.handled | c.act.in_(CALLS_FOR_A_PERSON))
     if where.faq:
         query = query.where(c.faq_id.in_(connection.scalars(sa.select(faqs.c.id).filter_by(key=where.faq)).all()))
     if where.feedback:

@@ -1,13 +1,15 @@
 """Stored messages over HTTP: the API, then the page that searches and corrects them."""
 
-from datetime import UTC, date, datetime, time
+from dataclasses import asdict
+from datetime import UTC, date, datetime, time, tzinfo
 from typing import Annotated, Any, Literal
+from urllib.parse import unquote
+from zoneinfo import ZoneInfo
 
 from fastapi import APIRouter, Query, Response
 from pydantic import AwareDatetime, BeforeValidator, Field
 
-from faqcluster.errors import InvalidInput
-from faqcluster.web.dependencies import Admin, Bot, By, Done, Exact, Flag, Text
+from faqcluster.web.dependencies import Admin, Bot, By, Done, Exact, Flag, Text, Visit
 from faqcluster.workflows.admin.insights import MessagePage
 
 api = APIRouter(prefix="/api", tags=["Administering"])
@@ -20,11 +22,16 @@ class Correction(Exact):
     faq: str | None = Field(description="The key of the FAQ that should answer it; null for none.")
 
 
+class Corrected(Done):
+    moved_from: list[str] = Field(description="The other FAQs that had this wording until now.")
+    obstacle: str | None = Field(description="Why the bot still replies otherwise; null if it has taken effect.")
+
+
 @api.get("/messages")
 def list_messages(
     bot: Bot,
     search: str | None = None,
-    outcome: Literal["answer", "clarify", "handoff"] | None = None,
+    outcome: Literal["answer", "clarify", "handoff", "unanswered"] | None = None,
     faq: str | None = None,
     feedback: Literal["helpful", "unhelpful", "chose", "none"] | None = None,
     since: AwareDatetime | None = None,
@@ -39,31 +46,51 @@ def list_messages(
 
 
 @api.post("/messages/{id}/correct")
-def correct_message(bot: Bot, by: By, id: str, body: Correction) -> Done:
-    bot.messages.correct(id, body.faq, by=by)
-    return Done()
+def correct_message(bot: Bot, by: By, id: str, body: Correction) -> Corrected:
+    return Corrected(**asdict(bot.messages.correct(id, body.faq, by=by)))
 
 
 @pages.get("/messages")
 def messages(
     visit: Admin,
     search: str = "",
-    outcome: Literal["", "answer", "clarify", "handoff"] = "",
+    outcome: Literal["", "answer", "clarify", "handoff", "unanswered"] = "",
     faq: str = "",
     feedback: Literal["", "helpful", "unhelpful", "chose", "none"] = "",
     first: Day = None,
     last: Day = None,
+    since: AwareDatetime | None = None,
+    before: AwareDatetime | None = None,
+    only_questions: bool = False,
     after: str = "",
 ) -> Response:
-    equal: dict[str, Any] = {"search": search, "outcome": outcome, "faq": faq.strip(), "feedback": feedback}
-    since, before = first and datetime.combine(first, time.min, UTC), last and datetime.combine(last, time.max, UTC)
-    found = visit.bot.insights.messages(after=after, since=since, before=before, **equal)
-    return visit.show("messages", found=found, filters={**equal, "first": first, "last": last}, after=after)
+    """`first` and `last` are the reader's own days. `since` and `before` are moments, from the Overview's links."""
+    zone, key = _readers_zone(visit), faq.strip() and visit.bot.faqs.pick(faq)
+    equal: dict[str, Any] = {"search": search, "outcome": outcome, "faq": key, "feedback": feedback}
+    if first or last:
+        since = before = None
+    found = visit.bot.insights.messages(
+        after=after,
+        since=datetime.combine(first, time.min, zone) if first else since,
+        before=datetime.combine(last, time.max, zone) if last else before,
+        only_questions=only_questions,
+        **equal,
+    )
+    kept = {"since": since and since.isoformat(), "before": before and before.isoformat()}
+    kept |= {"only_questions": "1" * only_questions}
+    filters = {**equal, **kept, "first": first, "last": last}
+    return visit.show("messages", found=found, filters=filters, kept=kept, after=after, since=since, before=before)
+
+
+def _readers_zone(visit: Visit) -> tzinfo:
+    """The time zone in which the pages' script shows times. Without the script they are in UTC."""
+    try:
+        return ZoneInfo(unquote(visit.request.cookies["faqcluster_zone"]))
+    except (KeyError, ValueError, OSError):
+        return UTC
 
 
 @pages.post("/correct")
 def correct(visit: Admin, id: Text, faq: Text = "", never: Flag = False) -> Response:
-    if not never and not faq.strip():
-        raise InvalidInput("Choose the FAQ that should answer it.")
-    visit.bot.messages.correct(id, None if never else faq.strip(), by=visit.admin)
-    return visit.done("Learnt: no FAQ answers this." if never else f"Learnt: {faq} answers this.", "messages")
+    key = None if never else visit.bot.faqs.pick(faq)
+    return visit.done(str(visit.bot.messages.correct(id, key, by=visit.admin)), "messages")

@@ -47,7 +47,7 @@ def overview(visit: Admin, days: int = 30) -> Response:
         "overview",
         overview=found,
         days=days,
-        period={"since": since.isoformat(), "before": before.isoformat(), "handled": "false"},
+        period={"since": since.isoformat(), "before": before.isoformat(), "only_questions": 1},
         chart=bars(names, outcomes, "Outcomes by day"),
         share_chart=lines(names, {"Answered": shares}, "Share answered by day", "", "% of messages", height=220),
         running=running,

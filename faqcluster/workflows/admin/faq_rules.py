@@ -44,6 +44,8 @@ def check_serves(faq: FaqRow, tags: Tags) -> None:
     """Refuse to learn a message with these tags for an FAQ that would never be given to it."""
     if faq.draft:
         raise Conflict(f"The FAQ '{faq.key}' is a draft, so the bot does not use it. Publish it first.")
+    if faq.context_only:
+        raise Conflict(f"The FAQ '{faq.key}' is given only as a follow-up to another. Change that first.")
     if lacking := [f"{name}={value}" for name, value in comparable(faq.tags).items() if tags.get(name) != value]:
         raise Conflict(
             f"The FAQ '{faq.key}' serves only messages with the tags {', '.join(lacking)}, which this one lacks. "

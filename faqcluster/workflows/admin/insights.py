@@ -12,9 +12,9 @@ from sqlalchemy import Connection
 
 from faqcluster.concurrency import Lock
 from faqcluster.errors import InvalidInput
-from faqcluster.store import browsing, faqs, state
+from faqcluster.store import browsing, examples, faqs, state
 from faqcluster.store.browsing import Decided, Glimpse, Place
-from faqcluster.store.messages import Filter
+from faqcluster.store.messages import CALLS_FOR_A_PERSON, UNANSWERED, Filter
 from faqcluster.text.normalising import storable
 from faqcluster.workflows.workspace import Workspace
 
@@ -48,6 +48,10 @@ class ListedMessage:
     candidates: list[Named]
     feedback: str | None
     chosen: Named | None
+    taught: str | None
+    """correction or label, if an admin has said which FAQ answers it."""
+    should_be: Named | None
+    """That FAQ; None if the admin said that none does."""
 
 
 @dataclass(slots=True)
@@ -128,11 +132,21 @@ class Insights:
 
 def _browse(connection: Connection, where: Filter, after: str | None, limit: int) -> MessagePage:
     faq_id = faqs.get(connection, where.faq).id if where.faq else None
-    given = {"faq_id": faq_id, "feedback": where.feedback, "outcome": where.outcome}
+    unanswered = where.outcome == UNANSWERED
+    given = {"faq_id": faq_id, "feedback": where.feedback, "outcome": None if unanswered else where.outcome}
     equal = [(name, storable(value) if isinstance(value, str) else value) for name, value in given.items() if value]
     words = (where.search or "").casefold().split()
-    most = _SEARCHED if words or equal[1:] else limit
+    only_questions = where.only_questions or unanswered
+    most = _SEARCHED if words or equal[1:] or only_questions else limit
     period = {"after": _place(after) if after else None, "since": where.since, "before": where.before}
+
+    def fits(row: Glimpse) -> bool:
+        if only_questions and row.handled and row.act not in CALLS_FOR_A_PERSON:
+            return False
+        if unanswered and row.outcome == "answer":
+            return False
+        text = row.text.casefold()
+        return all(word in text for word in words) and all(getattr(row, name) == value for name, value in equal[1:])
 
     found: list[Glimpse] = []
     last, has_more = None, False
@@ -141,8 +155,8 @@ def _browse(connection: Connection, where: Filter, after: str | None, limit: int
         for seen, row in enumerate(rows):
             if has_more := seen == most or len(found) == limit:
                 break
-            last, text = row, row.text.casefold()
-            if all(word in text for word in words) and all(getattr(row, name) == value for name, value in equal[1:]):
+            last = row
+            if fits(row):
                 found.append(row)
     if not (has_more and last):
         return MessagePage(_listed(connection, found), None, None)
@@ -165,7 +179,8 @@ def _time(row: Glimpse) -> datetime:
 
 def _listed(connection: Connection, rows: list[Glimpse]) -> list[ListedMessage]:
     candidates = [[int(id) for id in row.candidates.split()] for row in rows]
-    names = browsing.names(connection, {id for ids in candidates for id in ids})
+    taught = examples.taught(connection, [row.id for row in rows])
+    names = browsing.names(connection, {id for ids in candidates for id in ids} | {id for _, id in taught.values()})
     named: dict[int | None, Named] = {id: Named(*name) for id, name in names.items()}
     return [
         ListedMessage(
@@ -180,6 +195,8 @@ def _listed(connection: Connection, rows: list[Glimpse]) -> list[ListedMessage]:
             candidates=[named[id] for id in ids if id in named],
             feedback=row.feedback,
             chosen=named.get(row.chosen_id),
+            taught=taught[row.id][0] if row.id in taught else None,
+            should_be=named.get(taught[row.id][1]) if row.id in taught else None,
         )
         for row, ids in zip(rows, candidates, strict=True)
     ]

@@ -1,21 +1,20 @@
 """Stored messages: listing, exporting, correcting and deleting them."""
 
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from datetime import timedelta
 from pathlib import Path
 from typing import Any
 
-from faqcluster.errors import InvalidInput, NotFound
-from faqcluster.records import NO_FAQ_ID, Progress, listed, no_progress
-from faqcluster.store import decisions, faqs, messages
-from faqcluster.store.faqs import Wording
+from faqcluster.errors import FaqClusterError, InvalidInput
+from faqcluster.records import Progress, listed, no_progress
+from faqcluster.store import messages
 from faqcluster.store.messages import Filter, StoredMessage
 from faqcluster.text.normalising import storable
 from faqcluster.workflows.admin import privacy
-from faqcluster.workflows.admin.faq_rules import announce, encode_ahead
+from faqcluster.workflows.admin.corrections import Corrected, correct
 from faqcluster.workflows.admin.log_import import LogImport, LogReport
-from faqcluster.workflows.serving.intake import BLANK_ID
-from faqcluster.workflows.workspace import Workspace, actor
+from faqcluster.workflows.workspace import Workspace
 
 StoredMessages = list[StoredMessage]
 
@@ -52,22 +51,12 @@ class Messages:
         )
         write_table(Path(path), header, rows, format)
 
-    def correct(self, id: str, faq: str | None, *, by: str | None = None) -> None:
-        """Make a message a wording of the FAQ that should answer it or, with None, a counter-example."""
-        with self._db.reading() as connection:
-            row = messages.find(connection, storable(id))
-        if not row:
-            raise NotFound("There is no such message. See: faqcluster messages list")
-        if row["text_id"] == BLANK_ID:
-            raise InvalidInput("That message is blank or too long, so it cannot be a wording. Choose another.")
-        encode_ahead(self._workspace, [row["text"]])
-        with self._db.writing() as connection:
-            faq_id = NO_FAQ_ID if faq is None else faqs.get(connection, faq).id
-            earlier = faqs.withdraw_message_wording(connection, row["text_id"])
-            decision = decisions.record(connection, "correct", actor(by), faq_id, added_wordings=1)
-            faqs.add_wordings(connection, [Wording(faq_id, row["text"], row["text_id"], "message", None, decision)])
-            announce(connection, [faq_id, *earlier])
-        self._workspace.catalog_changed(wordings=True)
+    def correct(self, id: str, faq: str | None, *, by: str | None = None) -> Corrected:
+        """Make a message a wording of the FAQ that should answer it or, with None, a counter-example.
+
+        Another FAQ that has the same wording loses it. The result says whether the bot now replies as it was told.
+        """
+        return correct(self._workspace, id, faq, by)
 
     def forget(self, *senders: str) -> privacy.Forgotten:
         """Erase these senders' messages, and all that was derived from them and from nobody else."""
@@ -75,7 +64,10 @@ class Messages:
 
     def purge(self, older_than: timedelta | float, *, progress: Progress = no_progress) -> int:
         """Delete messages by their own time, and return how many. A number is in days."""
-        return privacy.purge(self._db, older_than, progress)
+        purged = privacy.purge(self._db, older_than, progress)
+        with suppress(FaqClusterError):  # Without a model here, the next bot that needs the matcher fits it.
+            self._workspace.examples_changed()
+        return purged
 
     def import_files(
         self,

@@ -1,0 +1,81 @@
+"""Correcting a reply: the message becomes a wording of the FAQ that should have answered it."""
+
+import json
+from dataclasses import dataclass
+from time import time
+
+from faqcluster.errors import Conflict, InvalidInput, NotFound
+from faqcluster.records import NO_FAQ_ID, Tags
+from faqcluster.store import examples, faqs, messages
+from faqcluster.store.faqs import FaqRow, Wording
+from faqcluster.text.fingerprints import text_id
+from faqcluster.text.normalising import storable
+from faqcluster.workflows.admin.faq_editor import editing
+from faqcluster.workflows.admin.faq_rules import check_serves, encode_ahead
+from faqcluster.workflows.serving.intake import BLANK_ID, comparable
+from faqcluster.workflows.workspace import Workspace
+
+
+@dataclass(slots=True)
+class Corrected:
+    id: str
+    faq: str | None
+    moved_from: list[str]
+    """The keys of the other FAQs that had this wording until now."""
+    obstacle: str | None
+    """Why the bot still replies otherwise to this message; None if the correction has taken effect."""
+
+    def __str__(self) -> str:
+        moved = f" It is no longer a wording of {', '.join(self.moved_from)}." * bool(self.moved_from)
+        if self.obstacle:
+            return f"Saved, but the bot still replies otherwise: {self.obstacle}.{moved}"
+        return f"Learnt: {self.faq or 'no FAQ'} answers this.{moved}"
+
+
+def correct(workspace: Workspace, id: str, key: str | None, by: str | None) -> Corrected:
+    """Raises `Conflict`, and changes nothing, where it is clear beforehand that the correction cannot take effect."""
+    with workspace.db.reading() as connection:
+        row = messages.find(connection, storable(id))
+    if not row:
+        raise NotFound("There is no such message.", hint="See: faqcluster messages list")
+    if row["text_id"] == BLANK_ID:
+        raise InvalidInput("That message is blank or too long, so it cannot be a wording. Choose another.")
+    encode_ahead(workspace, [row["text"]])
+    tags, wording = json.loads(row["tags"]), row["text_id"]
+    with editing(workspace, by) as editor:
+        target = faqs.by_id(editor.connection, NO_FAQ_ID) if key is None else editor.get(key)
+        check_serves(target, tags)
+        rivals = [faq for faq in faqs.with_wording(editor.connection, wording) if _competes(faq, target, tags)]
+        for rival in rivals:
+            if rival.id and text_id(rival.question) == wording:
+                raise Conflict(
+                    f"This message is word for word the question of the FAQ '{rival.key}', which therefore answers it. "
+                    "Reword that question first, or merge or remove that FAQ."
+                )
+        entry = editor.change(target, "correct", add=[Wording(target.id, row["text"], wording, "message")])
+        for rival in rivals:
+            struck = {"struck": sorted({*rival.struck, wording})}  # so that no import brings it back
+            removal = editor.change(rival, "correct", struck, remove=[wording], part_of=entry)
+            entry = entry or removal
+        if messages.find(editor.connection, row["id"]):  # It may have been erased meanwhile.
+            examples.save(editor.connection, [examples.of_message(row, target.id, True, examples.CORRECTION, time())])
+    workspace.examples_changed()
+    obstacle = _obstacle(workspace, row["text"], tags, key and target.key)
+    return Corrected(row["id"], key, [rival.key for rival in rivals if rival.id], obstacle)
+
+
+def _competes(faq: FaqRow, target: FaqRow, tags: Tags) -> bool:
+    """Whether this FAQ would still claim a message with these tags. One of a wider scope yields by itself."""
+    scope = comparable(faq.tags).items()
+    is_wider = faq.id != NO_FAQ_ID and scope < comparable(target.tags).items()
+    return faq.id != target.id and scope <= tags.items() and not is_wider
+
+
+def _obstacle(workspace: Workspace, text: str, tags: Tags, key: str | None) -> str | None:
+    from faqcluster.workflows.serving.replying import respond
+
+    snapshot, query = workspace.refresher.current(), workspace.intake.query(text, tags)
+    [(reply, act)] = respond(snapshot, [query], snapshot.embedder.encode([query.form]))
+    if reply.faq == key or (key is None and act):
+        return None
+    return f"{reply.faq} answers it ({reply.reason})" if reply.faq else reply.reason
