@@ -1,42 +1,19 @@
 """The pages in Chromium."""
 
 import re
-import shutil
 
 import pytest
 from axe_playwright_python.sync_playwright import Axe
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 from faqcluster import FaqBot
-from tests.support import need, write_csv
+from tests.support import write_csv
 from tests.web.serving import proxy, serving
 from tests.web.stock import propose
 from tests.web.test_pages import PAGES
 from tests.workflows.traffic import GIFT_CARDS, JOBS, MORE_GIFT_CARDS, about, send
 
-expect.set_options(timeout=60_000)
-
 MARKUP = '</textarea></title>"><b id="markup">bold</b><img src="x">{{ 7 * 7 }}'
-
-
-@pytest.fixture(scope="module")
-def browser():
-    chromium = need(shutil.which("chromium") or shutil.which("chromium-browser"), "install Chromium")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium)
-
-
-@pytest.fixture
-def page(browser):
-    """It fails the test on any console error that is left in `errors`. Name it after `site`, to close it first."""
-    with browser.new_context(viewport={"width": 1366, "height": 800}) as context:
-        page = context.new_page()
-        page.set_default_timeout(60_000)
-        page.errors = []
-        page.on("console", lambda entry: entry.type == "error" and page.errors.append(entry.text))
-        page.on("pageerror", lambda error: page.errors.append(str(error)))
-        yield page
-    assert page.errors == []
 
 
 def sign_in(page, site):
