@@ -200,10 +200,3 @@ def merged(connection: Connection) -> dict[int, int]:
     while onward := {id: into[kept] for id, kept in into.items() if kept in into and into[kept] != kept}:
         into |= onward
     return into
-
-
-def with_wording(connection: Connection, text_id: int) -> list[FaqRow]:
-    """Load the FAQs whose wordings the matcher sees and include this text. That may be the counter-examples' too."""
-    ids = connection.scalars(sa.select(wordings.c.faq_id).filter_by(text_id=text_id).order_by(wordings.c.faq_id))
-    rows = [by_id(connection, id) for id in ids.all()]
-    return [row for row in rows if not (row.removed or row.draft or row.context_only)]

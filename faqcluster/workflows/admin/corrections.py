@@ -1,6 +1,7 @@
 """Correcting a reply: the message becomes a wording of the FAQ that should have answered it."""
 
 import json
+from collections import defaultdict
 from dataclasses import dataclass
 from time import time
 
@@ -9,7 +10,7 @@ from faqcluster.records import NO_FAQ_ID, Tags
 from faqcluster.store import examples, faqs, messages
 from faqcluster.store.faqs import FaqRow, Wording
 from faqcluster.text.fingerprints import text_id
-from faqcluster.text.normalising import storable
+from faqcluster.text.normalising import bare, normalise, storable
 from faqcluster.workflows.admin.faq_editor import editing
 from faqcluster.workflows.admin.faq_rules import check_serves, encode_ahead
 from faqcluster.workflows.serving.intake import BLANK_ID, comparable
@@ -41,27 +42,38 @@ def correct(workspace: Workspace, id: str, key: str | None, by: str | None) -> C
     if row["text_id"] == BLANK_ID:
         raise InvalidInput("That message is blank or too long, so it cannot be a wording. Choose another.")
     encode_ahead(workspace, [row["text"]])
-    tags, wording = json.loads(row["tags"]), row["text_id"]
+    tags, twins = json.loads(row["tags"]), _twins(workspace, row["text"])
     with editing(workspace, by) as editor:
         target = faqs.by_id(editor.connection, NO_FAQ_ID) if key is None else editor.get(key)
         check_serves(target, tags)
-        rivals = [faq for faq in faqs.with_wording(editor.connection, wording) if _competes(faq, target, tags)]
+        holders = (faqs.by_id(editor.connection, faq_id) for faq_id in twins)
+        rivals = [faq for faq in holders if _competes(faq, target, tags)]
         for rival in rivals:
-            if rival.id and text_id(rival.question) == wording:
+            if rival.id and text_id(rival.question) in twins[rival.id]:
                 raise Conflict(
                     f"This message is word for word the question of the FAQ '{rival.key}', which therefore answers it. "
                     "Reword that question first, or merge or remove that FAQ."
                 )
-        entry = editor.change(target, "correct", add=[Wording(target.id, row["text"], wording, "message")])
+        entry = editor.change(target, "correct", add=[Wording(target.id, row["text"], row["text_id"], "message")])
         for rival in rivals:
-            struck = {"struck": sorted({*rival.struck, wording})}  # so that no import brings it back
-            removal = editor.change(rival, "correct", struck, remove=[wording], part_of=entry)
+            struck = {"struck": sorted({*rival.struck, *twins[rival.id]})}  # so that no import brings them back
+            removal = editor.change(rival, "correct", struck, remove=twins[rival.id], part_of=entry)
             entry = entry or removal
         if messages.find(editor.connection, row["id"]):  # It may have been erased meanwhile.
             examples.save(editor.connection, [examples.of_message(row, target.id, True, examples.CORRECTION, time())])
     workspace.examples_changed()
     obstacle = _obstacle(workspace, row["text"], tags, key and target.key)
     return Corrected(row["id"], key, [rival.key for rival in rivals if rival.id], obstacle)
+
+
+def _twins(workspace: Workspace, text: str) -> dict[int, set[int]]:
+    """The text ids of the wordings that equal this text but for their punctuation, by FAQ id."""
+    form, found = bare(normalise(text)), defaultdict(set)
+    with workspace.db.reading() as connection:
+        for wording in faqs.served_wordings(connection):
+            if bare(normalise(wording.text)) == form:
+                found[wording.faq_id].add(wording.text_id)
+    return found
 
 
 def _competes(faq: FaqRow, target: FaqRow, tags: Tags) -> bool:

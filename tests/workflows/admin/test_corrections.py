@@ -13,7 +13,7 @@ def row(bot, id):
 
 
 def test_another_faqs_wording_moves_for_good_and_one_undo_brings_it_back(shop):
-    id = shop.ask(FORGOT).message_id
+    id = shop.ask(f"{FORGOT}!").message_id
     corrected = shop.messages.correct(id, "hours")
     assert str(corrected) == "Learnt: hours answers this. It is no longer a wording of password."
     shop.faqs.import_files(CASES / "faqs.csv")
@@ -47,7 +47,7 @@ def test_a_correction_that_cannot_hold_says_why_and_changes_nothing(shop):
     for text, key, cause in [
         (FORGOT, "app", "only messages with the tags channel=app"),
         (FORGOT, "abroad", "is a draft"),
-        ("Where is my order?", "hours", "word for word the question of the FAQ 'track'"),
+        ("where is my order", "hours", "word for word the question of the FAQ 'track'"),
     ]:
         with pytest.raises(Conflict, match=cause):
             shop.messages.correct(shop.ask(text).message_id, key)
