@@ -14,6 +14,9 @@ Progress = Callable[[str, int, int | None], None]
 OUT_OF_SCOPE = "oos"
 """The label of a text that no FAQ answers."""
 
+SMALL_TALK_PREFIX = "smalltalk/"
+"""The start of the key of a reply to small talk. No FAQ stands behind it."""
+
 NO_FAQ_ID = 0
 """Stands in for an FAQ's id where no FAQ answers: in a label, in a choice, and as the owner of the counter-examples."""
 

@@ -14,6 +14,7 @@ from faqcluster.cli import (
     faqs,
     messages,
     operations,
+    phrases,
     proposals,
     quality,
     recluster,
@@ -32,7 +33,20 @@ app = typer.Typer(
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
 )
-for module in (demo, asking, faqs, messages, recluster, proposals, teaching, quality, serving, operations, workbench):
+for module in (
+    demo,
+    asking,
+    faqs,
+    phrases,
+    messages,
+    recluster,
+    proposals,
+    teaching,
+    quality,
+    serving,
+    operations,
+    workbench,
+):
     app.add_typer(module.app)
 
 

@@ -66,7 +66,7 @@ def newest(
 ) -> Iterator[Glimpse]:
     """Yield messages from the newest back, going on from `after`.
 
-    `equal` may give a value for one of the indexed columns: faq_id, feedback or outcome.
+    `equal` may give a value for one of the indexed columns: sender, faq_id, feedback or outcome.
     """
     c = messages.c
     sent_at = sa.type_coerce(c.sent_at, sa.Double)

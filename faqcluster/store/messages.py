@@ -13,7 +13,7 @@ import sqlalchemy as sa
 from sqlalchemy import Connection
 
 from faqcluster.errors import InvalidInput
-from faqcluster.records import NO_FAQ_ID
+from faqcluster.records import NO_FAQ_ID, SMALL_TALK_PREFIX
 from faqcluster.store.statements import chunks, insert
 from faqcluster.store.tables import faqs, messages, totals
 from faqcluster.text.fingerprints import fingerprint
@@ -66,7 +66,7 @@ class StoredMessage:
     handled: bool
     """It was no question for the FAQs: the host bot handled it, or it has an `act`."""
     act: str | None
-    """What it did instead of asking, such as greeting, choice, rejection or person."""
+    """What it did instead of asking, such as choice, rejection, person or smalltalk/greeting."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -176,7 +176,7 @@ def stream(connection: Connection, where: Filter, limit: int | None = None, offs
         c.id,
         c.text,
         c.outcome,
-        faqs.c.key,
+        sa.func.coalesce(faqs.c.key, sa.case((c.act.startswith(SMALL_TALK_PREFIX), c.act))),
         c.confidence,
         c.reason,
         c.feedback,

@@ -104,7 +104,7 @@ messages = _table(
     _required("reason", Text),
     Column("feedback", Text),  # helpful, unhelpful, chose or none
     Column("chosen_id", Integer),
-    Column("act", Text),  # what it did instead of asking, such as greeting or choice; it then counts as handled
+    Column("act", Text),  # what it did instead of asking, such as choice or smalltalk/ok; it then counts as handled
     Column("turns", Text),  # JSON: what its reply and later clicks offered, if it was part of a live conversation
     Index(None, "id", unique=True),
     Index(None, "text_id"),

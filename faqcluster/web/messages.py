@@ -30,6 +30,7 @@ class Corrected(Done):
 @api.get("/messages")
 def list_messages(
     bot: Bot,
+    sender: Annotated[str | None, Query(description="By the id that your bot gave them.")] = None,
     search: str | None = None,
     outcome: Literal["answer", "clarify", "handoff", "unanswered"] | None = None,
     faq: str | None = None,
@@ -41,7 +42,15 @@ def list_messages(
 ) -> MessagePage:
     """Newest first. Go on until `older` is null: a search can have an empty page before its end."""
     return bot.insights.messages(
-        limit, after, search=search, outcome=outcome, faq=faq, feedback=feedback, since=since, before=before
+        limit,
+        after,
+        sender=sender,
+        search=search,
+        outcome=outcome,
+        faq=faq,
+        feedback=feedback,
+        since=since,
+        before=before,
     )
 
 

@@ -15,7 +15,7 @@ from faqcluster.errors import InvalidInput
 from faqcluster.store import browsing, examples, faqs, state
 from faqcluster.store.browsing import Decided, Glimpse, Place
 from faqcluster.store.messages import CALLS_FOR_A_PERSON, UNANSWERED, Filter
-from faqcluster.text.normalising import storable
+from faqcluster.workflows.admin.messages import message_filter
 from faqcluster.workflows.workspace import Workspace
 
 if TYPE_CHECKING:
@@ -42,6 +42,7 @@ class ListedMessage:
     time: datetime
     outcome: str
     handled: bool
+    act: str | None
     faq: Named | None
     confidence: float
     reason: str
@@ -83,9 +84,10 @@ class Insights:
         return run_status(self._workspace)
 
     def messages(self, limit: int = 25, after: str | None = None, **where: Any) -> MessagePage:
-        """A page of messages, newest first. `where`: search (all its words), outcome, faq, feedback, since, before."""
+        """A page of messages, newest first. `where` has the fields of `Filter`; a search wants all its words."""
+        wanted = message_filter(self._workspace, where)
         with self._db.reading() as connection:
-            return _browse(connection, Filter(**where), after, limit)
+            return _browse(connection, wanted, after, limit)
 
     def decided(self, limit: int = 50, offset: int = 0, *, only_dismissed: bool = False) -> list[Decided]:
         """Proposals that were approved or dismissed, newest first."""
@@ -133,8 +135,9 @@ class Insights:
 def _browse(connection: Connection, where: Filter, after: str | None, limit: int) -> MessagePage:
     faq_id = faqs.get(connection, where.faq).id if where.faq else None
     unanswered = where.outcome == UNANSWERED
-    given = {"faq_id": faq_id, "feedback": where.feedback, "outcome": None if unanswered else where.outcome}
-    equal = [(name, storable(value) if isinstance(value, str) else value) for name, value in given.items() if value]
+    outcome = None if unanswered else where.outcome
+    given = {"sender": where.sender, "faq_id": faq_id, "feedback": where.feedback, "outcome": outcome}
+    equal = [(name, value) for name, value in given.items() if value]
     words = (where.search or "").casefold().split()
     only_questions = where.only_questions or unanswered
     most = _SEARCHED if words or equal[1:] or only_questions else limit
@@ -189,6 +192,7 @@ def _listed(connection: Connection, rows: list[Glimpse]) -> list[ListedMessage]:
             time=_time(row),
             outcome=row.outcome,
             handled=row.handled,
+            act=row.act,
             faq=named.get(row.faq_id),
             confidence=row.confidence,
             reason=row.reason,

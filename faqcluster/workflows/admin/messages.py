@@ -19,6 +19,14 @@ from faqcluster.workflows.workspace import Workspace
 StoredMessages = list[StoredMessage]
 
 
+def message_filter(workspace: Workspace, where: dict[str, Any]) -> Filter:
+    """A sender is named by the id that the bot or the log gave them, and found by its hash."""
+    if where.get("sender") == "":
+        raise InvalidInput("Name the sender by the id that the bot or the log gave them.")
+    hashed = where | {"sender": workspace.intake.sender(where.get("sender"))}
+    return Filter(**{name: storable(value) if isinstance(value, str) else value for name, value in hashed.items()})
+
+
 class Messages:
     """`bot.messages`."""
 
@@ -26,16 +34,10 @@ class Messages:
         self._workspace, self._db = workspace, workspace.db
 
     def stream(self, limit: int | None = None, offset: int = 0, **where: Any) -> Iterator[StoredMessage]:
-        """Oldest first or, with a limit, newest first. `where`: search, outcome, faq, feedback, since, before,
-        and sender, by the id that the bot or the log gave them.
-        """
-        if (sender := where.get("sender")) is not None:
-            if sender == "":
-                raise InvalidInput("Name the sender by the id that the bot or the log gave them.")
-            where["sender"] = self._workspace.intake.sender(sender)
-        where = {name: storable(value) if isinstance(value, str) else value for name, value in where.items()}
+        """Oldest first or, with a limit, newest first. `where` has the fields of `Filter`, such as sender."""
+        wanted = message_filter(self._workspace, where)
         with self._db.reading() as connection:
-            yield from messages.stream(connection, Filter(**where), limit, offset)
+            yield from messages.stream(connection, wanted, limit, offset)
 
     def list(self, limit: int | None = None, offset: int = 0, **where: Any) -> StoredMessages:
         return [*self.stream(limit, offset, **where)]

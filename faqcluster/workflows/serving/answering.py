@@ -22,7 +22,7 @@ from faqcluster.workflows.serving.buffer import RoutedMessage, WriteBuffer
 from faqcluster.workflows.serving.conversation import Conversation, Feedback, Step, Turn
 from faqcluster.workflows.serving.history import Exchange, History, message_id
 from faqcluster.workflows.serving.intake import IncomingMessage, Query, tags_json
-from faqcluster.workflows.serving.replying import Response, respond
+from faqcluster.workflows.serving.replying import SMALL_TALK_REASON, Response, respond
 from faqcluster.workflows.serving.snapshot import Snapshot
 from faqcluster.workflows.workspace import Workspace
 
@@ -40,6 +40,7 @@ def route_messages(snapshot: Snapshot, batch: Sequence[IncomingMessage], vectors
 
 def _row(snapshot: Snapshot, message: IncomingMessage, response: Response, now: float) -> MessageRow:
     reply, act = response
+    is_small_talk = reply.reason == SMALL_TALK_REASON
     return MessageRow(
         id=message.id,
         source=message.source,
@@ -50,9 +51,9 @@ def _row(snapshot: Snapshot, message: IncomingMessage, response: Response, now: 
         sent_at=now if message.sent_at is None else message.sent_at,
         stored_at=now,
         handled=message.handled or bool(act),
-        act=act.value if act and not message.handled else None,
+        act=None if message.handled or not act else reply.faq if is_small_talk else act.value,
         outcome=reply.outcome,
-        faq_id=snapshot.ids.get(reply.faq or ""),
+        faq_id=snapshot.ids[reply.faq] if reply.faq and not is_small_talk else None,
         confidence=reply.confidence,
         candidates=" ".join(str(snapshot.ids[candidate.faq]) for candidate in reply.candidates),
         reason=reply.reason,

@@ -13,7 +13,7 @@ from faqcluster.records import NO_FAQ_ID, Tags
 from faqcluster.results import Candidate, Reply
 from faqcluster.text.dialogue_acts import Act, after_rejection, typed_position, whole_act
 from faqcluster.text.normalising import bare, normalise
-from faqcluster.workflows.serving.replying import Response, answer, completed, hand_over, small_talk
+from faqcluster.workflows.serving.replying import SMALL_TALK_REASON, Response, answer, completed, hand_over, small_talk
 from faqcluster.workflows.serving.snapshot import Snapshot
 
 _PLAUSIBLE = 0.1
@@ -178,7 +178,7 @@ class Conversation:
         if reply.outcome == "clarify":
             turn.others = self._others(reply)
             turn.choices = [faq_id for faq_id, _ in turn.others]
-        elif reply.reason == "small talk":
+        elif reply.reason == SMALL_TALK_REASON:
             turn.aside = True
         elif reply.faq:
             turn.answered, turn.others = ids[reply.faq], self._others(reply)

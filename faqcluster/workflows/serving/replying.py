@@ -5,7 +5,7 @@ from dataclasses import replace
 from itertools import islice
 from typing import NamedTuple
 
-from faqcluster.records import Tags
+from faqcluster.records import SMALL_TALK_PREFIX, Tags
 from faqcluster.results import Candidate, FollowUp, FurtherAnswer, Reply
 from faqcluster.text.dialogue_acts import Act, after_rejection, dialogue_act, whole_act
 from faqcluster.text.splitting import separate_questions
@@ -14,7 +14,7 @@ from faqcluster.workflows.serving.intake import Query, comparable
 from faqcluster.workflows.serving.phrasebook import SMALL_TALK
 from faqcluster.workflows.serving.snapshot import Snapshot
 
-SMALL_TALK_PREFIX = "smalltalk/"
+SMALL_TALK_REASON = "small talk"
 
 _SMALL_TALK_FOR = {
     Act.GREETING: "greeting",
@@ -68,7 +68,7 @@ def small_talk(snapshot: Snapshot, name: str, tags: Tags, nearest: Sequence[Cand
     if not (text := snapshot.phrases.say(name, tags)):
         return None
     key, question = SMALL_TALK_PREFIX + name, SMALL_TALK[name].meaning
-    return Reply("answer", key, text, 1.0, list(nearest), "small talk", question=question)
+    return Reply("answer", key, text, 1.0, list(nearest), SMALL_TALK_REASON, question=question)
 
 
 def completed(snapshot: Snapshot, reply: Reply, tags: Tags, act: Act | None = None) -> Reply:
