@@ -2,7 +2,7 @@
 
 from playwright.sync_api import expect
 
-from tests.web.test_browser import browser, page, sign_in  # noqa: F401
+from tests.web.test_browser import sign_in
 
 RENEW = "Renew it"
 
@@ -35,7 +35,7 @@ def test_phrases_over_http(site):
     assert admin.put("/api/phrases/nothing", json={"text": "x"}).status_code == 400
 
 
-def test_an_admin_rewords_a_phrase_and_chats_with_the_real_buttons(site, page):  # noqa: F811
+def test_an_admin_rewords_a_phrase_and_chats_with_the_real_buttons(site, page):
     add_renewals(site.bot)
     before, last = len(site.bot.messages.list()), page.locator(".bubble").last
     sign_in(page, site)
