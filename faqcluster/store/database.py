@@ -177,10 +177,11 @@ class Database:
             yield connection
 
     @contextmanager
-    def writing(self, *, catalog: bool = True, messages: bool = False) -> Iterator[Connection]:
+    def writing(self, *, catalog: bool = True, messages: bool = False, shared: bool = False) -> Iterator[Connection]:
         """Yield a connection in one transaction, which holds the write locks that are asked for.
 
         PostgreSQL has one lock for messages and one for the catalog, which is everything else. SQLite has one for all.
+        Those who only add rows may take PostgreSQL's locks `shared`: they then exclude the others, but not each other.
         """
         with self.connection() as connection:
             if self.file:
@@ -188,7 +189,7 @@ class Database:
                 connection.connection.cursor().execute("BEGIN IMMEDIATE")  # in a third of SQLAlchemy's time
             else:
                 names = ["catalog"] * catalog + ["messages"] * messages
-                locks = ", ".join(f"pg_advisory_xact_lock({_lock_id(name)})" for name in names)
+                locks = ", ".join(f"pg_advisory_xact_lock{'_shared' * shared}({_lock_id(name)})" for name in names)
                 connection.exec_driver_sql(f"SELECT set_config('lock_timeout', '{self.timeout}s', true), {locks}")
             yield connection
 

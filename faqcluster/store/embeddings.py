@@ -21,7 +21,8 @@ def load(connection: Connection, encoder_id: int, text_ids: Iterable[int]) -> It
 
 
 def save(connection: Connection, encoder_id: int, by_text_id: Mapping[int, bytes]) -> None:
-    rows = [{"text_id": id, "encoder_id": encoder_id, "vector": vector} for id, vector in by_text_id.items()]
+    """Store the vectors that are new. All writers go in one order, so that no two deadlock."""
+    rows = [{"text_id": id, "encoder_id": encoder_id, "vector": vector} for id, vector in sorted(by_text_id.items())]
     insert(connection, vectors, rows, on_conflict="DO NOTHING")
 
 

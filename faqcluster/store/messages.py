@@ -164,7 +164,8 @@ def _total(row: MessageRow, kind: str) -> tuple[int, str, int]:
 
 
 def _count(connection: Connection, tally: Mapping[tuple[int, str, int], int]) -> None:
-    rows = [{"day": day, "kind": kind, "faq_id": faq, "count": count} for (day, kind, faq), count in tally.items()]
+    """Add to the daily totals. All writers go in one order, so that no two deadlock."""
+    rows = [{"day": day, "kind": kind, "faq_id": faq, "count": n} for (day, kind, faq), n in sorted(tally.items())]
     add_up = f"(day, kind, faq_id) DO UPDATE SET count = {totals.name}.count + excluded.count"
     insert(connection, totals, rows, on_conflict=add_up)
 

@@ -1,6 +1,7 @@
 """Many processes on one database."""
 
 import time
+from concurrent.futures import ThreadPoolExecutor
 
 from faqcluster import FaqBot
 from faqcluster.store import faqs
@@ -81,3 +82,19 @@ def test_a_change_does_not_wait_for_a_large_refit_or_its_death(bot, db, elsewher
     assert not {"refund", "hours"} & {candidate.faq for reply in replies for candidate in reply.candidates}
     importing.kill()
     until(lambda: elsewhere("ask", bot.faqs.show("k7").question, store=False).faq == "k7")
+
+
+def test_in_postgres_replies_are_stored_side_by_side_and_an_erasure_waits_for_them(postgres_url):
+    with actors.stocked(postgres_url, encoder="ngrams") as bot, ThreadPoolExecutor(8) as pool:
+        bot.warm_up()
+        with bot._workspace.db.writing(catalog=False, messages=True, shared=True):
+            assert bot.ask("Where is my order?", "jo").stored
+            forgetting = pool.submit(bot.messages.forget, "jo")
+            until(lambda: sql(postgres_url, "SELECT 1 FROM pg_locks WHERE NOT granted"))
+            assert not forgetting.done()
+        assert forgetting.result().messages == 1
+
+        redelivered = pool.map(lambda n: bot.ask("Where is my order?", f"u{n // 8}", id="m1"), range(80))
+        assert len({reply.message_id for reply in redelivered}) == 10
+        until(lambda: bot.health().status == "ok")
+        assert (len(bot.messages.list()), counted(postgres_url), bot.health().dropped) == (10, 11, 0)

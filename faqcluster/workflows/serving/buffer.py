@@ -81,7 +81,7 @@ class WriteBuffer:
         """Return the ids of those that are committed. During an outage there are none, and all are held."""
         if not self._is_down():
             try:
-                return self._save(routed, surely_new=surely_new)
+                return self._save(routed, surely_new=surely_new, shared=True)
             except Unavailable as error:
                 self._went_down(error)
         with self._lock:
@@ -127,10 +127,12 @@ class WriteBuffer:
             log.warning("Holding messages in memory until the database is back.")
         self._outage.begin()
 
-    def _save(self, routed: Sequence[RoutedMessage], *, surely_new: bool = False, held: bool = False) -> set[str]:
+    def _save(
+        self, routed: Sequence[RoutedMessage], *, surely_new: bool = False, shared: bool = False, held: bool = False
+    ) -> set[str]:
         """Commit messages and return their ids. One that is refused is dropped, so that it cannot block the others."""
         try:
-            with self._db.writing(catalog=False, messages=True) as connection:
+            with self._db.writing(catalog=False, messages=True, shared=shared) as connection:
                 if held:
                     erasure.erase_held(connection, [message.row for message in routed])
                 kept = routed if surely_new else _not_deleted(connection, routed)
@@ -139,6 +141,8 @@ class WriteBuffer:
         except Unavailable:
             raise
         except Exception as error:
+            if shared:  # another process may have stored the same message just now
+                return self._save(routed)
             if middle := len(routed) // 2:
                 return self._save(routed[:middle], held=held) | self._save(routed[middle:], held=held)
             self._drop("message", routed[0].row["id"], cause(error))
