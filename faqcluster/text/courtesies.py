@@ -1,0 +1,77 @@
+"""Telling what a support agent's reply says from its handles, greetings, apologies and sign-off.
+
+The phrases are English. In other languages, only their use on every topic gives them away.
+"""
+
+import re
+from collections.abc import Callable
+
+_LEADING_HANDLES = re.compile(r"^\s*(?:@\w+[\s,:]*)+")
+_HANDLE = re.compile(r"[ ,]{0,2}(?<![\w/.])@\w+")
+_NAME = r"(?-i:(?:M[rs]s?\.? |Dr\.? )?[A-ZÀ-Þ][\w'-]{0,20}(?: [A-ZÀ-Þ][\w'-]{0,20}){0,2})"
+_GREETING = re.compile(
+    r"(?:hi|hiya|hello|hey|dear|greetings|good (?:morning|afternoon|evening|day)|hallo|guten tag|bonjour|hola)"
+    rf"(?:(?: there| again)?(?:,? (?!yes\b|no\b|sure\b)(?:{_NAME}|customer))? ?[,!.:;\n–—-]+|(?: there| again)?\b,?)\s*",
+    re.I,
+)
+_SIGN_OFF = re.compile(
+    r"(?:(?<=[.!?\n])\s{0,9}(?:(?:(?:best|kind|kindest|warm|warmest|with) ){0,2}(?:regards|wishes)|best|all the best"
+    r"|cheers|(?:yours )?(?:sincerely|faithfully)|(?:many )?thanks|thank you|(?:viele|beste) grüße|cordialement)"
+    rf"(?:[,.!]?(?: ?\n\s{{0,9}}[^\n]{{1,40}}){{1,4}}|[,.!]? {_NAME}(?:(?:,| from| at) [^\n.!?]{{1,30}})?)?[,.!]?"
+    rf"|(?:(?<=[.!?\n])\s{{0,9}}[-–—~/*] ?|\s?\^ ?){_NAME}|\s\(?\d/\d\)|(?<=[.!?]) \d/\d)$",
+    re.I,
+)
+_SENTENCE_END = re.compile(r"(?<=[.!?])(?=\s)|(?<=[。！？])|(?=\n)")
+_COURTESY = re.compile(
+    r"\W*(?:(?:oh no|ok(?:ay)?|sure|of course|please|just|and)\W+){0,2}(?:"
+    r"(?:many )?thanks|thank you|(?:you're|you are)(?: very)? welcome|no (?:problem|worries)|(?:good|great) question"
+    r"|(?:(?:i'm|i am|we're|we are) )?(?:(?:so|very|really) )?sorry (?:to|about|for|that)|(?:(?:i|we) )?apologi[sz]e"
+    r"|(?:(?:our|my) )?apologies|(?:i )?hope (?:this|that|you)|have a (?:\w+ )(?:day|evening|weekend)"
+    r"|(?:(?:i|we)(?:'m|'re|'d| am| are| would)(?: be)? )?(?:happy|glad|here|love|like) to (?:help|assist|look)"
+    r"|(?:this is|my name is|i'm|i am) \w+ (?:from|with|at)\b|my name is|\w+ here\W*$|oh no\W*$|ok(?:ay)?\W*$"
+    r"|(?:one|a|give me (?:a|one)) (?:moment|minute|sec)|bear with|hold on|hold\W*$|hang on|wait (?:a|while)"
+    r"|(?:let me|allow me to|(?:i|we)(?:'ll|'m|'re| will| am| are)?) ?(?:just |quickly )?(?:check|look|see|find out|ask)"
+    r"(?:ing)?\b(?! (?:every|each|all))|(?:checking|looking into) (?:that|this|it|now)"
+    r"|(?:(?:can|could|would) you (?:please )?)?(?:(?:send|drop|shoot) (?:us|me) (?:a|an) (?:\w+ )?(?:message|dm|note)"
+    r"|(?:dm|pm|message) (?:us|me))|let (?:us|me) know|feel free|is there anything else|anything else|how (?:can|may) i"
+    r"|if (?:you have|you need|there's|there is) any(?:thing)? (?:else|other|further|more)"
+    r")",
+    re.I,
+)
+_CLAUSE_END = re.compile(r"(?:[,;:]| [–—-])(?: but| and)? | but ")
+_CONTENT_STARTS = re.compile(r"(?:yes|no|we|it|you|your|our|the|there|all|unfortunately|sadly)\b", re.I)
+
+
+def without_addressees(reply: str) -> str:
+    """Take off the @handles that open a reply. They are senders' ids, which are never stored in clear."""
+    return _LEADING_HANDLES.sub("", reply).strip()
+
+
+def substance(reply: str, is_canned: Callable[[str], bool]) -> str:
+    """Return what is left of a reply without its courtesies and canned sentences, which may be nothing."""
+    text = _HANDLE.sub("", without_addressees(reply)).strip()
+    if greeting := _GREETING.match(text):
+        text = text[greeting.end() :]
+    text = _SIGN_OFF.sub("", _SIGN_OFF.sub("", text))
+    kept = (_after_courtesies(sentence) for sentence in _SENTENCE_END.split(text) if not is_canned(sentence))
+    return _capitalised(re.sub(r"\n{3,}", "\n\n", "".join(kept)).strip())
+
+
+def _after_courtesies(sentence: str) -> str:
+    """Keep a sentence from its first clause with content, as in "Thanks for waiting, it costs £2"."""
+    if not _is_courtesy(sentence):
+        return sentence
+    for end in _CLAUSE_END.finditer(sentence):
+        rest = sentence[end.end() :]
+        if not _is_courtesy(rest) and (_CONTENT_STARTS.match(rest) or len(rest.split()) > 3):
+            return " " + _capitalised(rest)
+    return ""
+
+
+def _is_courtesy(clause: str) -> bool:
+    return bool(_COURTESY.match(clause[:100].replace("’", "'")))
+
+
+def _capitalised(text: str) -> str:
+    first = text.partition(" ")[0]
+    return text[0].upper() + text[1:] if first.islower() and not re.search(r"[./]\w", first) else text
