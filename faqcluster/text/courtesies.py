@@ -11,7 +11,8 @@ _HANDLE = re.compile(r"[ ,]{0,2}(?<![\w/.])@\w+")
 _NAME = r"(?-i:(?:M[rs]s?\.? |Dr\.? )?[A-ZÀ-Þ][\w'-]{0,20}(?: [A-ZÀ-Þ][\w'-]{0,20}){0,2})"
 _GREETING = re.compile(
     r"(?:hi|hiya|hello|hey|dear|greetings|good (?:morning|afternoon|evening|day)|hallo|guten tag|bonjour|hola)"
-    rf"(?:(?: there| again)?(?:,? (?!yes\b|no\b|sure\b)(?:{_NAME}|customer))? ?[,!.:;\n–—-]+|(?: there| again)?\b,?)\s*",
+    rf"(?:(?: there| again)?(?:,? (?!yes\b|no\b|sure\b)(?:{_NAME}|customer))? ?[,!.:;\n–—-]+"
+    r"|(?: there| again)?\b,?)\s*",
     re.I,
 )
 _SIGN_OFF = re.compile(
@@ -30,8 +31,8 @@ _COURTESY = re.compile(
     r"|(?:(?:i|we)(?:'m|'re|'d| am| are| would)(?: be)? )?(?:happy|glad|here|love|like) to (?:help|assist|look)"
     r"|(?:this is|my name is|i'm|i am) \w+ (?:from|with|at)\b|my name is|\w+ here\W*$|oh no\W*$|ok(?:ay)?\W*$"
     r"|(?:one|a|give me (?:a|one)) (?:moment|minute|sec)|bear with|hold on|hold\W*$|hang on|wait (?:a|while)"
-    r"|(?:let me|allow me to|(?:i|we)(?:'ll|'m|'re| will| am| are)?) ?(?:just |quickly )?(?:check|look|see|find out|ask)"
-    r"(?:ing)?\b(?! (?:every|each|all))|(?:checking|looking into) (?:that|this|it|now)"
+    r"|(?:let me|allow me to|(?:i|we)(?:'ll|'m|'re| will| am| are)?) ?(?:just |quickly )?(?:check|look|see"
+    r"|find out|ask)(?:ing)?\b(?! (?:every|each|all))|(?:checking|looking into) (?:that|this|it|now)"
     r"|(?:(?:can|could|would) you (?:please )?)?(?:(?:send|drop|shoot) (?:us|me) (?:a|an) (?:\w+ )?(?:message|dm|note)"
     r"|(?:dm|pm|message) (?:us|me))|let (?:us|me) know|feel free|is there anything else|anything else|how (?:can|may) i"
     r"|if (?:you have|you need|there's|there is) any(?:thing)? (?:else|other|further|more)"

@@ -7,6 +7,8 @@ import unicodedata
 _UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
 _INVISIBLE = re.compile("[\xad\u200b\u200e\u200f\u2060\ufeff]")
+_NEUTRAL_PLACEHOLDER = re.compile(r"\[(?:digits|secret)\]")
+"""What redaction leaves where it does not know, or need not say, what a value was. Matching ignores these."""
 _UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff"  # Thai to Khmer, kana, Han
 _MARKS = "\u0300-\u036f\u0591-\u05c7\u064b-\u065f\u0900-\u0963\u0966-\u0dff"  # vowel signs, which \w leaves out
 _LETTER = rf"(?:[^\W_{_UNSPACED}]|[{_MARKS}])"
@@ -32,7 +34,8 @@ def normalise(text: str) -> str:
     """Return the form that is encoded and matched. Texts with the same form are one distinct text."""
     if not text.isascii():
         text = _INVISIBLE.sub("", unicodedata.normalize("NFKC", text)).replace("’", "'").replace("\ufffd", " ")
-    return " ".join(text.lower().split())
+    text = text.lower()
+    return " ".join((_NEUTRAL_PLACEHOLDER.sub(" ", text) if "[" in text else text).split())
 
 
 def bare(form: str) -> str:

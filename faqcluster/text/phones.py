@@ -2,14 +2,20 @@
 
 import re
 from collections.abc import Iterator
+from typing import Literal
+
+Context = Literal["phone", "reference", "doubtful", "code", "after a code", "plain"]
+"""What stands before a number: a word for a phone, a clear or a doubtful word for a reference, or a code."""
 
 _GAP = r"(?: ?[-/] ?|\.| {1,2}|[ -]?\(|\)[ .-]?)"
 _RUN = re.compile(rf"(?:\(?\+ ?|\()?\d++(?:{_GAP}\d++)*+")
 _PLACE_TO_END = re.compile(r"\d(?=[ /]|$)")
-_PLACE_TO_START = re.compile(r"[\d(]")
+_PLACE_TO_START = re.compile(r"(?<=[ /])\d|\(")
 _DIGITS = re.compile(r"\d+")
 _LONGEST = 32
 """Characters in a phone number, with its gaps."""
+_MOST_CHECKS = 100
+"""Checking a number is slow, so a message's further numbers are hidden unchecked."""
 
 _PHONE_WORDS = (
     r"(?:tele|cell)?phone|tel|mob(?:ile?)?|cell|landline|fax|whats ?app|sms|call(?:ing|back)?|dial|(?:text|ring|reach"
@@ -17,24 +23,26 @@ _PHONE_WORDS = (
     r"e?|telefoon|(?:telefon|handy|ruf|telefoon|meine )nummer|телефон"
 )
 _REFERENCE_WORDS = (
-    r"orders?|invoice|tracking|parcel|package|shipment|ticket|case|ref|reference|booking|confirmation|transaction"
-    r"|receipt|serial|sku|isbn|item|part|product|model|code|error|id|policy|bestell\w*|rechnung\w*|commande"
-    r"|pedido|ordine"
+    r"orders?|invoice|tracking|parcel|package|shipment|ticket|ref|reference|booking|confirmation|transaction|receipt"
+    r"|serial|sku|isbn|item|product|model|error|bestell\w*|rechnung\w*|commande|pedido|ordine"
 )
+_VAGUE_WORDS = r"case|part|code|id|policy|account"
 _FILLERS = r"number|num|no|nr|nummer|is|was|it's|ist|est|es|me|us|back|on|at|to|from|under|file|changed|now|please"
 
 
 def _label(words: str, unspaced: str) -> re.Pattern[str]:
-    """Matches where a text ends by saying what comes next, as in "order no. " or "call me on "."""
+    """Match where a text ends by saying what comes next, as in "order no. " or "call me on "."""
     return re.compile(rf"(?:(?<![\[\w])(?:{words})(?:[ .]+(?:{_FILLERS})){{0,4}}|{unspaced})[\s.:#=-]*$", re.I)
 
 
 _PHONE_LABEL = _label(_PHONE_WORDS, "(?:电话|電話|手机|携帯)(?:号码?|番号)?[是は]?")
-_REFERENCE_LABEL = _label(_REFERENCE_WORDS, "(?:订单|单|注文)(?:号码?|番号)?[是は]?")
-_ANY_REFERENCE = re.compile(rf"\b(?:{_REFERENCE_WORDS}|account)\b", re.I)
+_REFERENCE_LABEL = _label(f"(?P<reference>{_REFERENCE_WORDS})|{_VAGUE_WORDS}", "(?:订单|单|注文)(?:号码?|番号)?[是は]?")
+_SAYS_NUMBER = re.compile(r"\w (?:number|num|no|nr|id)\b|nummer|sku|isbn|[单注]", re.I)
+_BARE_FIGURE = re.compile(r"(?<!\. )[1-9]\d{4,}+(?![.-]\d| \d{5}\b)")
 _ANY_PHONE = re.compile(rf"(?<![\[\w])(?:{_PHONE_WORDS})\b", re.I)
 _CODE_BEFORE = re.compile(r"(?:[a-zA-Z0-9][-/]?|[_#$€£¥₹]|\d[,:])$")
-_CODE_AFTER = re.compile(r"(?!x\d|ext)-?[a-zA-Z_]|:\d| ?[€£%]|,\d\d?(?!\d)")
+_UNIT = r"[€£%]|(?:[mck]m|kg|ml|px|rpm|inch|mah)\b"
+_CODE_AFTER = re.compile(rf"(?!x\d|ext)-?[a-zA-Z_]|:\d| ?(?:{_UNIT})|,\d\d?(?!\d)")
 _OTHER_FIGURE = re.compile(
     r"(?:(?:19|20)\d\d([-./])\d\d?\1\d\d?|\d\d?([-./])\d\d?\2(?:19|20)?\d\d)(?![-./]?\d)"  # a date
     r"|\+?\d+\.\d\d?$|\d{1,3}(?:\.\d{3})+$"  # an amount
@@ -45,29 +53,44 @@ _REGIONS_WITH_ZERO = ("DE", "GB", "FR", "IN", "AU", "JP", "NL", "IT", "TR")
 _REGIONS_WITHOUT_ZERO = ("US", "IN", "CN", "BR", "RU", "ES", "IT")
 
 
-def find_phones(text: str) -> Iterator[tuple[int, int]]:
-    """Where each starts and ends, in a text whose digits, dashes and spaces are ASCII."""
-    about_orders = bool(_ANY_REFERENCE.search(text)) and not _ANY_PHONE.search(text)
+def find_phones(text: str) -> Iterator[tuple[int, int, str]]:
+    """Yield each one's start, end and placeholder, in a text whose digits, dashes and spaces are ASCII.
+
+    The placeholder is "phone", or "digits" for a number that could be a phone's or a reference.
+    """
+    checks = 0
     for run in _RUN.finditer(text):
         start, limit = run.span()
-        if limit - start < 7:
-            continue
-        before = max(0, start - 50), start
-        labelled = bool(_PHONE_LABEL.search(text, *before))
-        if (
-            "+" not in run[0]
-            and not labelled
-            and (_REFERENCE_LABEL.search(text, *before) or _CODE_BEFORE.search(text, *before))
-        ):
-            continue
-        while end := _end_of_phone(text, start, limit, labelled, about_orders):
-            yield start, end
-            following = _PLACE_TO_START.search(text, end, limit)
-            start, labelled = following.start() if following else limit, False
+        context = _context(text, start, limit) if limit - start >= 7 else "plain"
+        while limit - start >= 7:
+            if (checks := checks + 1) > _MOST_CHECKS:
+                yield start, limit, "digits"
+                break
+            if found := _phone_at(text, start, limit, context):
+                yield start, *found
+            # A phone number can follow another figure in the same run, as in "NY 10001 212-555-0143".
+            following = _PLACE_TO_START.search(text, found[0] if found else start + 1, limit)
+            start = following.start() if following else limit
+            context = "after a code" if context in ("code", "after a code") else "plain"
 
 
-def _end_of_phone(text: str, start: int, limit: int, labelled: bool, about_orders: bool) -> int | None:
-    """Where the phone number at `start` ends. Other figures may follow it in the same run, up to `limit`."""
+def _context(text: str, start: int, limit: int) -> Context:
+    before = max(0, start - 50), start
+    if _PHONE_LABEL.search(text, *before) or "+" in text[start:limit]:
+        return "phone"
+    if _CODE_BEFORE.search(text, *before):
+        return "code"
+    if label := _REFERENCE_LABEL.search(text, *before):
+        # "order 4155552671" is plain enough. "my order: 020 7946 0958" and "in case 4155552671" are not.
+        is_clear = _SAYS_NUMBER.search(label[0]) or (label["reference"] and _BARE_FIGURE.match(text, start))
+        return "reference" if is_clear else "doubtful"
+    return "plain"
+
+
+def _phone_at(text: str, start: int, limit: int, context: Context) -> tuple[int, str] | None:
+    """Return the end and the placeholder of a phone number at `start`. Other figures may follow it, up to `limit`."""
+    if context in ("reference", "code"):
+        return None
     places = [place.end() for place in _PLACE_TO_END.finditer(text, start, min(limit, start + _LONGEST + 2))]
     numbers = {
         end: text[start:end]
@@ -79,19 +102,20 @@ def _end_of_phone(text: str, start: int, limit: int, labelled: bool, about_order
     }
     for end, number in numbers.items():
         if _is_well_formed(number):
-            return end
+            return end, "digits" if context == "doubtful" else "phone"
     for end, number in numbers.items():
-        if (labelled or "+" in number) and _could_be_phone(number):
-            return end
-    whole = numbers.get(limit)
-    # Bare digits could be anything, so a message about orders and not phones keeps them.
-    if whole and not (whole.isdigit() and about_orders and whole[0] != "0") and _is_loosely_written(whole):
-        return limit
+        if context == "phone" and _could_be_phone(number):
+            return end, "phone"
+    for end, number in numbers.items():
+        if number.isdigit() and _is_bare_phone(number):
+            return end, "phone" if _ANY_PHONE.search(text, max(0, start - 200), end + 200) else "digits"
+        if end == limit and context != "after a code" and _is_loosely_grouped(number):
+            return end, "digits" if context == "doubtful" else "phone"
     return None
 
 
 def _is_well_formed(number: str) -> bool:
-    """Valid with its country code, or grouped just as its country does."""
+    """Whether it is valid with its country code, or grouped just as its country does."""
     groups = _DIGITS.findall(number)
     if "+" in number or (number.startswith("00") and len(groups) > 1):
         return bool(_parse("+" + number.lstrip("(+ 0"), None))
@@ -108,13 +132,18 @@ def _could_be_phone(number: str) -> bool:
     return (9 if "+" in number else 7) <= len(digits) <= 15 and len(digits) > len(number) / 2
 
 
-def _is_loosely_written(number: str) -> bool:
-    """A mobile number with no gaps, or a number with its leading zero in any groups."""
-    if number.isdigit():
-        if number.startswith("00"):
-            return len(number) > 12 and bool(_parse(f"+{number[2:]}", None))
-        return len(number) >= 10 and any(mobile for _, mobile in _national_readings(number))
-    return number.lstrip("(").startswith("0") and any(_national_readings(number))
+def _is_bare_phone(digits: str) -> bool:
+    """Whether digits with no gaps are a mobile's number, or any phone's with its leading zero."""
+    if len(digits) > 10 and (international := _parse("+" + digits.removeprefix("00"), None)):
+        _, mobile = international
+        if mobile or digits.startswith("00"):
+            return True
+    return len(digits) >= 10 and any(mobile or digits[0] == "0" for _, mobile in _national_readings(digits))
+
+
+def _is_loosely_grouped(number: str) -> bool:
+    """Whether it is a valid number with its leading zero, in any groups."""
+    return not number.isdigit() and number.lstrip("(").startswith("0") and any(_national_readings(number))
 
 
 def _national_readings(number: str) -> Iterator[tuple[str, bool]]:
@@ -125,7 +154,7 @@ def _national_readings(number: str) -> Iterator[tuple[str, bool]]:
 
 
 def _parse(number: str, region: str | None) -> tuple[str, bool] | None:
-    """If the number is valid there: how it is usually written, and whether it may be a mobile's."""
+    """For a number that is valid there, return how it is usually written, and whether it may be a mobile's."""
     import phonenumbers
     from phonenumbers import PhoneNumberFormat, PhoneNumberType
 

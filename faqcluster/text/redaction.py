@@ -6,29 +6,36 @@ that check a candidate are imported when there is one: most messages have none.
 
 import re
 import unicodedata
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cache
 
 from faqcluster.errors import InvalidInput
+from faqcluster.text.passwords import ANNOUNCEMENT, find_secrets
 from faqcluster.text.phones import find_phones
 
-PLACEHOLDER = re.compile(r"\[(?:email|phone|card|iban|redacted)\]")
+PLACEHOLDER = re.compile(r"\[(?:email|phone|card|iban|digits|secret|redacted)\]")
 
-Span = tuple[int, int]
+Found = tuple[int, int, str]
+"""Where a detail starts and ends, and the name of its placeholder."""
 
-_SUSPECT = re.compile(r"[@＠﹫]|\d(?:\D{0,4}\d){6}")
+_SUSPECT = re.compile(r"[@＠﹫%]|\d(?:\D{0,4}\d){6}|[(\[](?:at|AT)[)\]]|\[card")
+_URL_ESCAPE = re.compile(r"%(?:25)?(40|2[068-9BDEF]|3D|5F)", re.I)
+"""The signs that a URL escapes in an address, a phone number or a query."""
+_AT = re.compile(r"@| ?[(\[](?:at|AT)[)\]] ?")
 
 # Chinese and Japanese put no space around an address, so each half of one is either all in such a script or not at all.
 _LETTERS = "a-zA-Z\xc0-\u052f"
 _EMAIL = re.compile(
-    rf"(?:[{_LETTERS}0-9_][{_LETTERS}0-9_.%+'=-]{{0,63}}+|[^\W{_LETTERS}0-9_]{{1,64}}+)@"
+    rf"(?:[{_LETTERS}0-9_][{_LETTERS}0-9_.%+'=-]{{0,63}}+|[^\W{_LETTERS}0-9_]{{1,64}}+)(?:{_AT.pattern})"
     rf"(?:(?:[{_LETTERS}0-9-]{{1,63}}+\.){{1,8}}[{_LETTERS}]{{2,24}}|(?:[\w-]{{1,63}}+\.){{1,8}}[^\W\d_]{{2,24}})"
 )
-_IBAN = re.compile(r"(?<![a-z0-9])(?=([a-z]{2}[ -]?\d\d(?:[\s.-]{0,2}[a-z0-9]){11,30}))", re.I | re.A)
-_CARD = re.compile(r"(?<![a-z0-9])(?<!\d[-.])(?=([2-6]\d{3}(?:[\s./-]{0,3}\d){10,15}))", re.I | re.A)
+_IBAN = re.compile(r"(?=([a-z]{2}[ -]?\d\d(?:[\s.-]{0,2}[a-z0-9]){11,30}))", re.I | re.A)
+_CARD = re.compile(r"(?<!\d)(?=([2-6]\d{3}(?:[\s./_-]{0,3}\d){10,15}))", re.A)
 # Visa, Mastercard and Mir, Amex, Diners and JCB, then Discover, UnionPay and Maestro. Thirteen digits make a barcode.
 _ISSUED = re.compile(r"4\d{15}(\d{3})?|(5[0-8]|2[2-7])\d{14}|3[47]\d{13}|3[05689]\d{12}(\d\d)?|6\d{15,18}")
 _INSIDE_USPS_NUMBER = re.compile(r"(?<!\d)9[1-5]\d\d (?:\d{4} ){0,4}$")
-_GROUP = re.compile(r"[a-zA-Z0-9]+")
+_SOCIAL_SECURITY = re.compile(r"(?<![\d+])(?<!\w-)\d{3}([ -])\d\d\1\d{4}(?!-?\d)")
+_DIGITS = re.compile(r"[0-9]+")
 
 
 class Redactor:
@@ -45,14 +52,14 @@ class Redactor:
         return text
 
     def _redact(self, text: str) -> str:
-        if _SUSPECT.search(text):
+        if _SUSPECT.search(text) or ANNOUNCEMENT.search(text):
             plain, places = _plain(text)
-            for name, find in _DETAILS:
-                if spans := [(places[start], places[end - 1] + 1) for start, end in find(plain)]:
-                    text = _replace(text, spans, name)
+            for find in _FINDERS:
+                if found := [(places[start], places[end], name) for start, end, name in find(plain)]:
+                    text = _replace(text, found)
                     plain, places = _plain(text)
         for pattern in self._patterns:
-            text = _replace(text, _find_outside_placeholders(pattern, text), "redacted")
+            text = _replace(text, _find_outside_placeholders(pattern, text))
         return text
 
 
@@ -64,11 +71,17 @@ def _compile(pattern: str) -> re.Pattern[str]:
 
 
 def _plain(text: str) -> tuple[str, Sequence[int]]:
-    """The text with ASCII digits, dashes and spaces and nothing invisible, and where each character came from."""
-    if text.isascii():
-        return text, range(len(text))
-    plain = {character: _plain_character(character) for character in set(text)}
-    return "".join(map(plain.__getitem__, text)), [place for place, character in enumerate(text) if plain[character]]
+    """Return the text with ASCII digits, dashes and spaces, and without URL escapes or invisible characters.
+
+    The second value gives the place in `text` of each of its characters, and of its end.
+    """
+    if text.isascii() and "%" not in text:
+        return text, range(len(text) + 1)
+    plain_of = {character: _plain_character(character) for character in set(text)}
+    plain = [plain_of[character] for character in text]
+    for escape in _URL_ESCAPE.finditer(text):
+        plain[escape.start() : escape.end()] = [chr(int(escape[1], 16)), *[""] * (len(escape[0]) - 1)]
+    return "".join(plain), [*(place for place, character in enumerate(plain) if character), len(text)]
 
 
 def _plain_character(character: str) -> str:
@@ -83,66 +96,77 @@ def _plain_character(character: str) -> str:
     return narrow if len(narrow) == 1 else character
 
 
-def _replace(text: str, spans: Iterable[Span], name: str) -> str:
-    """Spans come in order of their start. One that overlaps the last joins it."""
+def _replace(text: str, found: Iterable[Found]) -> str:
+    """Details come in order of their start. One that overlaps the last joins it."""
     pieces, done = [], 0
-    for start, end in spans:
+    for start, end, name in found:
         if start >= done:
             pieces += [text[done:start], f"[{name}]"]
         done = max(done, end)
     return "".join([*pieces, text[done:]])
 
 
-def _find_outside_placeholders(pattern: re.Pattern[str], text: str) -> Iterator[Span]:
+def _find_outside_placeholders(pattern: re.Pattern[str], text: str) -> Iterator[Found]:
     edges = [0, *(edge for match in PLACEHOLDER.finditer(text) for edge in match.span()), len(text)]
     for start, end in zip(edges[::2], edges[1::2], strict=True):
-        yield from (match.span() for match in pattern.finditer(text, start, end) if match[0])
+        yield from ((*match.span(), "redacted") for match in pattern.finditer(text, start, end) if match[0])
 
 
-def _find_emails(text: str) -> Iterator[Span]:
-    if "@" in text:
-        yield from (match.span() for match in _EMAIL.finditer(text))
+def _find_emails(text: str) -> Iterator[Found]:
+    if _AT.search(text):
+        yield from ((*match.span(), "email") for match in _EMAIL.finditer(text))
 
 
-def _find_ibans(text: str) -> Iterator[Span]:
-    return _find_grouped(text, _IBAN, _is_iban)
+def _find_ibans(text: str) -> Iterator[Found]:
+    """Words may follow without a space, so the country's length says where an IBAN ends."""
+    for candidate in _IBAN.finditer(text):
+        places = [place for place in range(*candidate.span(1)) if text[place].isalnum()]
+        if sum(map(str.isdigit, candidate[1])) < 8:
+            continue
+        from stdnum import iban
+
+        length = _iban_length(candidate[1][:2].upper())
+        number = "".join(text[place] for place in places[:length])
+        if len(number) == length > 0 and iban.is_valid(number, check_country=False):
+            yield places[0], places[length - 1] + 1, "iban"
 
 
-def _find_cards(text: str) -> Iterator[Span]:
-    for start, end in _find_grouped(text, _CARD, _is_card):
-        if not _INSIDE_USPS_NUMBER.search(text, max(0, start - 25), start):
-            yield start, end
+@cache
+def _iban_length(country: str) -> int:
+    """Return 0 for a country without IBANs. The registry writes an account's form like "8!n10!n"."""
+    from stdnum import numdb
+
+    form = numdb.get("iban").info(country)[0][1].get("bban")
+    return 4 + sum(map(int, _DIGITS.findall(form))) if form else 0
 
 
-def _find_grouped(text: str, candidates: re.Pattern[str], is_valid: Callable[[list[str]], bool]) -> Iterator[Span]:
-    """Numbers written in groups. Where one ends is known only by checking: words or an expiry date may follow."""
+def _find_cards(text: str) -> Iterator[Found]:
+    """Where a card number ends is known only by checking, since an expiry date may follow."""
     done = 0
-    for candidate in candidates.finditer(text):
+    for candidate in _CARD.finditer(text):
         start, limit = candidate.span(1)
-        groups = [group for group in _GROUP.finditer(text, start, limit + 1) if group.end() <= limit]
-        while start >= done and groups:
-            if is_valid([group[0] for group in groups]):
-                done = groups[-1].end()
-                yield start, done
+        if start < done or _INSIDE_USPS_NUMBER.search(text, max(0, start - 25), start):
+            continue
+        groups = [group for group in _DIGITS.finditer(text, start, limit + 1) if group.end() <= limit]
+        while groups and not _is_card([group[0] for group in groups]):
             groups.pop()
-
-
-def _is_iban(groups: list[str]) -> bool:
-    number = "".join(groups)
-    if len(number) < 15 or sum(map(str.isdigit, number)) < 8:
-        return False
-    from stdnum import iban
-
-    return bool(iban.is_valid(number, check_country=False))
+        if groups:
+            done = groups[-1].end()
+            yield start, done, "card"
 
 
 def _is_card(groups: list[str]) -> bool:
     number = "".join(groups)
-    if not _ISSUED.fullmatch(number) or any(len(group) < 4 for group in groups[:-1]):
+    if not _ISSUED.fullmatch(number) or any(not 4 <= len(group) <= 6 and len(group) != 8 for group in groups[:-1]):
         return False
     from stdnum import luhn
 
     return bool(luhn.is_valid(number))
 
 
-_DETAILS = [("email", _find_emails), ("iban", _find_ibans), ("card", _find_cards), ("phone", find_phones)]
+def _find_social_security_numbers(text: str) -> Iterator[Found]:
+    """Without a word that announces it, a number in that shape could be anything."""
+    yield from ((*match.span(), "digits") for match in _SOCIAL_SECURITY.finditer(text))
+
+
+_FINDERS = [_find_emails, _find_ibans, _find_cards, find_secrets, _find_social_security_numbers, find_phones]

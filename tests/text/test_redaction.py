@@ -9,7 +9,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from faqcluster.errors import InvalidInput
+from faqcluster.text.normalising import normalise
 from faqcluster.text.redaction import PLACEHOLDER, Redactor
+from tests.support import CASES, read_csv
 
 redact = Redactor()
 
@@ -21,6 +23,18 @@ DETAILS = {
         "ｕｓｅｒ＠ｅｘａｍｐｌｅ．ｏｒｇ",
         "4155552671@sms.example.org",
         "us\u200ber@example.org",
+        "some.user%40example.org",
+        "some%2Buser%2540example%2Eorg",
+        "some.user(at)example.org",
+    ],
+    "[digits]": [
+        "4155552671",
+        "07400123456",
+        "02079460958",
+        "13812345678",
+        "00442079460958",
+        "447400123456",
+        "078-05-1120",
     ],
     "[phone]": [
         "+44 20 7946 0958",
@@ -31,15 +45,12 @@ DETAILS = {
         "+1 555 123 4567",
         "+33.6.12.34.56.78",
         "0044 20 7946 0958",
-        "00442079460958",
         "(415) 555-2671",
         "415-555-2671",
         "555.123.4567",
         "1-800-555-0199",
-        "4155552671",
         "020 7946 0958",
         "0207 946 0958",
-        "07400123456",
         "0171/2345678",
         "030 12345678",
         "06 12 34 56 78",
@@ -47,7 +58,6 @@ DETAILS = {
         "(02) 9876 5432",
         "090-1234-5678",
         "98765 43210",
-        "13812345678",
         "8 (912) 345-67-89",
         "(11) 96123-4567",
         "＋４４ ２０ ７９４６ ０９５８",
@@ -81,7 +91,6 @@ SURVIVORS = [
     "order 1234567890",
     "order 4155552671",
     "my order number is 07400123456",
-    "4155552671 is the order that I mean",
     "Order no. 415-555-2671",
     "#100-2345678-1234567",
     "where is 403-1234567-1234567",
@@ -112,6 +121,27 @@ SURVIVORS = [
     "I called about 12345678",
     "@support 12345",
     "订单号是13812345678",
+    "my case number is 4155552671",
+    "order 403-3056930-9025904",
+    "the desk is 800 600 1200 cm",
+    "20% off 100%",
+    "I entered my pin 3 times and the pin error is 1251",
+    "the pin for my card fails and order is 1251",
+    "a 30 pin adapter, spin 1200",
+    "the security code takes 120 seconds",
+    "my password is wrong",
+    "My password is expired, and the old password was incorrect.",
+    "my password is being rejected",
+    "my password is too short",
+    "the password is case-sensitive?",
+    "must the password be 8 characters",
+    'it says my password is "invalid"',
+    "forgot password: how do I get a new one",
+    "password reset 2024 failed",
+    "I want my password to work",
+    "password - help!",
+    "mein Passwort ist falsch",
+    "what is my password",
 ]
 
 
@@ -139,16 +169,56 @@ def test_references_dates_and_amounts_survive(text):
         ("+1 415 555 2671 24 hours a day", "[phone] 24 hours a day"),
         ("415-555-2671x12", "[phone]x12"),
         ("+44 20 7946 0958, 12345678", "[phone], 12345678"),
-        ("4111 1111 1111 1111 12/29 123", "[card] 12/29 123"),
-        ("pin 1234 4111 1111 1111 1111", "pin 1234 [card]"),
+        ("4111 1111 1111 1111 12/29 123", "[card] 12/29 [secret]"),
+        ("pin 1234 4111 1111 1111 1111", "pin [secret] [card]"),
         ("4111 1111 1111 1111 5555 5555 5555 4444", "[card] [card]"),
         ("BE68 5390 0754 7034 from me", "[iban] from me"),
         ("a@example.org,b@example.org", "[email],[email]"),
         ("用户@例子.测试", "[email]"),
+        ("where is 4155552671", "where is [digits]"),
+        ("4155552671 is the order that I mean", "[digits] is the order that I mean"),
+        ("about my order: 020 7946 0958", "about my order: [digits]"),
+        ("about my order. 4155552671", "about my order. [digits]"),
+        ("just in case 07400123456", "just in case [digits]"),
+        ("flat 12 34 (415) 555-2671", "flat 12 34 [phone]"),
+        ("order #58213 415 555 2671", "order #58213 [phone]"),
+        ("order 58213 4155552671 12", "order 58213 [digits] 12"),
+        ("after 5 0207 946 0958", "after 5 [phone]"),
+        ("on 2024-01-15 020 7946 0958", "on 2024-01-15 [phone]"),
+        ("?tel=%2B44%2020%207946%200958&x=1", "?tel=[phone]&x=1"),
+        ("amex378282246310005ok", "amex[card]ok"),
+        ("toGB82WEST12345698765432thanks", "to[iban]thanks"),
+        ("CVC:1234", "CVC:[secret]"),
+        ("cvv737 exp 12/27", "cvv[secret] exp 12/27"),
+        ("the security code on the back of my card is 737.", "the security code on the back of my card is [secret]."),
+        ("change my PIN from 1251 to 9876", "change my PIN from [secret] to [secret]"),
+        ("my pin number is 1 2 5 1", "my pin number is [secret]"),
+        ("1251 is my pin", "[secret] is my pin"),
+        ("the verification code 482 913 fails", "the verification code [secret] fails"),
+        ("pw: sunshine", "pw: [secret]"),
+        ("my password is sunshine but it fails", "my password is [secret] but it fails"),
+        ('my password is "correct horse staple".', 'my password is "[secret]".'),
+        ("my password Hunter2! does not work", "my password [secret] does not work"),
+        ("the password for my account is tr0ub4dor, why", "the password for my account is [secret], why"),
+        ("I changed my password from abc123 to Xy_zzy", "I changed my password from [secret] to [secret]"),
+        ("I used hunter22 as my password", "I used [secret] as my password"),
+        ("mein Passwort ist Geheim123", "mein Passwort ist [secret]"),
+        ("social security number: 078 05 1120", "social security number: [secret]"),
+        ("ssn 078051120", "ssn [secret]"),
+        ("my national insurance number is QQ 12 34 56 C", "my national insurance number is [secret]"),
     ],
 )
 def test_what_stands_around_a_number_decides(text, redacted):
     assert redact(text) == redacted
+
+
+@pytest.mark.parametrize("case", read_csv(CASES / "redaction.csv"), ids=lambda case: case["text"])
+def test_hard_cases(case):
+    assert (case["part"] in redact(case["text"])) == (case["expect"] == "stays")
+
+
+def test_matching_ignores_the_neutral_placeholders():
+    assert normalise(redact("Where is 4155552671 now? My pin is 1251")) == "where is now? my pin is"
 
 
 def test_every_country_is_known_by_its_code_or_after_a_label():
@@ -164,8 +234,8 @@ def test_every_country_is_known_by_its_code_or_after_a_label():
 
 
 def test_owners_add_patterns():
-    redactor = Redactor([r"(?i)cust-\d+", r"(?<=password is )\S+"])
-    assert redactor("CUST-42 here, password is hunter2") == "[redacted] here, password is [redacted]"
+    redactor = Redactor([r"(?i)cust-\d+", r"(?<=nickname is )\S+"])
+    assert redactor("CUST-42 here, nickname is hunter2") == "[redacted] here, nickname is [redacted]"
 
 
 def test_a_pattern_touches_neither_placeholders_nor_empty_matches():
@@ -181,7 +251,7 @@ def test_a_bad_pattern_is_named():
 @given(
     st.lists(
         st.sampled_from([detail for detail, _ in EVERY_DETAIL])
-        | st.sampled_from([*SURVIVORS, " ", " ", "-", "phone ", "order ", "[phone]"])
+        | st.sampled_from([*SURVIVORS, " ", " ", "-", "phone ", "order ", "[phone]", "pin ", "password is "])
         | st.text("0123456789 +-.@(a", max_size=12)
         | st.text(max_size=3),
         max_size=6,
@@ -198,7 +268,7 @@ def test_long_runs_do_not_hide_a_detail(unit):
 
 
 def test_placeholders_are_recognised():
-    assert all(PLACEHOLDER.fullmatch(placeholder) for placeholder in [*DETAILS, "[redacted]"])
+    assert all(PLACEHOLDER.fullmatch(placeholder) for placeholder in [*DETAILS, "[secret]", "[redacted]"])
 
 
 def test_an_ordinary_message_imports_no_library():
