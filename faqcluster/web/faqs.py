@@ -320,6 +320,7 @@ def mend(
     version: Number,
     wording: Text,
     other: Text = "",
+    counter_example: Text = "",
     back: Text = "",
 ) -> Response:
     """Act on a warning about a wording, and go back to the FAQ `back` or to all the warnings."""
@@ -330,7 +331,7 @@ def mend(
         visit.bot.faqs.edit(key, remove_wordings=[wording], version=version, by=visit.admin)
         notice = f"Removed the wording from {key}."
     else:
-        visit.bot.faqs.edit_counter_examples(remove=[wording], by=visit.admin)
+        visit.bot.faqs.edit_counter_examples(remove=[counter_example], by=visit.admin)
         notice = "Removed the counter-example."
     return visit.done(notice, "edit" if back else "warnings", key=back)
 

@@ -1,26 +1,23 @@
 """Flaws in the FAQ list: what overlaps, contradicts itself, is filed wrongly, or can hardly be found."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-
-import numpy as np
 
 from faqcluster.matching import find_overlaps
 from faqcluster.records import NO_FAQ_ID
 from faqcluster.store import faqs
 from faqcluster.store.faqs import FaqRow, Wording
 from faqcluster.text.fingerprints import text_id
+from faqcluster.text.normalising import bare, normalise
 from faqcluster.text.plurals import counted
 from faqcluster.workflows.admin import faq_history
+from faqcluster.workflows.embedding import Embedder
 from faqcluster.workflows.serving.intake import comparable, tags_json
 from faqcluster.workflows.serving.snapshot import matcher_wordings
 from faqcluster.workflows.workspace import Workspace
 
 _FEW_WORDINGS = 3
-
-_Finding = tuple[str, FaqRow, FaqRow | None, Wording | None, str]
-"""A flaw's kind, its FAQ, the other FAQ, the wording, and the advice."""
 
 
 @dataclass(slots=True)
@@ -32,6 +29,7 @@ class Flaw:
     other: str | None
     wording: str | None
     advice: str
+    counter_example: str | None
     removable: bool
     """Whether `faq` can lose the wording, which it cannot if that is its question."""
     version: int
@@ -41,82 +39,95 @@ class Flaw:
 def find_flaws(workspace: Workspace) -> list[Flaw]:
     """Check the FAQs that are served. Certain flaws come first, then likely ones, and thin FAQs last."""
     with workspace.db.reading() as connection:
-        served, wordings = {faq.id: faq for faq in faqs.load_served(connection)}, faqs.served_wordings(connection)
-        versions = faq_history.versions(connection)
-    equal = [*_equal_wordings(served, wordings)]
-    findings = [*equal, *_unreachable(served), *_overlaps(workspace, served, wordings, equal), *_thin(served, wordings)]
-    return [
-        Flaw(
-            kind,
-            faq.key,
-            other.key if other else None,
-            wording.text if wording else None,
-            advice,
-            wording is not None and not _is_question(wording, faq),
-            versions[faq.id],
-        )
-        for kind, faq, other, wording, advice in findings
-    ]
+        check = _Check(faqs.load_served(connection), faqs.served_wordings(connection), faq_history.versions(connection))
+    check.equal_wordings()
+    check.unreachable()
+    check.overlaps(workspace.refresher.embedder())
+    check.thin()
+    return check.flaws
 
 
-def _is_question(wording: Wording, faq: FaqRow) -> bool:
-    return wording.text_id == text_id(faq.question)
+class _Check:
+    def __init__(self, served: Sequence[FaqRow], wordings: Sequence[Wording], versions: Mapping[int, int]) -> None:
+        self.flaws: list[Flaw] = []
+        self._served, self._versions = {faq.id: faq for faq in served}, versions
+        self._wordings = [wording for wording in wordings if wording.faq_id != NO_FAQ_ID]
+        self._counter_examples = {_plain(w.text): w.text for w in wordings if w.faq_id == NO_FAQ_ID}
+        self._pairs: set[frozenset[int]] = set()
+        self._shared: set[str] = set()
 
+    def equal_wordings(self) -> None:
+        """Find the texts that two FAQs with equal tags claim, or an FAQ and the counter-examples."""
+        scopes = {id: tags_json(comparable(faq.tags)) for id, faq in self._served.items()}
+        firsts: dict[tuple[str, str], Wording] = {}
+        for wording in self._wordings:
+            faq, text = self._served[wording.faq_id], _plain(wording.text)
+            if forbidden := self._counter_examples.get(text):
+                advice = "The bot is told both to answer this and not to."
+                self._add("conflict", faq, advice, wording=wording.text, counter_example=forbidden)
+            first = firsts.setdefault((text, scopes[faq.id]), wording)
+            if (other := self._served[first.faq_id]) is faq:
+                continue
+            self._shared.add(text)
+            advice = "Both have this wording, so the bot cannot tell them apart."
+            if text != _plain(faq.question):
+                self._add("conflict", faq, advice, other, wording.text)
+            elif text != _plain(other.question):
+                self._add("conflict", other, advice, faq, first.text)
+            else:
+                self._add_pair(other, faq, "the same")
 
-def _pair(one: FaqRow, other: FaqRow, how_alike: str) -> _Finding:
-    if one.answer and one.answer == other.answer:
-        return "duplicate", one, other, None, "They say the same. Merge them."
-    advice = f"Their questions are {how_alike}, but their answers are not. Merge them, or reword one."
-    return "conflict", one, other, None, advice
+    def unreachable(self) -> None:
+        offered = {id for faq in self._served.values() for id in faq.follow_ups}
+        for faq in self._served.values():
+            if faq.context_only and faq.id not in offered:
+                self._add("unreachable", faq, "It is only a follow-up, and no FAQ leads on to it.")
 
+    def overlaps(self, embedder: Embedder) -> None:
+        """Find by their vectors the FAQs that are alike, and the wordings that are closer to another FAQ."""
+        found = find_overlaps(matcher_wordings(embedder, self._wordings, [*self._served.values()]))
+        for one, other, _ in found.duplicates:
+            self._add_pair(self._served[one], self._served[other], "alike")
+        for row, other in found.strays:
+            text, faq = self._wordings[row].text, self._served[self._wordings[row].faq_id]
+            if _plain(text) not in self._shared:
+                fix = "Move it, or remove it." if _is_removable(text, faq) else "Reword the question, or merge them."
+                self._add("stray", faq, f"This wording is closer to the other FAQ. {fix}", self._served[other], text)
 
-def _equal_wordings(served: Mapping[int, FaqRow], wordings: Sequence[Wording]) -> Iterator[_Finding]:
-    """Find the texts that two FAQs with equal tags claim, or an FAQ and the counter-examples."""
-    forbidden = {wording.text_id for wording in wordings if wording.faq_id == NO_FAQ_ID}
-    scopes = {id: tags_json(comparable(faq.tags)) for id, faq in served.items()}
-    first_holders: dict[tuple[int, str], FaqRow] = {}
-    for wording in wordings:
-        if not (faq := served.get(wording.faq_id)):
-            continue
-        if wording.text_id in forbidden:
-            yield "conflict", faq, None, wording, "It is both to be answered and not to be answered. Remove one."
-        if (first := first_holders.setdefault((wording.text_id, scopes[faq.id]), faq)) is faq:
-            continue
-        if _is_question(wording, first) and _is_question(wording, faq):
-            yield _pair(first, faq, "the same")
+    def thin(self) -> None:
+        for id, count in Counter(wording.faq_id for wording in self._wordings).items():
+            if count < _FEW_WORDINGS:
+                self._add(
+                    "thin", self._served[id], f"It has only {counted(count, 'wording')}. Add other ways to ask it."
+                )
+
+    def _add_pair(self, one: FaqRow, other: FaqRow, how_alike: str) -> None:
+        if (pair := frozenset([one.id, other.id])) in self._pairs:
+            return
+        self._pairs.add(pair)
+        if one.answer and one.answer == other.answer:
+            self._add("duplicate", one, "They say the same. Merge them.", other)
         else:
-            holder, other = (first, faq) if _is_question(wording, faq) else (faq, first)
-            yield "conflict", holder, other, wording, "Both have this wording, so the bot has to ask back."
+            advice = f"Their questions are {how_alike}, but their answers are not. Merge them, or reword one."
+            self._add("conflict", one, advice, other)
+
+    def _add(
+        self,
+        kind: str,
+        faq: FaqRow,
+        advice: str,
+        other: FaqRow | None = None,
+        wording: str | None = None,
+        counter_example: str | None = None,
+    ) -> None:
+        removable, version = wording is not None and _is_removable(wording, faq), self._versions[faq.id]
+        other_key = other.key if other else None
+        self.flaws.append(Flaw(kind, faq.key, other_key, wording, advice, counter_example, removable, version))
 
 
-def _overlaps(
-    workspace: Workspace, served: Mapping[int, FaqRow], wordings: Sequence[Wording], known: Sequence[_Finding]
-) -> Iterator[_Finding]:
-    """Find by their vectors the FAQs that are alike, and stray wordings. What is `known` is not repeated."""
-    known_pairs = {frozenset([faq.id, other.id]) for _, faq, other, wording, _ in known if other and not wording}
-    known_texts = {wording.text_id for *_, wording, _ in known if wording}
-    known_texts |= {text_id(faq.question) for _, faq, _, wording, _ in known if not wording}
-    encoded = matcher_wordings(workspace.refresher.embedder(), wordings, [*served.values()])
-    encoded = encoded.take(np.flatnonzero(encoded.faqs != NO_FAQ_ID))
-    overlaps, stored = find_overlaps(encoded), {(wording.faq_id, wording.text_id): wording for wording in wordings}
-    for one, other, _ in overlaps.duplicates:
-        if {one, other} not in known_pairs:
-            yield _pair(served[one], served[other], "alike")
-    for row, other in overlaps.strays:
-        faq = served[encoded.faqs[row]]
-        if (wording := stored.get((faq.id, text_id(encoded.texts[row])))) and wording.text_id not in known_texts:
-            fix = "Reword the question, or merge them." if _is_question(wording, faq) else "Move it, or remove it."
-            yield "stray", faq, served[other], wording, f"This wording is closer to the other FAQ. {fix}"
+def _plain(text: str) -> str:
+    return bare(normalise(text))
 
 
-def _unreachable(served: Mapping[int, FaqRow]) -> Iterator[_Finding]:
-    offered = {id for faq in served.values() for id in faq.follow_ups}
-    for faq in served.values():
-        if faq.context_only and faq.id not in offered:
-            yield "unreachable", faq, None, None, "It is only a follow-up, and no FAQ leads on to it."
-
-
-def _thin(served: Mapping[int, FaqRow], wordings: Sequence[Wording]) -> Iterator[_Finding]:
-    for id, count in Counter(wording.faq_id for wording in wordings).items():
-        if id in served and count < _FEW_WORDINGS:
-            yield "thin", served[id], None, None, f"It has only {counted(count, 'wording')}. Add other ways to ask it."
+def _is_removable(wording: str, faq: FaqRow) -> bool:
+    return text_id(wording) != text_id(faq.question)

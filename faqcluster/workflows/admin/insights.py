@@ -5,7 +5,6 @@ from __future__ import annotations
 from contextlib import closing
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from itertools import islice
 from typing import TYPE_CHECKING, Any
 
 from sqlalchemy import Connection
@@ -19,9 +18,9 @@ from faqcluster.workflows.admin.messages import message_filter
 from faqcluster.workflows.workspace import Workspace
 
 if TYPE_CHECKING:
+    from faqcluster.workflows.admin.faq_checks import Flaw
     from faqcluster.workflows.admin.maps import Map, Tree
     from faqcluster.workflows.admin.overview import Overview, RunStatus
-    from faqcluster.workflows.admin.quality import Flaw
 
 _SEARCHED = 10_000
 """The most messages that one page of a search looks at, so that it takes the same time however many are stored."""
@@ -95,22 +94,15 @@ class Insights:
         with self._db.reading() as connection:
             return browsing.decided(connection, kinds, limit, offset)
 
-    def suggest(self, typed: str, limit: int = 20) -> list[Named]:
-        """FAQs in use whose key or question has all the typed words."""
-        words, served = typed.casefold().split(), self._workspace.refresher.current().faqs.values()
-        fitting = (faq for faq in served if all(word in f"{faq.key} {faq.question}".casefold() for word in words))
-        return [Named(faq.key, faq.question) for faq in islice(fitting, limit)]
-
     def flaws(self) -> list[Flaw]:
         """`bot.quality.check()`, kept until the FAQs change."""
-        from faqcluster.workflows.admin.quality import Quality
+        from faqcluster.workflows.admin.faq_checks import find_flaws
 
         with self._checking:
             with self._db.reading() as connection:
                 version = state.read(connection)["catalog"]
             if not self._flaws or self._flaws[0] != version:
-                self._workspace.refresher.expire()
-                self._flaws = version, Quality(self._workspace).check()
+                self._flaws = version, find_flaws(self._workspace)
             return self._flaws[1]
 
     def map(self) -> Map:

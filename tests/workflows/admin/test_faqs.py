@@ -70,6 +70,34 @@ def test_check_finds_a_duplicate_and_merge_fixes_it(shop):
     assert shop.ask("How can I get a refund?").faq == "refund"
 
 
+def test_equal_questions_and_a_counter_example_that_is_a_wording_are_conflicts(shop):
+    wordings = ["parcel status", "has it been sent", "tracking number please", "the box has not come"]
+    shop.faqs.edit("track", add_wordings=wordings)
+    shop.faqs.add("where is my ORDER", "Call us.", key="twin", wordings=["who can I phone", "what is your number"])
+    shop.faqs.add("Where is my order?", "In the van.", key="scoped", tags={"product": "oven"})
+    shop.faqs.edit("hours", add_wordings=wordings[1])
+    shop.faqs.edit_counter_examples(add=["Parcel status!"])
+    conflicts = [flaw for flaw in shop.quality.check() if flaw.kind == "conflict"]
+    assert {(frozenset([flaw.faq, flaw.other]), flaw.wording) for flaw in conflicts} >= {
+        (frozenset(["track", "twin"]), None),
+        (frozenset(["track", "hours"]), wordings[1]),
+        (frozenset(["track", None]), wordings[0]),
+    }
+    assert "scoped" not in {key for flaw in conflicts for key in (flaw.faq, flaw.other)}
+
+
+def test_search_and_pickers_take_words_in_any_order(shop):
+    shop.faqs.add("Why was I locked out?", "Reset the password.", key="locked")
+    assert [faq.key for faq in shop.faqs.list(search="PASSWORD reset?")] == ["password", "locked"]
+    assert shop.faqs.list(search="reset parcel") == []
+    for typed in "track", " where is my order ", "order where", "parcel arrive":
+        assert shop.faqs.pick(typed) == "track"
+    with pytest.raises(InvalidInput, match=r"\(refund\)"):
+        shop.faqs.pick("how do")
+    with pytest.raises(NotFound):
+        shop.faqs.pick("zebra")
+
+
 @pytest.mark.parametrize("extension", ["json", "yaml", "csv", "xlsx"])
 def test_an_export_imports_back_the_same(shop, tmp_path, extension):
     for number, text in enumerate(["=1+1", "<script>", "{name}", "NA", "null", "007", "no"]):
