@@ -32,7 +32,7 @@ def test_phrases_over_http(site):
     assert (reply["outcome"], reply["phrase"]) == ("handoff", "Moment.")
     admin.put("/api/phrases/handoff", json={"text": None, "tags": {"language": "de"}})
     assert not any(phrase["reworded"] for phrase in admin.get("/api/phrases").json())
-    assert admin.put("/api/phrases/nothing", json={"text": "x"}).status_code == 400
+    assert admin.put("/api/phrases/nothing", json={"text": "x"}).status_code == 422
 
 
 def test_an_admin_rewords_a_phrase_and_chats_with_the_real_buttons(site, page):

@@ -79,7 +79,8 @@ class Conversation:
         """The step for a message. `form` is its normalised text, and `alone` the response to it without context."""
         last = next((turn for turn in reversed(self._turns) if turn.unsaid or not turn.aside), None)
         last = last if last and not last.unsaid else None
-        if last and alone.act is not Act.TRIGGER and (step := self._react(last, form)):
+        step = self._react(last, form) if last else None
+        if step and (alone.act is not Act.TRIGGER or step.reply.faq):  # A choice's own text may have such a phrase.
             step.turn.id = id
             return step
         if not (last and last.answered and after_rejection(form) is not None):
