@@ -30,6 +30,8 @@ def copy(source: Database, target: Database, progress: Progress, *, upgrade: boo
     """
     if not (revision := schema.revision(source)):
         raise schema.missing(source)
+    if source.url == target.url:
+        raise Conflict(f"{target} is the database itself. Copy to another, empty database.")
     schema.revision(target)
     schema.prepare(target)
     counts = {}

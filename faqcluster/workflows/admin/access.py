@@ -50,7 +50,7 @@ class Access:
         """End the key with this name, and the links and sessions of the admin with this name."""
         with self._db.writing() as connection:
             if not credentials.remove(connection, name=_checked(name)):
-                raise NotFound(f"There is no key or signed-in admin named '{name}'. See: faqcluster keys list")
+                raise NotFound(f"There is no key or signed-in admin named '{name}'.", "See: faqcluster keys list")
         self._authenticator.discard(_checked(name))
 
     def login(self, name: str) -> str:
