@@ -11,23 +11,23 @@ pages = APIRouter(include_in_schema=False)
 _DAY_FIRST = {"day": True, "month": False}
 
 
-def _steps(visit: Visit, **results: Any) -> Response:
+def show_steps(visit: Visit, **results: Any) -> Response:
     done = {"has_faqs": bool(visit.bot.faqs.list(limit=1)), "has_messages": bool(visit.bot.messages.list(1))}
     return visit.show("start", **done, **results)
 
 
 @pages.get("/start")
 def start(visit: Admin) -> Response:
-    return _steps(visit)
+    return show_steps(visit)
 
 
 @pages.post("/start")
 def take_step(visit: Admin, files: Annotated[list[UploadFile] | None, File()] = None, text: Text = "") -> Response:
     """Import the first FAQs, or reply to the first question."""
     if not files:
-        return _steps(visit, text=text, reply=visit.bot.ask(text, store=False))
+        return show_steps(visit, text=text, reply=visit.bot.ask(text, store=False))
     with saved_uploads(files) as paths:
-        return _steps(visit, imported=visit.bot.faqs.import_files(paths, by=visit.admin))
+        return show_steps(visit, imported=visit.bot.faqs.import_files(paths, by=visit.admin))
 
 
 @pages.get("/logs")
