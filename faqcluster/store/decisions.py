@@ -12,7 +12,7 @@ from sqlalchemy import Connection
 from faqcluster.store.faqs import Wording
 from faqcluster.store.proposals import LARGEST_ID
 from faqcluster.store.statements import chunks, insert
-from faqcluster.store.tables import decisions, faqs, wording_changes
+from faqcluster.store.tables import decisions, faqs, proposals, wording_changes
 
 
 @dataclass(slots=True)
@@ -60,6 +60,20 @@ def latest(connection: Connection, limit: int, *, of_proposals: bool = False, **
     if of_proposals:
         query = query.where(decisions.c.proposal_id.is_not(None))
     return [Decision(*row) for row in connection.execute(query.order_by(decisions.c.id.desc()).limit(limit))]
+
+
+def of_proposal(connection: Connection, id: int) -> list[Decision]:
+    """Load the decisions on a proposal, and the merges and splits that name it as `into`, newest first."""
+    d = decisions.c
+    named = d.kind.in_(["merge", "split", "undo"]) & (d.detail["into"].as_integer() == id)
+    return _oldest_first(connection, d.proposal_id > 0, (d.proposal_id == id) | named)[::-1]
+
+
+def standing(connection: Connection, kinds: Collection[str], limit: int, offset: int = 0) -> list[Decision]:
+    """Load the decisions of these kinds on proposals, unless they were undone, newest first."""
+    query = _WITH_KEYS.join(proposals, proposals.c.id == decisions.c.proposal_id)
+    query = query.where(decisions.c.kind.in_(kinds), decisions.c.undone_at.is_(None)).order_by(decisions.c.id.desc())
+    return [Decision(*row) for row in connection.execute(query.limit(limit).offset(offset))]
 
 
 def _oldest_first(connection: Connection, *conditions: Any) -> list[Decision]:

@@ -79,7 +79,7 @@ _ROWS = sa.select(proposals, faqs.c.key).outerjoin(faqs, (faqs.c.id == proposals
 def get(connection: Connection, id: int) -> ProposalRow:
     if 0 < id <= LARGEST_ID and (row := connection.execute(_ROWS.where(proposals.c.id == id)).first()):
         return ProposalRow(*row)
-    raise NotFound(f"There is no proposal {id}. See: faqcluster proposals list")
+    raise NotFound(f"There is no proposal {id}.", hint="See: faqcluster proposals list")
 
 
 def ranked(
@@ -155,6 +155,17 @@ def load_members(connection: Connection, id: int, limit: int | None = None) -> l
     query = query.join_from(members, messages, messages.c.number == one.scalar_subquery())
     query = query.where(members.c.proposal_id == id).order_by(members.c.rank).limit(limit)
     return [Member(*row) for row in connection.execute(query)]
+
+
+def examples(connection: Connection, ids: Collection[int], count: int = 10) -> defaultdict[int, list[str]]:
+    """Return the texts of each proposal's first members."""
+    text = sa.select(messages.c.text).where(messages.c.text_id == members.c.text_id).limit(1).scalar_subquery()
+    query = sa.select(members.c.proposal_id, text).where(members.c.rank < count).order_by(members.c.rank)
+    found = defaultdict(list)
+    for chunk in chunks(ids):
+        for proposal_id, example in connection.execute(query.where(members.c.proposal_id.in_(chunk))):
+            found[proposal_id] += [example] if example else []
+    return found
 
 
 def load_messages(connection: Connection, proposal: ProposalRow) -> list[tuple[str, str]]:

@@ -19,6 +19,7 @@ from pydantic import AfterValidator, BaseModel, ConfigDict
 from faqcluster.bot import FaqBot
 from faqcluster.errors import InvalidInput
 from faqcluster.formats.cells import read_tags
+from faqcluster.records import Tags
 from faqcluster.web.rendering import address, is_from_script, render
 
 _NOTICE_COOKIE = "faqcluster_notice"
@@ -37,6 +38,15 @@ Bot = Annotated[FaqBot, Depends(_bot)]
 By = Annotated[str, Depends(_name)]
 Limit = Annotated[int | None, Query(ge=1, le=1_000_000)]
 Offset = Annotated[int, Query(ge=0, le=1_000_000)]
+
+
+def tag_filter(tag: Annotated[list[str] | None, Query(description="NAME=VALUE; may be repeated.")] = None) -> Tags:
+    if any("=" not in each for each in tag or ()):
+        raise InvalidInput("Write a tag as NAME=VALUE.")
+    return dict(each.split("=", 1) for each in tag or ())
+
+
+TagFilter = Annotated[Tags, Depends(tag_filter)]
 
 
 class Exact(BaseModel):
@@ -75,8 +85,8 @@ class Visit:
             set_cookie(self.request, response, _NOTICE_COOKIE, "", timedelta(0))
         return response
 
-    def done(self, notice: str, path: str = "", /, undo: int | None = None, **query: Any) -> Response:
-        """Go on to a page, which says what was done. With `undo`, it offers to take back that proposal's decision."""
+    def done(self, notice: str, path: str = "", /, undo: dict[str, int] | None = None, **query: Any) -> Response:
+        """Go on to a page, which says what was done. `undo` has the id and version of a proposal just decided."""
         target = address(self.request, path, **query)
         if is_from_script(self.request):
             response: Response = JSONResponse({"location": target, "notice": notice})
@@ -93,7 +103,7 @@ class Visit:
             text, undo = json.loads(urlsafe_b64decode(self.request.cookies.get(_NOTICE_COOKIE, "")))
         except (ValueError, TypeError):
             return None
-        return {"text": text, "undo": undo}
+        return {"text": text, "undo": undo if isinstance(undo, dict) else None}
 
 
 async def _checked_visit(request: Request) -> Visit:

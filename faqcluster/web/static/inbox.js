@@ -1,10 +1,10 @@
-// The inbox: the live preview, and a question that follows the ticks.
+// The inbox: the live preview, a question that follows the ticks, and the search for proposals to merge.
 
 import { KEYS_OFF, banner, fill, parsed, request, saveDraft } from "./pages.js";
 
 const form = document.getElementById("decision");
 const preview = document.getElementById("preview");
-const { question, mode } = form.elements;
+const { question, mode, search } = form.elements;
 let timer;
 let latest = 0;
 
@@ -19,21 +19,40 @@ async function showPreview() {
   if (mine === latest) preview.ariaBusy = null;
 }
 
-/** A stray's words must not stay on as the public question. */
-function followTicks(unticked) {
+const plain = (text) => text.normalize("NFKC").toLowerCase().replace(/[^\p{L}\p{N}]/gu, "");
+const textOf = (tick) => tick.nextElementSibling.textContent;
+
+/** A stray's words must not stay on as the public question, however they are spelt there. */
+function followTicks() {
   const first = form.querySelector("[name=only]:checked");
-  if (first && question.value === unticked.nextElementSibling.textContent) {
-    question.value = first.nextElementSibling.textContent;
-  }
+  const strays = [...form.querySelectorAll("[name=only]:not(:checked)")];
+  if (first && strays.some((tick) => plain(textOf(tick)) === plain(question.value))) question.value = textOf(first);
+}
+
+/** Those that are ticked stay in the list, so that several searches can add up to one merge. */
+async function searchProposals() {
+  const [list, words] = [document.getElementById("alike"), search.value];
+  const page = await parsed(await request(form.dataset.alike, { method: "POST", body: new FormData(form) }));
+  if (words !== search.value) return;
+  const ticked = [...list.querySelectorAll("li:has(:checked)")];
+  const ids = ticked.map((item) => item.querySelector("input").value);
+  const found = [...page.getElementById("alike").children];
+  list.replaceChildren(...ticked, ...found.filter((item) => !ids.includes(item.querySelector("input")?.value)));
 }
 
 form.addEventListener("input", ({ target }) => {
-  if (target.name === "only" && !target.checked) followTicks(target);
-  if (["answer", "key", "others"].includes(target.name) || mode.value === "merge") return;
-  preview.ariaBusy = "true";
+  if (target.name === "only") followTicks();
+  if (["answer", "key", "others"].includes(target.name)) return;
   clearTimeout(timer);
-  timer = setTimeout(showPreview, 300);
+  if (target === search) {
+    timer = setTimeout(searchProposals, 200);
+  } else if (mode.value !== "merge") {
+    preview.ariaBusy = "true";
+    timer = setTimeout(showPreview, 300);
+  }
 });
+
+search.addEventListener("keydown", (event) => event.key === "Enter" && !event.ctrlKey && !event.metaKey && event.preventDefault());
 
 // The draft is kept, so that it comes back with an undo.
 form.addEventListener("sent", (event) => {
@@ -51,6 +70,8 @@ for (const box of form.querySelectorAll("textarea")) {
 
 // A draft may still say "merge", but what follows a merge is the answer.
 if (mode.value === "merge") form.querySelector("[name=mode][checked]").checked = true;
+search.value = "";
+form.querySelectorAll("[name=others]").forEach((tick) => (tick.checked = false));
 
 const useKeys = document.getElementById("use-keys");
 useKeys.checked = !localStorage.getItem(KEYS_OFF);

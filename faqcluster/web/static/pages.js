@@ -155,14 +155,11 @@ function forgetOldDrafts() {
   }
 }
 
-// Slow parts come after the page. One that still asks to be loaded is loaded again.
+// Slow parts come after the page.
 
 async function load(part) {
   try {
-    for (let { dataset } = part; dataset.load; ) {
-      await new Promise((resolve) => setTimeout(resolve, dataset.wait ?? 0));
-      ({ dataset } = fill(part.id, await parsed(await request(dataset.load))));
-    }
+    fill(part.id, await parsed(await request(part.dataset.load)));
   } catch (error) {
     part.replaceChildren(banner(error.message, "bad"));
   }

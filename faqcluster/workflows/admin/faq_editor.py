@@ -138,16 +138,19 @@ class Editor:
         self.change(kept, "merge", fields, add=copies, part_of=removal, duplicate=duplicate.id)
         self.rematch.add(kept.id)
 
-    def undo(self, id: int) -> None:
-        """Put back what an entry and its parts changed. That is recorded in turn, so it can be undone too."""
+    def undo(self, id: int, *, keep_faq: bool = False, **detail: Any) -> None:
+        """Put back what an entry and its parts changed. That is recorded in turn, so it can be undone too.
+
+        With `keep_faq`, an FAQ that the entry created only loses the wordings that it was created with.
+        """
         parts = decisions.with_parts(self.connection, id)
         if undone_at := parts[0].undone_at:
             raise Conflict(f"That change was already undone at {undone_at:%Y-%m-%d %H:%M} UTC.")
         start = len(self.recorded)
         for entry in reversed(parts):
-            for faq, fields, add, remove in self._reversal(entry):
+            for faq, fields, add, remove in self._reversal(entry, keep_faq):
                 first = self.recorded[start] if self.recorded[start:] else None
-                self.change(faq, "undo", fields, add=add, remove=remove, part_of=first, undoes=entry.id)
+                self.change(faq, "undo", fields, add=add, remove=remove, part_of=first, undoes=entry.id, **detail)
             decisions.mark_undone(self.connection, entry.id)
             for redone in decisions.by_ids(self.connection, [entry.detail.get("undoes", 0)]):
                 if not redone.proposal_id:  # that proposal stays open
@@ -156,7 +159,9 @@ class Editor:
     def wordings(self, faq: FaqRow) -> list[Wording]:
         return faqs.wordings_by_faq(self.connection, [faq.id])[faq.id]
 
-    def _reversal(self, entry: Decision) -> Iterator[tuple[FaqRow, dict[str, Any], list[Wording], set[int]]]:
+    def _reversal(
+        self, entry: Decision, keep_faq: bool
+    ) -> Iterator[tuple[FaqRow, dict[str, Any], list[Wording], set[int]]]:
         """Yield each FAQ that undoing an entry changes, with its fields, and the wordings to add and to remove."""
         faq = faqs.by_id(self.connection, entry.faq_id or 0)
         removed, added = decisions.wordings_of(self.connection, [entry.id])[entry.id]
@@ -170,7 +175,7 @@ class Editor:
         while heir.merged_into:
             heir = faqs.by_id(self.connection, heir.merged_into)
             yield heir, {}, [], added_to(heir)
-        if faq_history.is_creation(entry):
+        if faq_history.is_creation(entry) and not keep_faq:
             yield faq, {"removed": "undo", "merged_into": None}, [], set()
             return
         fields = {name: value for name, value in entry.detail.get("before", {}).items() if value != ERASED}

@@ -1,36 +1,44 @@
 """An admin's decisions on proposals. Each is one transaction, with a record of who and when."""
 
-from collections.abc import Collection, Sequence
-from dataclasses import asdict, dataclass
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from sqlalchemy import Connection
 
 from faqcluster.errors import Conflict, InvalidInput, NotFound
-from faqcluster.records import Tags, listed
+from faqcluster.records import Tags
 from faqcluster.store import decisions, faqs, messages, proposals
 from faqcluster.store.decisions import Decision
 from faqcluster.store.faqs import FaqRow, Wording
 from faqcluster.store.proposals import Member, ProposalRow
 from faqcluster.text.fingerprints import text_id
-from faqcluster.text.normalising import storable
-from faqcluster.workflows.admin.faq_rules import admin_wordings, announce, checked_fields, create_faq, encode_ahead
+from faqcluster.text.normalising import bare, normalise, storable
+from faqcluster.workflows.admin import proposal_history
+from faqcluster.workflows.admin.faq_editor import editing
+from faqcluster.workflows.admin.faq_history import ERASED
+from faqcluster.workflows.admin.faq_rules import admin_wordings, check_new_faq, checked_fields, encode_ahead
+from faqcluster.workflows.admin.proposal_history import KINDS, RESHAPING, UNDECIDED, Decided, seen, undecided
+from faqcluster.workflows.serving.intake import comparable
 from faqcluster.workflows.workspace import Workspace, actor
 
 if TYPE_CHECKING:
     from faqcluster.workflows.admin.proposal_edits import Preview
 
+STATUSES = ("open", "approved", "dismissed", "merged", "lapsed")
+
 ProposalList = list["Proposal"]
 Members = list[Member]
 Decisions = list[Decision]
+DecidedList = list[Decided]
 
 
 @dataclass(slots=True)
 class Proposal:
     id: int
     kind: str
-    """Either "new", a topic without an FAQ, or "extend", more wordings for `faq`."""
+    """Either new, for a topic without an FAQ, or extend, for more wordings of `faq`."""
     status: str
     title: str
     keywords: list[str]
@@ -39,18 +47,44 @@ class Proposal:
     complaints: int
     """How many senders found the reply unhelpful, or had to choose."""
     trend: str
-    """One of "new", "rising", "steady" and "falling", from comparing its last week with the week before."""
+    """One of new, rising, steady and falling, from its last week against the week before."""
     last_week: int
     week_before: int
     faq: str | None
     """The key of the FAQ to extend."""
     nearest: str | None
+    same_as: str | None
+    """The key of an FAQ that it may be the same as. Adding to that FAQ is then the first choice."""
+    chosen_by: int
+    """How many of its senders chose the nearest FAQ when they were asked back."""
+    resembles: int | None
+    """The id of a dismissed proposal on a similar topic."""
+    tags: dict[str, str]
+    """The tags that all its messages have."""
+    tag_counts: dict[str, dict[str, int]]
+    """How many of its messages have each value of each tag."""
+    reason: str | None
+    """Why a run took it out of the inbox."""
+    merged_into: int | None
+    version: int = field(compare=False)
+    """It rises with each decision. A decision that names an older one is refused."""
+
+    def commonest_tags(self) -> list[tuple[str, int]]:
+        """List its tags as name=value, each with its number of messages, the commonest first."""
+        counts = [(f"{name}={value}", n) for name, values in self.tag_counts.items() for value, n in values.items()]
+        return sorted(counts, key=lambda each: -each[1])
 
 
 @dataclass(slots=True)
 class ShownProposal(Proposal):
     examples: list[str]
     messages: list[dict[str, str]]
+
+
+@dataclass(slots=True)
+class Undone(Proposal):
+    effect: str
+    """What the undo did, in a sentence or two."""
 
 
 @dataclass(slots=True)
@@ -61,49 +95,83 @@ class Approval:
 
 
 class Proposals:
-    """`bot.proposals`. `only` and `without` choose members by the id of any of their messages."""
+    """`bot.proposals`. `only` and `without` choose members by the id of any of their messages.
+
+    A decision that is given the `version` that the admin saw raises `Stale` if the proposal has changed since.
+    """
 
     def __init__(self, workspace: Workspace) -> None:
         self._workspace, self._db = workspace, workspace.db
 
-    def list(self, status: str = "open", limit: int | None = None, offset: int = 0) -> ProposalList:
-        """List the proposals with this status, the most valuable first."""
+    def list(
+        self, status: str = "open", limit: int | None = None, offset: int = 0, *, tags: Tags | None = None
+    ) -> ProposalList:
+        """List proposals, the most valuable first. With `tags`, only those with messages that have them."""
+        if status not in STATUSES:
+            raise InvalidInput(f"There is no status '{status}'. Choose one of: {', '.join(STATUSES)}.")
         with self._db.reading() as connection:
-            return [_described(row) for row in proposals.ranked(connection, status, limit=limit, offset=offset)]
+            rows = proposals.ranked(connection, status, tags=tags, limit=limit, offset=offset)
+            return [_described(connection, row) for row in rows]
 
     def count(self, status: str = "open") -> int:
         with self._db.reading() as connection:
             return proposals.count(connection, status)
 
+    def left(self) -> ProposalList:
+        """List the proposals that runs took out of the inbox, each with its `reason`, the latest first."""
+        with self._db.reading() as connection:
+            rows = [
+                row for row in proposals.ranked(connection, "lapsed", "merged") if row.reason or not row.merged_into
+            ]
+            return [_described(connection, row) for row in sorted(rows, key=lambda row: row.updated_at, reverse=True)]
+
     def get(self, id: int) -> Proposal:
         with self._db.reading() as connection:
-            return _described(proposals.get(connection, id))
+            return _described(connection, proposals.get(connection, id))
 
     def members(self, id: int, limit: int | None = None) -> Members:
-        """Return its distinct texts: the title, then varied examples, then the rest from typical to unusual."""
+        """List its distinct texts: the title, then varied examples, then the rest from typical to unusual."""
         with self._db.reading() as connection:
-            return proposals.load_members(connection, proposals.get(connection, id).id, limit)
+            return proposal_history.members(connection, proposals.get(connection, id).id, limit)
 
     def show(self, id: int) -> ShownProposal:
-        """Return the proposal with its examples and all its messages."""
+        """Return a proposal with all its messages."""
         with self._db.reading() as connection:
             row = proposals.get(connection, id)
-            examples = [member.text for member in proposals.load_members(connection, id, 10)]
+            examples = [member.text for member in proposal_history.members(connection, id, 10)]
             found = [{"id": id, "text": text} for id, text in proposals.load_messages(connection, row)]
-        return ShownProposal(**asdict(_described(row)), examples=examples, messages=found)
+            return ShownProposal(**asdict(_described(connection, row)), examples=examples, messages=found)
+
+    def alike(self, id: int, limit: int = 20, *, search: str = "") -> ProposalList:
+        """List the other open proposals, the nearest first. With `search`, only those that have all its words."""
+        from faqcluster.workflows.admin import proposal_edits
+
+        with self._db.reading() as connection:
+            own, others = proposals.get(connection, id), proposals.ranked(connection, "open")
+        nearest = proposal_edits.alike(self._workspace, own, [row for row in others if row.id != id], search)
+        with self._db.reading() as connection:
+            return [_described(connection, row) for row in nearest[:limit]]
 
     def decisions(self, limit: int = 50) -> Decisions:
+        """List the record of decisions, undone ones too, the latest first."""
         with self._db.reading() as connection:
             return decisions.latest(connection, limit, of_proposals=True)
 
+    def decided(self, limit: int = 50, offset: int = 0, *, only_dismissed: bool = False) -> DecidedList:
+        """List the decisions that stand, each with what its undo would do, the latest first."""
+        with self._db.reading() as connection:
+            return proposal_history.decided(connection, ["dismiss"] if only_dismissed else KINDS, limit, offset)
+
     def export(self, path: str | Path, format: str | None = None) -> None:
+        from faqcluster.formats.cells import tags_text
         from faqcluster.formats.tabular import write_table
 
-        header = ["id", "kind", "title", "keywords", "size", "senders", "trend", "faq", "nearest", "examples"]
+        header = ["id", "kind", "title", "keywords", "size", "senders", "trend", "faq", "nearest", "examples", "tags"]
         rows = []
         for p in self.list():
             keywords, examples = ", ".join(p.keywords), "\n".join(member.text for member in self.members(p.id, 10))
-            rows.append([p.id, p.kind, p.title, keywords, p.size, p.senders, p.trend, p.faq, p.nearest, examples])
+            figures = [p.size, p.senders, p.trend]
+            rows.append([p.id, p.kind, p.title, keywords, *figures, p.faq, p.nearest, examples, tags_text(p.tags)])
         write_table(Path(path), header, rows, format)
 
     def preview(
@@ -115,16 +183,20 @@ class Proposals:
         tags: Tags | None = None,
         only: Collection[str] = (),
         without: Collection[str] = (),
+        new: bool = False,
     ) -> "Preview":
-        """Report what the bot would do with stored messages after `approve` with these arguments."""
+        """Tell what the bot would do with stored messages after `approve` with these arguments."""
         from faqcluster.workflows.admin import proposal_edits
 
-        fields = checked_fields(key=key, question=question, tags=tags)
-        proposal, members = self._chosen(id, only, without)
-        with self._db.reading() as connection:
-            target = _target(connection, proposal, fields.get("key"), None)
+        fields = checked_fields(key=key, question=question, tags=tags or {})
+        proposal, members = self._chosen(id, None, only, without)
         fields.setdefault("question", _title(proposal, members))
-        return proposal_edits.preview(self._workspace, members, target, fields["question"], fields.get("tags", {}))
+        with self._db.reading() as connection:
+            target = None if new else _target(connection, proposal, fields.get("key"), None)
+            duplicate = None if target else _duplicate(connection, fields["question"], fields["tags"])
+        found = proposal_edits.preview(self._workspace, members, target, fields["question"], fields["tags"])
+        found.duplicate = duplicate
+        return found
 
     def approve(
         self,
@@ -136,119 +208,134 @@ class Proposals:
         tags: Tags | None = None,
         only: Collection[str] = (),
         without: Collection[str] = (),
+        new: bool = False,
+        version: int | None = None,
         by: str | None = None,
     ) -> Approval:
-        """With an answer or a new key, make an FAQ. Otherwise add to the FAQ `key`, or to the one that it extends."""
+        """With an answer or a new key, make an FAQ. Otherwise add to the FAQ `key`, or to the one that it extends.
+
+        With `new`, it never adds to an FAQ, and a key that is taken is refused.
+        """
         from faqcluster.workflows.admin import proposal_edits
 
         fields = checked_fields(answer=answer, key=key, question=question, tags=tags)
-        proposal, members = self._chosen(id, only, without)
+        proposal, members = self._chosen(id, version, only, without)
         title = _title(proposal, members)
         fields.setdefault("question", title)
         picked = proposal_edits.varied_members(self._workspace, members)
+        wordings = [Wording(0, member.text, member.text_id, "message") for member in picked]
         encode_ahead(self._workspace, [fields["question"]])
-        with self._db.writing() as connection:
-            _undecided(connection, id)
-            target = _target(connection, proposal, fields.get("key"), fields.get("answer"))
-            if target and (
-                fields["question"] not in (title, proposal.title, target.question)
-                or (tags and fields["tags"] != target.tags)
-            ):
-                raise InvalidInput(
-                    f"This would add wordings to '{target.key}', which keeps its own question and tags. "
-                    "Leave them out, or give an answer and a new key to make another FAQ."
-                )
-            faq = target or create_faq(connection, **fields)
-            decision = decisions.record(connection, "extend" if target else "approve", actor(by), faq.id, id)
-            new = [] if target else admin_wordings(faq.id, [faq.question])
-            faqs.credit_authors(connection, [question.text_id for question in new])
-            new += [Wording(faq.id, member.text, member.text_id, "message", None, decision) for member in picked]
-            faqs.add_wordings(connection, new)
-            proposals.update(connection, id, status="approved")
-            announce(connection, [faq.id])
-        self._workspace.catalog_changed(wordings=True)
-        return Approval(faq.key, not target, len({wording.text_id for wording in new}))
+        with editing(self._workspace, by) as editor:
+            connection = editor.connection
+            undecided(connection, id, version)
+            detail = {"proposal": id, **seen(proposal_history.current(connection, id, proposal.version))}
+            target = None if new else _target(connection, proposal, fields.get("key"), fields.get("answer"))
+            if target:
+                _check_addition(target, fields, [title, proposal.title])
+                editor.change(target, "extend", add=wordings, **detail)
+            else:
+                _check_creation(connection, fields)
+                wordings[:0] = admin_wordings(0, [fields["question"]])
+                faqs.credit_authors(connection, [wordings[0].text_id])
+            faq = target or editor.create("approve", fields, wordings, **detail)
+            proposals.revise(connection, id, status="approved")
+        return Approval(faq.key, not target, len({wording.text_id for wording in wordings}))
 
     def add_to(self, id: int, key: str, **choice: Any) -> Approval:
-        """Add its members to an FAQ that exists. `choice`: only, without, by."""
+        """Add its members to an FAQ that exists. `choice` may hold only, without, version and by."""
         with self._db.reading() as connection:
             faqs.get(connection, key)
         return self.approve(id, key=key, **choice)
 
-    def dismiss(self, *ids: int, by: str | None = None) -> None:
-        """Close these proposals without changing any FAQ. Their topics stay dismissed in later runs."""
+    def dismiss(self, *ids: int, version: int | None = None, by: str | None = None) -> None:
+        """Close proposals. Their topics stay dismissed in later runs."""
+        if version is not None and len(ids) > 1:
+            raise InvalidInput("A version is that of one proposal. Dismiss them one at a time, or give none.")
         with self._db.writing() as connection:
             for id in dict.fromkeys(ids):
-                _undecided(connection, id)
-                proposals.update(connection, id, status="dismissed")
-                decisions.record(connection, "dismiss", actor(by), None, id)
+                decisions.record(connection, "dismiss", actor(by), None, id, **seen(undecided(connection, id, version)))
+                proposals.revise(connection, id, status="dismissed")
 
-    def undo(self, id: int, *, by: str | None = None) -> Proposal:
-        """Take back the approval, addition or dismissal of proposal `id`, which is then open again."""
-        with self._db.writing() as connection:
-            if proposals.get(connection, id).status not in ("approved", "dismissed"):
-                raise Conflict(f"Proposal {id} is neither approved nor dismissed, so there is nothing to undo.")
-            [decision] = decisions.latest(connection, 1, proposal_id=id)
-            if decision.faq_id:
-                faqs.remove_wordings_of_decision(connection, decision.id)
-                if decision.kind == "approve":
-                    _retire(connection, decision)
-                announce(connection, [decision.faq_id])
-            decisions.mark_undone(connection, decision.id)
-            decisions.record(connection, "undo", actor(by), decision.faq_id, id)
-            proposals.update(connection, id, status="open")
-        self._workspace.catalog_changed(wordings=bool(decision.faq_id))
-        return self.get(id)
+    def merge(
+        self, id: int, *others: int, versions: Mapping[int, int | None] | None = None, by: str | None = None
+    ) -> Proposal:
+        """Let proposal `id` take over the members of the others. Later runs keep them together.
 
-    def merge(self, id: int, *others: int, by: str | None = None) -> Proposal:
-        """Proposal `id` takes over the members of the others. Later runs keep them together."""
+        `versions` has the version that the admin saw of any of them, by its id.
+        """
         from faqcluster.workflows.admin import proposal_edits
 
         ids = [*dict.fromkeys([id, *others])]
         if len(ids) < 2:
-            raise InvalidInput("Name at least two different proposals to merge.")
+            raise InvalidInput("Choose at least two different proposals to merge.")
         with self._db.reading() as connection:
-            rows = [_undecided(connection, each) for each in ids]
-        [merged] = proposal_edits.reshape(self._workspace, rows, split=False)
-        with self._db.writing() as connection:
-            for other in [_undecided(connection, each) for each in ids][1:]:
-                proposals.update(connection, other.id, status="merged")
-                decisions.record(connection, "merge", actor(by), None, other.id, into=id)
-            proposals.save(connection, id, merged.text_counts, **merged.columns)
+            rows = [undecided(connection, each, (versions or {}).get(each)) for each in ids]
+        proposal_edits.merge(self._workspace, rows, actor(by))
         return self.get(id)
 
-    def split(self, id: int, *, by: str | None = None) -> ProposalList:
+    def split(self, id: int, *, version: int | None = None, by: str | None = None) -> ProposalList:
         """Cut it in two at the top of its Ward subtree. The larger half keeps the id. Later runs keep them apart."""
         from faqcluster.workflows.admin import proposal_edits
 
         with self._db.reading() as connection:
-            row = _undecided(connection, id)
-        larger, smaller = proposal_edits.reshape(self._workspace, [row], split=True)
-        with self._db.writing() as connection:
-            if _undecided(connection, id) != row:
-                raise Conflict(f"Proposal {id} has just been changed. Look at it again.")
-            proposals.save(connection, id, larger.text_counts, **larger.columns)
-            other = proposals.save(connection, None, smaller.text_counts, **smaller.columns)
-            decisions.record(connection, "split", actor(by), None, id, into=other)
-        return [self.get(id), self.get(other)]
+            row = undecided(connection, id, version)
+        half = proposal_edits.split(self._workspace, row, actor(by))
+        return [self.get(id), self.get(half)]
 
-    def _chosen(self, id: int, only: Collection[str], without: Collection[str]) -> tuple[ProposalRow, Members]:
+    def undo(self, id: int, *, version: int | None = None, by: str | None = None) -> Undone:
+        """Take back the latest decision on a proposal: its approval, addition or dismissal, or a merge or split."""
         with self._db.reading() as connection:
-            proposal, members = _undecided(connection, id), proposals.load_members(connection, id)
-            wanted, unwanted = _text_ids(connection, listed(only)), _text_ids(connection, listed(without))
+            row = proposal_history.current(connection, id, version)
+            last, *others = proposal_history.to_undo(connection, row)
+            effect = proposal_history.effect(connection, last)
+        if last.kind in RESHAPING:
+            from faqcluster.workflows.admin import proposal_edits
+
+            if last.kind == "merge":
+                proposal_edits.unmerge(self._workspace, [last, *others], actor(by))
+            else:
+                proposal_edits.unsplit(self._workspace, last, actor(by))
+                id = last.proposal_id or id
+        else:
+            effect = self._reopen(row, last, by)
+        return Undone(**asdict(self.get(id)), effect=effect)
+
+    def _reopen(self, row: ProposalRow, decision: Decision, by: str | None) -> str:
+        """Undo an approval, an addition or a dismissal, and say what that did."""
+        with editing(self._workspace, by) as editor:
+            connection = editor.connection
+            detail = seen(proposal_history.current(connection, row.id, row.version))
+            effect = proposal_history.effect(connection, decision)
+            if decision.faq_id:
+                keep_faq = proposal_history.is_built_on(connection, decision)
+                editor.undo(decision.id, keep_faq=keep_faq, proposal=row.id, **detail)
+            else:
+                decisions.mark_undone(connection, decision.id)
+                decisions.record(connection, "undo", editor.by, None, row.id, **detail)
+            proposals.revise(connection, row.id, status="open")
+        return effect
+
+    def _chosen(
+        self, id: int, version: int | None, only: Collection[str], without: Collection[str]
+    ) -> tuple[ProposalRow, Members]:
+        with self._db.reading() as connection:
+            proposal, members = undecided(connection, id, version), proposal_history.members(connection, id)
+            wanted, unwanted = _text_ids(connection, members, only), _text_ids(connection, members, without)
         members = [m for m in members if (m.text_id in wanted or not only) and m.text_id not in unwanted]
         if not members:
             raise InvalidInput(f"None of the messages of proposal {id} is left. Choose at least one.")
         return proposal, members
 
 
-def _described(row: ProposalRow) -> Proposal:
+def _described(connection: Connection, row: ProposalRow) -> Proposal:
     kind = row.kind if row.faq_key else "new"  # the FAQ to extend may have been removed since the run
+    is_untitled = row.title == ERASED and row.status in UNDECIDED
+    first = proposal_history.members(connection, row.id, 1) if is_untitled else []
     return Proposal(
         id=row.id,
         kind=kind,
         status=row.status,
-        title=row.title,
+        title=first[0].text if first else row.title,
         keywords=row.keywords,
         size=row.size,
         senders=row.senders,
@@ -258,6 +345,14 @@ def _described(row: ProposalRow) -> Proposal:
         week_before=row.week_before,
         faq=row.faq_key if kind == "extend" else None,
         nearest=row.faq_key,
+        same_as=row.same_as,
+        chosen_by=row.chosen_by,
+        resembles=row.resembles,
+        tags=row.tags,
+        tag_counts=row.tag_counts,
+        reason=row.reason,
+        merged_into=row.merged_into,
+        version=row.version,
     )
 
 
@@ -275,34 +370,47 @@ def is_rising(count: int, before: int) -> bool:
 
 
 def _title(proposal: ProposalRow, members: Sequence[Member]) -> str:
-    """Return the default question: the title or, if the admin has left that out, the first text that is left."""
+    """Return the question of a new FAQ by default. A title that the admin has left out must not become it."""
     return proposal.title if members[0].text_id == text_id(proposal.title) else members[0].text
 
 
-def _undecided(connection: Connection, id: int) -> ProposalRow:
-    """Load a proposal that can still be decided. A lapsed one can: an admin may have had it open during the run."""
-    proposal = proposals.get(connection, id)
-    if proposal.status in ("open", "lapsed"):
-        return proposal
-    [last] = decisions.latest(connection, 1, proposal_id=id)
-    raise Conflict(f"Proposal {id} was already {proposal.status} by {last.actor} at {last.made_at:%Y-%m-%d %H:%M} UTC.")
-
-
 def _target(connection: Connection, proposal: ProposalRow, key: str | None, answer: str | None) -> FaqRow | None:
-    """Return the FAQ that an approval adds to, or None if it makes a new one."""
+    """Return the FAQ that an approval adds to, or None if it makes one."""
     key = key or (proposal.faq_key if proposal.kind == "extend" else None)
     faq = faqs.find(connection, key) if key else None
     return faq if faq and answer in (None, faq.answer) else None
 
 
-def _text_ids(connection: Connection, message_ids: Collection[str]) -> set[int]:
-    rows = [messages.find(connection, storable(id)) for id in message_ids]
-    if not all(rows):
-        raise NotFound("One of those messages does not exist. Take their ids from: faqcluster proposals show ID --json")
-    return {row["text_id"] for row in rows if row}
+def _check_addition(target: FaqRow, fields: Mapping[str, Any], titles: Sequence[str]) -> None:
+    if fields["question"] not in (*titles, target.question) or (fields.get("tags") or target.tags) != target.tags:
+        raise InvalidInput(
+            f"This would add wordings to '{target.key}', which keeps its own question and tags. "
+            "Leave them out, or give an answer and a new key to make another FAQ."
+        )
 
 
-def _retire(connection: Connection, approval: Decision) -> None:
-    """Remove the FAQ that an approval made. If it has been worked on since, it stays restorable."""
-    [last] = decisions.latest(connection, 1, faq_id=approval.faq_id)
-    faqs.update(connection, approval.faq_id or 0, removed="undo" if last.id == approval.id else "admin")
+def _check_creation(connection: Connection, fields: Mapping[str, Any]) -> None:
+    check_new_faq(fields["question"], fields.get("answer"), fields.get("key"))
+    if fields.get("key") and faqs.find(connection, fields["key"]):
+        raise Conflict(
+            f"There is already an FAQ with the key '{fields['key']}'. Choose another key, or add to that FAQ."
+        )
+    if duplicate := _duplicate(connection, fields["question"], fields.get("tags", {})):
+        raise Conflict(f"The FAQ '{duplicate}' has this question already. Add to that FAQ, or reword the question.")
+
+
+def _duplicate(connection: Connection, question: str, tags: Tags) -> str | None:
+    """Return the key of an FAQ with the same question and tags, letter case and punctuation aside."""
+    asked, scope = bare(normalise(question)), comparable(tags)
+    rivals = (faq for faq in faqs.load_served(connection) if comparable(faq.tags) == scope and not faq.context_only)
+    return next((faq.key for faq in rivals if bare(normalise(faq.question)) == asked), None)
+
+
+def _text_ids(connection: Connection, members: Members, message_ids: Collection[str]) -> set[int]:
+    known = {member.id: member.text_id for member in members}
+    for id in set(message_ids) - known.keys():
+        if not (row := messages.find(connection, storable(id))):
+            hint = "Take their ids from: faqcluster proposals show ID --json"
+            raise NotFound("One of those messages does not exist.", hint)
+        known[id] = row["text_id"]
+    return {known[id] for id in message_ids}

@@ -1,8 +1,10 @@
 from concurrent.futures import ThreadPoolExecutor
+from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from faqcluster.errors import Conflict, InvalidInput, NotFound
+from faqcluster import Message
+from faqcluster.errors import Conflict, InvalidInput, NotFound, Stale
 from tests.support import read_csv
 from tests.workflows.traffic import GIFT_CARDS, JOBS, MORE_GIFT_CARDS, about, send, texts_of
 
@@ -12,6 +14,10 @@ def gifts(shop):
     send(shop, GIFT_CARDS + JOBS)
     shop.recluster()
     return about(shop, "gift")
+
+
+def contents(bot):
+    return {faq.key: (faq.answer, faq.wordings) for faq in bot.faqs.list()}
 
 
 def test_an_approved_topic_is_answered_and_counted(shop, gifts):
@@ -52,14 +58,15 @@ def test_an_approval_keeps_a_bounded_set_of_wordings(shop):
 
 
 def test_an_approval_and_an_addition_can_be_undone(shop, gifts):
-    before = shop.faqs.list()
+    before = contents(shop)
     for decide in (
         lambda: shop.proposals.approve(gifts.id, "Yes.", key="gifts"),
         lambda: shop.proposals.add_to(gifts.id, "price"),
     ) * 2:
         assert decide().faq == shop.ask(gifts.title, store=False).faq
-        assert shop.proposals.undo(gifts.id) == gifts
-        assert shop.faqs.list() == before
+        assert shop.proposals.undo(gifts.id).status == "open"
+        assert shop.proposals.get(gifts.id) == gifts
+        assert contents(shop) == before
         assert shop.ask(gifts.title, store=False).faq is None
     with pytest.raises(Conflict, match="nothing to undo"):
         shop.proposals.undo(gifts.id)
@@ -119,3 +126,119 @@ def test_export(shop, gifts):
     shop.proposals.export("proposals.csv")
     first = read_csv("proposals.csv")[0]
     assert (first["id"], first["title"], first["size"]) == (str(gifts.id), gifts.title, str(gifts.size))
+
+
+@pytest.fixture
+def jobs(shop, gifts):
+    return next(proposal for proposal in shop.proposals.list() if proposal.title in JOBS)
+
+
+def test_a_new_faq_never_takes_anothers_key_or_question(shop, gifts):
+    with pytest.raises(Conflict, match="already an FAQ with the key 'price'"):
+        shop.proposals.approve(gifts.id, key="price", new=True)
+    question = "what is the PRICE of delivery"
+    assert shop.proposals.preview(gifts.id, question=question).duplicate == "price"
+    with pytest.raises(Conflict, match="'price' has this question already"):
+        shop.proposals.approve(gifts.id, "Free.", question=question)
+    assert shop.proposals.approve(gifts.id, "Free.", question=question, tags={"shop": "de"}).created
+
+
+def test_decisions_on_a_stale_version_are_refused_with_the_difference(shop, gifts, jobs):
+    proposals = shop.proposals
+    proposals.merge(gifts.id, jobs.id, by="colleague")
+    for decide in (
+        lambda: proposals.approve(gifts.id, "Yes.", version=gifts.version),
+        lambda: proposals.add_to(gifts.id, "price", version=gifts.version),
+        lambda: proposals.dismiss(gifts.id, version=gifts.version),
+        lambda: proposals.split(gifts.id, version=gifts.version),
+    ):
+        with pytest.raises(Stale, match="merged with another by colleague") as refusal:
+            decide()
+        assert [change.new for change in refusal.value.changes] == [f"{jobs.title} ({jobs.size} messages)"]
+
+    proposals.dismiss(gifts.id, version=refusal.value.version)
+    dismissal = proposals.decided()[0]
+    proposals.undo(gifts.id, by="colleague")
+    key = proposals.approve(gifts.id, "Yes.", by="colleague").faq
+    with pytest.raises(Stale, match="approved by colleague"):
+        proposals.undo(dismissal.proposal, version=dismissal.version)
+    assert shop.faqs.show(key).answer == "Yes."
+
+
+def test_merges_and_splits_are_decisions_with_an_undo(shop, gifts, jobs):
+    proposals, before, texts = shop.proposals, shop.proposals.list(), texts_of(shop, jobs)
+    proposals.merge(gifts.id, jobs.id)
+    [merge] = proposals.decided()
+    assert (merge.kind, merge.proposal, merge.other) == ("merge", jobs.id, gifts.id)
+    _, half = proposals.split(gifts.id)
+    proposals.dismiss(half.id)
+    assert [(each.kind, each.can_undo) for each in proposals.decided()] == [
+        ("dismiss", True),
+        ("split", False),
+        ("merge", False),
+    ]
+    with pytest.raises(Conflict, match="has been split since"):
+        proposals.undo(jobs.id)
+    for _ in range(3):
+        last = proposals.decided()[0]
+        proposals.undo(last.proposal, version=last.version)
+    assert proposals.decided() == proposals.left() == []
+    assert [(p.id, p.size, p.last_week) for p in proposals.list()] == [(p.id, p.size, p.last_week) for p in before]
+    assert texts_of(shop, jobs) == texts
+
+
+def test_weeks_are_counted_from_the_same_day_after_a_merge_and_a_split(shop):
+    long_ago = datetime.now(UTC) - timedelta(10)
+    shop.ask_many([Message(text, text, sent_at=long_ago) for text in JOBS])
+    send(shop, GIFT_CARDS)
+    shop.recluster()
+    gifts, jobs = shop.proposals.list()
+    weeks = [(gifts.size, 0), (0, jobs.size)]
+    merged = shop.proposals.merge(gifts.id, jobs.id)
+    assert (merged.last_week, merged.week_before) == (gifts.size, jobs.size)
+    assert [(p.last_week, p.week_before) for p in shop.proposals.split(merged.id)] == weeks
+
+
+def test_an_undone_faq_is_among_the_removed_and_can_be_approved_again_after_a_purge(shop, gifts):
+    shop.proposals.approve(gifts.id, "Yes.", key="gifts")
+    wordings = set(shop.faqs.show("gifts").wordings)
+    shop.messages.purge(timedelta(0))
+    assert "'gifts' goes to Removed FAQs" in shop.proposals.decided()[0].effect
+    undone = shop.proposals.undo(gifts.id)
+    assert "'gifts' goes to Removed FAQs" in undone.effect
+    assert undone.title in wordings
+    assert [(faq.key, set(faq.wordings)) for faq in shop.faqs.list(removed=True)] == [("gifts", wordings)]
+    shop.recluster()
+    shop.proposals.approve(gifts.id, "Yes, again.", key="gifts", only=[m.id for m in shop.proposals.members(gifts.id)])
+    assert set(shop.faqs.show("gifts").wordings) == wordings
+
+
+def test_undoing_an_approval_keeps_what_a_later_proposal_added(shop, gifts, jobs):
+    shop.proposals.approve(gifts.id, "Ask us.", key="other", question="Anything else?")
+    shop.proposals.add_to(jobs.id, "other")
+    assert "stays in use" in shop.proposals.undo(gifts.id).effect
+    assert set(shop.faqs.show("other").wordings) == {"Anything else?", *texts_of(shop, jobs)}
+    assert [(each.kind, each.faq) for each in shop.proposals.decided()] == [("extend", "other")]
+
+
+def test_undoing_an_approval_follows_a_merged_faq(shop, gifts):
+    before = contents(shop)
+    shop.proposals.approve(gifts.id, "Yes.", key="gifts")
+    shop.faqs.merge("price", "gifts")
+    assert shop.proposals.decided()[0].faq == "price"
+    assert "'price', which took over 'gifts', loses the wordings" in shop.proposals.undo(gifts.id).effect
+    assert contents(shop) == before
+
+
+def test_proposals_to_merge_come_nearest_first_and_can_be_searched(shop, gifts, jobs):
+    _, half = shop.proposals.split(gifts.id)
+    assert [each.id for each in shop.proposals.alike(gifts.id)] == [half.id, jobs.id]
+    assert [each.id for each in shop.proposals.alike(gifts.id, search="HIRING you")] == [jobs.id]
+
+
+def test_proposals_show_their_tags_and_are_filtered_by_them(shop):
+    shop.ask_many([Message(text, text, {"Shop": "DE"}) for text in JOBS])
+    send(shop, GIFT_CARDS)
+    shop.recluster()
+    [found] = shop.proposals.list(tags={"shop": "De"})
+    assert (found.title in JOBS, found.tags, found.commonest_tags()) == (True, {"shop": "de"}, [("shop=de", found.size)])
