@@ -189,10 +189,6 @@ def remove_wordings(connection: Connection, faq_id: int, text_ids: Iterable[int]
         connection.execute(sa.delete(wordings).where(wordings.c.faq_id == faq_id, wordings.c.text_id.in_(chunk)))
 
 
-def remove_wordings_of_decision(connection: Connection, decision_id: int) -> None:
-    connection.execute(sa.delete(wordings).filter_by(decision_id=decision_id))
-
-
 def merged(connection: Connection) -> dict[int, int]:
     """Return, for each FAQ that was removed by a merge, the id of the FAQ that stands for it now."""
     query = sa.select(faqs.c.id, faqs.c.merged_into).where(faqs.c.removed.is_not(None), faqs.c.merged_into.is_not(None))

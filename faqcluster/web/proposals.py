@@ -1,7 +1,6 @@
 """Proposals over HTTP: the API for an admin's tools, then the inbox, Decided, the map and a proposal's tree."""
 
 from collections import Counter
-from statistics import median
 from typing import Annotated, Any, Literal
 
 from fastapi import APIRouter, Form, Response
@@ -309,7 +308,7 @@ def _map_figure(visit: Visit) -> Markup | None:
             kind, colour, href = "faq", 0, address(visit.request, "edit", key=landmark.faq)
         else:
             kind, colour, href = "proposal", 1, address(visit.request, id=landmark.proposal)
-        x, y = (median(found.points[landmark.rows, axis]) for axis in (0, 1))
+        x, y = found.points[landmark.medoid]
         marks.append(Mark(x, y, landmark.title, colour, kind, href))
         for row in landmark.rows:
             groups[row] = colour

@@ -87,7 +87,8 @@ def test_add_merge_split_dismiss_and_restore(site):
     title = site.bot.proposals.get(gifts.id).title
     assert title in words(admin.get("/decided?dismissed=1"))
     admin.submit("/undo", id=gifts.id)
-    assert title not in words(admin.get("/decided"))
+    assert title not in words(admin.get("/decided?dismissed=1"))
+    assert re.search("Split off from .* Merged into .* has been split since", words(admin.get("/decided")))
 
 
 def test_an_upload_can_be_tried_first(site):

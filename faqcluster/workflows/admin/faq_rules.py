@@ -62,19 +62,8 @@ def check_new_faq(question: str, answer: str | None, key: str | None) -> None:
     fields = checked_fields(question=question, answer=answer, key=key)
     if not fields.get("answer") and not key:
         raise InvalidInput(
-            "A new FAQ needs an answer (--answer), or the key of a response that the host bot has (--key)."
+            "A new FAQ needs an answer, or the key of a response that the host bot has.", hint="Give --answer or --key."
         )
-
-
-def create_faq(
-    connection: Connection, question: str, answer: str | None = None, key: str | None = None, **more: Any
-) -> FaqRow:
-    """Insert an FAQ that an admin has written. The caller adds its wordings."""
-    check_new_faq(question, answer, key)
-    if key and faqs.find(connection, key):
-        raise Conflict(f"There is already an FAQ with the key '{key}'. Choose another key, or add to that FAQ.")
-    key = key or new_key(question, faqs.keys(connection))
-    return faqs.add(connection, **{"tags": {}, "draft": False, **more}, key=key, question=question, answer=answer)
 
 
 def admin_wordings(faq_id: int, texts: Sequence[str]) -> list[Wording]:

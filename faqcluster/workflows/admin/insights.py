@@ -12,7 +12,7 @@ from sqlalchemy import Connection
 from faqcluster.concurrency import Lock
 from faqcluster.errors import InvalidInput
 from faqcluster.store import browsing, examples, faqs, state
-from faqcluster.store.browsing import Decided, Glimpse, Place
+from faqcluster.store.browsing import Glimpse, Place
 from faqcluster.store.messages import CALLS_FOR_A_PERSON, UNANSWERED, Filter
 from faqcluster.workflows.admin.messages import message_filter
 from faqcluster.workflows.workspace import Workspace
@@ -88,12 +88,6 @@ class Insights:
         with self._db.reading() as connection:
             return _browse(connection, wanted, after, limit)
 
-    def decided(self, limit: int = 50, offset: int = 0, *, only_dismissed: bool = False) -> list[Decided]:
-        """Proposals that were approved or dismissed, newest first."""
-        kinds = ["dismiss"] if only_dismissed else ["approve", "extend", "dismiss"]
-        with self._db.reading() as connection:
-            return browsing.decided(connection, kinds, limit, offset)
-
     def flaws(self) -> list[Flaw]:
         """`bot.quality.check()`, kept until the FAQs change."""
         from faqcluster.workflows.admin.faq_checks import find_flaws
@@ -116,12 +110,6 @@ class Insights:
         from faqcluster.workflows.admin.maps import draw_tree
 
         return draw_tree(self._workspace, proposal)
-
-    def alike(self, proposal: int, count: int = 6) -> list[tuple[int, str]]:
-        """Id and title of the open proposals that are nearest to this one."""
-        from faqcluster.workflows.admin.maps import alike
-
-        return alike(self._workspace, proposal, count)
 
 
 def _browse(connection: Connection, where: Filter, after: str | None, limit: int) -> MessagePage:

@@ -1,4 +1,4 @@
-"""The map of messages, a proposal's dendrogram, and its nearest proposals. Each is computed on a bounded sample."""
+"""The map of messages, and a proposal's dendrogram. Each is computed on a bounded sample."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -9,16 +9,15 @@ import numpy as np
 from faqcluster.clustering.ward import ward_linkage
 from faqcluster.plots.scatter import project
 from faqcluster.store import browsing, proposals, runs
+from faqcluster.text.fingerprints import text_id
 from faqcluster.text.normalising import normalise
 from faqcluster.vectors import Floats, Vectors
 from faqcluster.workflows.workspace import Workspace
 
 _MESSAGES, _FAQS, _PROPOSALS, _EXAMPLES = 600, 40, 25, 10
-"""How many messages, FAQs, proposals and examples of each proposal the map shows."""
+"""The map shows this many recent messages, FAQs and proposals, and adds this many examples of each proposal."""
 _LEAVES = 300
 """A dendrogram has at most this many leaves."""
-_COMPARED = 250
-"""The nearest proposals are sought among this many of the most valuable."""
 
 
 @dataclass(slots=True)
@@ -30,6 +29,8 @@ class Landmark:
     proposal: int | None
     rows: list[int]
     """The positions of its texts in `Map.texts`."""
+    medoid: int
+    """The position of the one that lies most centrally among them, where its mark stands."""
 
 
 @dataclass(slots=True)
@@ -55,25 +56,32 @@ def draw_map(workspace: Workspace) -> Map:
         run = next((run for run in runs.latest(connection, 30) if run.messages), None)
         recent = list(browsing.newest(connection, _MESSAGES, before=run.started_at if run else None))
         waiting = proposals.ranked(connection, "open", limit=_PROPOSALS)
-        examples = [proposals.load_members(connection, row.id, _EXAMPLES) for row in waiting]
+        ids = [row.id for row in waiting]
+        examples, members = proposals.examples(connection, ids, _EXAMPLES), proposals.text_ids(connection, ids)
     served = workspace.refresher.current().faqs
 
-    rows: dict[str, int] = {}
-    landmarks = [
-        Landmark(row.title, None, row.id, [rows.setdefault(member.text, len(rows)) for member in members])
-        for row, members in zip(waiting, examples, strict=True)
-        if members
+    asked = [message for message in recent if not message.handled]
+    texts = {text_id(text): text for text in [*(t for id in ids for t in examples[id]), *(m.text for m in asked)]}
+    free = {id: row for row, id in enumerate(texts)}
+    groups: list[tuple[str, str | None, int | None, list[int]]] = [
+        (row.title, None, row.id, [free.pop(id) for id in members[row.id] if id in free]) for row in waiting
     ]
     answered: dict[int, list[int]] = {}
-    for message in recent:
-        if not message.handled and message.text not in rows:
-            rows[message.text] = len(rows)
-            if message.faq_id in served:
-                answered.setdefault(message.faq_id, []).append(rows[message.text])
+    for message in asked:
+        if message.faq_id in served and (id := text_id(message.text)) in free:
+            answered.setdefault(message.faq_id, []).append(free.pop(id))
     busiest = sorted(answered, key=lambda id: -len(answered[id]))[:_FAQS]
-    landmarks += [Landmark(served[id].question, served[id].key, None, answered[id]) for id in busiest]
-    vectors = _vectors(workspace, list(rows))
-    return Map(list(rows), _projected(vectors.tobytes(), vectors.shape), landmarks)
+    groups += [(served[id].question, served[id].key, None, answered[id]) for id in busiest]
+
+    vectors = _vectors(workspace, list(texts.values()))
+    points = _projected(vectors.tobytes(), vectors.shape)
+    landmarks = [Landmark(*group, _medoid(points, group[-1])) for group in groups if group[-1]]
+    return Map(list(texts.values()), points, landmarks)
+
+
+def _medoid(points: Floats, rows: list[int]) -> int:
+    """A mean or a median could fall between two islands, among another topic's messages."""
+    return rows[int(np.linalg.norm(points[rows, None] - points[rows], axis=2).sum(axis=1).argmin())]
 
 
 @lru_cache(maxsize=1)
@@ -88,16 +96,6 @@ def draw_tree(workspace: Workspace, id: int) -> Tree:
     texts = [member.text for member in members]
     linkage = ward_linkage(_vectors(workspace, texts)) if len(texts) > 1 else np.zeros((0, 4))
     return Tree(texts, linkage, float(linkage[-2:, 2].mean()) if len(texts) > 2 else None)
-
-
-def alike(workspace: Workspace, id: int, count: int) -> list[tuple[int, str]]:
-    """Return the id and title of the open proposals whose titles are nearest to this one's, by cosine."""
-    with workspace.db.reading() as connection:
-        own = proposals.get(connection, id)
-        others = [row for row in proposals.ranked(connection, "open", limit=_COMPARED) if row.id != id]
-    vectors = _vectors(workspace, [row.title for row in [own, *others]])
-    nearest = np.argsort(-(vectors[1:] @ vectors[0]), kind="stable")[:count]
-    return [(others[row].id, others[row].title) for row in nearest.tolist()]
 
 
 def _vectors(workspace: Workspace, texts: Sequence[str]) -> Vectors:

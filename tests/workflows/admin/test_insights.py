@@ -46,7 +46,7 @@ def test_an_approvals_gain_is_counted_until_it_is_undone(shop):
     [gain] = shop.insights.overview().gains
     assert (gain.decision.faq, gain.answered_since, gain.answered_before) == ("gifts", 4, 0)
     shop.proposals.undo(gifts.id)
-    assert shop.insights.overview().gains == shop.insights.decided() == []
+    assert shop.insights.overview().gains == shop.proposals.decided() == []
 
 
 def test_runs_that_stop_fail_or_die_are_warned_of(shop):
@@ -88,10 +88,19 @@ def test_search_ignores_letter_case_in_any_script(shop):
         shop.insights.messages(after="yesterday")
 
 
+def test_the_map_colours_all_of_a_proposals_messages(shop):
+    texts = GIFT_CARDS + JOBS
+    propose(shop, texts)
+    found = shop.insights.map()
+    [landmark] = found.landmarks
+    assert sorted(found.texts[row] for row in landmark.rows) == sorted(texts)
+    assert landmark.medoid in landmark.rows
+
+
 def test_the_map_keeps_a_topic_together_and_stands_still_between_runs(shop):
     send(shop, [PRICE, PASSWORD])
     shop.recluster()
-    gifts, jobs = propose(shop, GIFT_CARDS), propose(shop, JOBS)
+    gifts, _ = propose(shop, GIFT_CARDS), propose(shop, JOBS)
     found = shop.insights.map()
     assert {landmark.faq for landmark in found.landmarks} == {None, "price", "password"}
     [rows] = [landmark.rows for landmark in found.landmarks if landmark.proposal == gifts.id]
@@ -100,7 +109,6 @@ def test_the_map_keeps_a_topic_together_and_stands_still_between_runs(shop):
     send(shop, ["Something new"])
     assert shop.insights.map().points is found.points
     assert shop.insights.tree(gifts.id).linkage.shape == (gifts.size - 1, 4)
-    assert shop.insights.alike(gifts.id) == [(jobs.id, jobs.title)]
 
 
 def test_flaws_are_worked_out_again_only_after_a_change(shop, db):

@@ -241,4 +241,5 @@ def test_proposals_show_their_tags_and_are_filtered_by_them(shop):
     send(shop, GIFT_CARDS)
     shop.recluster()
     [found] = shop.proposals.list(tags={"shop": "De"})
-    assert (found.title in JOBS, found.tags, found.commonest_tags()) == (True, {"shop": "de"}, [("shop=de", found.size)])
+    assert found.title in JOBS
+    assert (found.tags, found.commonest_tags()) == ({"shop": "de"}, [("shop=de", found.size)])
