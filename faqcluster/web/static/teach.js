@@ -59,6 +59,8 @@ lesson.addEventListener("submit", async (event) => {
     const isBusy = lesson.contains(waiting[0] ?? null);
     waiting.splice(isBusy ? 1 : 0, 0, card);
     if (!isBusy) show();
+    document.getElementById("last-said").textContent = `That was not saved, and comes again: ${step.said}`;
+    last.hidden = false;
   }
 });
 
