@@ -102,6 +102,8 @@ class Editor:
         values = {name: value for name, value in (fields or {}).items() if value != getattr(faq, name)}
         if faq.merged_into and values.get("removed", faq.removed) is None:
             values["merged_into"] = None
+        if values.get("merged_into") and (heir := faqs.by_id(self.connection, values["merged_into"])).removed:
+            raise Conflict(f"'{faq.key}' cannot be merged into '{heir.key}' again, since that is removed.")
         if values.keys() & {"key", "removed"} and not values.get("removed", faq.removed):
             self._check_free(values.get("key", faq.key))
 
@@ -111,7 +113,7 @@ class Editor:
         gone = [wording for id, wording in present.items() if id in remove and id not in protected]
         gone_ids = {wording.text_id for wording in gone}
         new = _with_question(add, question if faq.id else None, present.keys() - gone_ids)
-        struck = {*values.get("struck", faq.struck), *(gone_ids if kind == "edit" else ())}
+        struck = {*values.get("struck", faq.struck), *(gone_ids if kind in ("edit", "undo") else ())}
         if (struck := struck - {wording.text_id for wording in new}) != set(faq.struck):
             values["struck"] = sorted(struck)
 

@@ -136,6 +136,14 @@ def test_a_merge_never_silently_ends_an_answer(shop):
     assert shop.faqs.show("oven").tags == {"product": "oven"}
 
 
+def test_two_faqs_cannot_be_merged_into_each_other(shop):
+    shop.faqs.merge("refund", "track")
+    parting = undo_last(shop, "refund")[0]
+    shop.faqs.merge("track", "refund")
+    with pytest.raises(Conflict, match="cannot be merged"):
+        shop.faqs.undo(parting.id)
+
+
 def test_removed_faqs_of_one_key_are_told_apart(shop):
     shop.faqs.remove("track")
     shop.faqs.remove(shop.faqs.add("Can I follow the van?", "Yes.", key="track").key)
