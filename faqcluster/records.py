@@ -2,9 +2,9 @@
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
-from datetime import datetime
+from datetime import UTC, datetime
 from enum import Enum
-from typing import Any
+from typing import Any, NamedTuple
 
 Tags = Mapping[str, str]
 
@@ -28,6 +28,15 @@ class Unsaid(Enum):
 
 
 UNSAID = Unsaid.UNSAID
+
+
+def is_possible_time(time: datetime) -> bool:
+    """Whether a message can have been sent then. Exports write dates such as 9999-12-31 for "unknown".
+
+    A day is allowed for wrong clocks and zones.
+    """
+    now = datetime.now(UTC)
+    return 1970 <= time.year <= now.year + 1 and time.timestamp() <= now.timestamp() + 86_400
 
 
 def no_progress(step: str, done: int, total: int | None) -> None:
@@ -54,6 +63,39 @@ class Message:
     sent_at: datetime | None = None
     handled: bool = False
     """The host bot dealt with it through an intent of its own."""
+
+
+class Written(NamedTuple):
+    """What tells one row of a log from another, as the file has it."""
+
+    id: str | None
+    sender: str | None
+    text: str
+    time: datetime | None
+    """It is naive unless the file names the zone."""
+
+
+@dataclass(slots=True)
+class Turn:
+    """What a customer, or a person on the owner's side, wrote in a log."""
+
+    message: Message
+    by_agent: bool = False
+    conversation: str = ""
+    answers: str | None = None
+    """The id of the turn that this one answers, where the log says so."""
+    reply: str = ""
+    """An agent's reply that stands beside the message."""
+    ids: tuple[str, ...] = ()
+    """Ids that its source vouches for: the one to store it by, then any that an earlier release used."""
+    written: tuple[Written, ...] = ()
+    """Its row as this release reads it, then as an earlier release did, if that differs."""
+
+
+class RasaEvent(NamedTuple):
+    number: int
+    sender: str | None
+    data: dict[str, Any]
 
 
 @dataclass(slots=True)

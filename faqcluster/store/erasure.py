@@ -53,7 +53,10 @@ def erased_keys(connection: Connection, keys: Iterable[str]) -> set[str]:
 
 
 def remember_erased(connection: Connection, kind: str, values: Iterable[object]) -> None:
-    """Keep a hash of each value, by which it is known again. `kind` is "text" for text ids, or "key"."""
+    """Keep a hash of each value, by which it is known again.
+
+    `kind` is "text" for text ids, "key" for FAQs' keys, or "said" for pairs of a sender and a text id.
+    """
     insert(connection, deleted, [{"mark": _hash(kind, value)} for value in values], on_conflict="DO NOTHING")
 
 
@@ -66,12 +69,23 @@ def _marked(connection: Connection, kind: str, values: Iterable[T]) -> set[T]:
     return {by_mark[mark] for mark in _among(connection, deleted.c.mark, by_mark)}
 
 
+def erasure_times(connection: Connection, said: Iterable[tuple[int, int]]) -> dict[tuple[int, int], float]:
+    """Of these pairs of a sender and a text id, return those that were erased, each with when that was last done."""
+    erased = _marked(connection, "said", said)
+    times = _times_of_erasure(connection, [sender for sender, _ in erased])
+    return {pair: times[pair[0]] for pair in erased if pair[0] in times}
+
+
+def _times_of_erasure(connection: Connection, senders: Iterable[int | None]) -> dict[int | None, float]:
+    by_mark = {_hash("sender", sender): sender for sender in senders}
+    rows = connection.execute(sa.select(erased_senders).where(erased_senders.c.mark.in_(by_mark)))
+    return {by_mark[mark]: erased_at for mark, erased_at in rows}
+
+
 def erase_held(connection: Connection, rows: Sequence[MessageRow]) -> None:
     """Of messages that are not stored yet, count those as deleted whose sender was erased after they were routed."""
-    marks = [_hash("sender", row["sender"]) for row in rows]
-    times = dict(connection.execute(sa.select(erased_senders).where(erased_senders.c.mark.in_(marks))).all())
-    erased = [row["id"] for row, mark in zip(rows, marks, strict=True) if row["stored_at"] <= times.get(mark, 0)]
-    _remember_deleted(connection, erased)
+    times = _times_of_erasure(connection, (row["sender"] for row in rows))
+    _remember_deleted(connection, [row["id"] for row in rows if row["stored_at"] <= times.get(row["sender"], 0)])
 
 
 def _among(connection: Connection, column: sa.Column[int], values: Iterable[int], *conditions: Any) -> set[int]:
@@ -98,6 +112,8 @@ def texts_of(connection: Connection, senders: Collection[int]) -> set[int]:
 
 def delete_messages_of(connection: Connection, senders: Collection[int]) -> int:
     """Delete these senders' messages with their examples and marks, and count the messages."""
+    said = connection.execute(sa.select(messages.c.sender, messages.c.text_id).where(messages.c.sender.in_(senders)))
+    remember_erased(connection, "said", {tuple(row) for row in said})
     example_ids = examples.delete(connection, "sender", senders)
     _remember_deleted(connection, example_ids)
     ids = _delete_messages(connection, messages.c.sender.in_(senders))

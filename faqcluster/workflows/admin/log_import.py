@@ -13,7 +13,7 @@ from faqcluster.store.database import database_url
 from faqcluster.store.statements import chunks
 from faqcluster.store.tally import Tally
 from faqcluster.text.fingerprints import fingerprint
-from faqcluster.workflows.serving.intake import IncomingMessage, tags_json
+from faqcluster.workflows.serving.intake import IncomingMessage, message_id, tags_json
 from faqcluster.workflows.workspace import Workspace
 
 if TYPE_CHECKING:
@@ -76,8 +76,10 @@ class LogImport:
                 time = message.sent_at and message.sent_at.timestamp()
                 content = f"{message.id}\0{time}\0{message.sender}\0{tags_json(message.tags)}"
                 repeats = 0 if message.id else seen.count(fingerprint(f"{content}\0{message.text.strip()}"))
-                message.id, message.source = f"{content}\0{repeats}", source
-                yield self._workspace.intake.accept(message, id_is_global=time is not None and not named)
+                intake, message.source = self._workspace.intake, source
+                scope, sender = "" if time is not None and not named else source, intake.sender(message.sender)
+                id = message_id(intake.key, scope, f"{content}\0{repeats}", sender, message.text)
+                yield intake.accept(message, id=id)
 
     def _import_tracker(self, url: str) -> None:
         from faqcluster.store.tracker import read_tracker

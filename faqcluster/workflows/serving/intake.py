@@ -10,10 +10,11 @@ from typing import Any
 
 from faqcluster import limits
 from faqcluster.errors import Conflict, InvalidInput, TooLarge
-from faqcluster.records import Message, Tags
+from faqcluster.records import Message, Tags, is_possible_time
 from faqcluster.settings import Settings
 from faqcluster.store import state
 from faqcluster.store.database import Database
+from faqcluster.text.courtesies import without_addressees
 from faqcluster.text.emails import own_words
 from faqcluster.text.fingerprints import digest, fingerprint, text_id
 from faqcluster.text.normalising import normalise, storable
@@ -70,19 +71,24 @@ class Intake:
             return Query(redacted[:_OVERSIZED_KEPT] + "…", "", scope, oversized=True)
         return Query(redacted, normalise(redacted), scope)
 
-    def accept(self, message: Message, *, id_is_global: bool = False) -> IncomingMessage:
-        """With `id_is_global`, the message is the same one whatever source it comes from."""
+    def accept(self, message: Message, *, id: str | None = None) -> IncomingMessage:
+        """An import gives the `id` to store it by. A time that cannot be right counts as none."""
         _check(message)
         query, sender = self.query(message.text, message.tags), self.sender(message.sender)
         key = self.key  # read at the first message, even one that needs none: at the next, the database may be down
-        if repeatable := message.id not in (None, ""):
-            identity = f"{'' if id_is_global else message.source}\0{message.id}\0{sender}\0{message.text.strip()}"
-            id = digest(identity, 12, key).hex()
-        else:
-            id = secrets.token_hex(12)
-        sent_at = message.sent_at.timestamp() if message.sent_at else None
+        if id is None and message.id not in (None, ""):
+            id = message_id(key, message.source, str(message.id), sender, message.text)
+        repeatable, id = id is not None, id or secrets.token_hex(12)
+        sent_at = message.sent_at.timestamp() if message.sent_at and is_possible_time(message.sent_at) else None
         source = self._redact_source(storable(message.source))
         return IncomingMessage(query, id, repeatable, source, sender, sent_at, bool(message.handled))
+
+    def agent_reply(self, text: str) -> str:
+        """Return an agent's reply as it is stored: redacted, cut to a message's length, and perhaps empty."""
+        if not isinstance(text, str):
+            raise InvalidInput(f"A reply's text must be a string, not {type(text).__name__}.")
+        own = own_words(text[: limits.EMAIL_CHARS])[: limits.MESSAGE_CHARS]
+        return self._redact(without_addressees(storable(own)))
 
     def sender(self, sender: str | None) -> int | None:
         return None if sender in (None, "") else fingerprint(str(sender), self.key)
@@ -105,6 +111,11 @@ class Intake:
     def _new_key(self) -> dict[str, Any]:
         key = self._given_key or secrets.token_hex(32)
         return {"check": fingerprint(key)} | ({} if self._given_key else {"key": key})
+
+
+def message_id(key: bytes, source: str, own_id: str, sender: int | None, text: str) -> str:
+    """Return the id of a message that its source can deliver again. Stored ids and erasure markers depend on this."""
+    return digest(f"{source}\0{own_id}\0{sender}\0{text.strip()}", 12, key).hex()
 
 
 def _check(message: Message) -> None:
