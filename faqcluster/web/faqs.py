@@ -315,7 +315,7 @@ def warnings(visit: Admin, key: str = "", page: PageNumber = 1) -> Response:
 @pages.post("/mend")
 def mend(
     visit: Admin,
-    action: Annotated[Literal["move", "remove", "allow"], Form()],
+    action: Annotated[Literal["move", "remove", "add", "allow"], Form()],
     key: Text,
     version: Number,
     wording: Text,
@@ -323,13 +323,16 @@ def mend(
     counter_example: Text = "",
     back: Text = "",
 ) -> Response:
-    """Act on a warning about a wording, and go back to the FAQ `back` or to all the warnings."""
+    """Act on one wording of a warning or of the history, and go back to the FAQ `back` or to all the warnings."""
     if action == "move":
         visit.bot.faqs.move(key, [wording], other, version=version, by=visit.admin)
         notice = f"Moved the wording from {key} to {other}."
     elif action == "remove":
         visit.bot.faqs.edit(key, remove_wordings=[wording], version=version, by=visit.admin)
         notice = f"Removed the wording from {key}."
+    elif action == "add":
+        visit.bot.faqs.edit(key, add_wordings=[wording], version=version, by=visit.admin)
+        notice = "The wording is back."
     else:
         visit.bot.faqs.edit_counter_examples(remove=[counter_example], by=visit.admin)
         notice = "Removed the counter-example."

@@ -31,6 +31,7 @@ from faqcluster.web.dependencies import (
     typed_tags,
 )
 from faqcluster.web.rendering import address
+from faqcluster.web.start import show_steps
 from faqcluster.workflows.admin.proposal_edits import Preview
 from faqcluster.workflows.admin.proposal_history import Decided
 from faqcluster.workflows.admin.proposals import Approval, Proposal, ShownProposal, Undone
@@ -137,7 +138,7 @@ def inbox(visit: Admin, id: int | None = None, page: PageNumber = 1, tag: str = 
     everything = bot.proposals.list()
     waiting = (tag and bot.proposals.list(tags=tag_filter([tag]))) or everything
     if not id and not waiting:
-        return visit.show("inbox_empty", runs=bot.insights.run_status(), has_messages=bool(bot.messages.list(1)))
+        return visit.show("inbox_empty", runs=bot.insights.run_status()) if bot.messages.list(1) else show_steps(visit)
     ids = [each.id for each in waiting]
     proposal = bot.proposals.get(id) if id else waiting[min(page - 1, (len(ids) - 1) // _LISTED) * _LISTED]
     position = ids.index(proposal.id) if proposal.id in ids else -1

@@ -42,6 +42,14 @@ def test_a_save_says_what_it_did(site):
     assert site.bot.faqs.show("price").answer == "Delivery is 4 euros."
 
 
+def test_one_wording_is_put_back_without_the_rest_of_its_edit(site):
+    admin, before = site.admin(), site.bot.faqs.show("track")
+    site.bot.faqs.edit("track", answer="Soon.", remove_wordings=before.wordings[-1])
+    admin.submit("/mend", **form_of(admin.get("/edit?key=track"), "mend"), action="add")
+    after = site.bot.faqs.show("track")
+    assert (after.answer, after.wordings) == ("Soon.", before.wordings)
+
+
 def test_follow_ups_are_picked_by_words_and_put_in_order(site):
     admin = site.admin()
     page = admin.get("/edit?key=price")
