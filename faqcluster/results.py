@@ -165,12 +165,17 @@ class Rate:
     def over_budget(self) -> bool:
         return self.rate is not None and self.rate > self.budget
 
+    @property
+    def days(self) -> str:
+        """When the judged answers were given, in words."""
+        return f"on {self.first}" if self.first == self.last else f"from {self.first} to {self.last}"
+
     def __str__(self) -> str:
         budget = f"The budget is {self.budget:.1%}."
         if self.rate is None:
             marks = "1 more mark is" if self.needed == 1 else f"{self.needed} more marks are"
             return f"Wrong answers: not measured yet; {marks} needed. {budget}"
-        days = f" given from {self.first} to {self.last}" * bool(self.first)
+        days = f" given {self.days}" * bool(self.first)
         count = f"{self.wrong:,} of {self.labels:,} direct answers{days}; probably {self.low:.1%} to {self.high:.1%}"
         caveat = " The marks are old, or many FAQs have changed since." * self.outdated
         return f"Wrong answers: {self.rate:.1%} ({count}). {budget}{caveat}"

@@ -1,8 +1,9 @@
 // Teach: one message at a time. The next one is shown at once, while the label of the last is being saved.
 
-import { banner, fill, parsed, request } from "./pages.js";
+import { banner, element, fill, parsed, request } from "./pages.js";
 
-const [lesson, progress, place, last] = ["lesson", "progress", "place", "last"].map((id) => document.getElementById(id));
+const parts = ["lesson", "progress", "place", "last-said", "undo", "finish"].map((id) => document.getElementById(id));
+const [lesson, progress, place, lastSaid, undo, finish] = parts;
 const waiting = [...document.querySelectorAll(".to-label")].map((template) => template.content.firstElementChild);
 const total = waiting.length;
 const done = [];
@@ -22,9 +23,9 @@ function show(ending = !waiting.length) {
   turn += 1;
   progress.value = done.length;
   place.textContent = ending ? `${done.length} of ${total} done` : `${done.length + 1} of ${total}`;
-  last.hidden = !done.length;
-  document.getElementById("last-said").textContent = done.at(-1)?.said ?? "";
-  document.getElementById("finish").hidden = ending;
+  undo.disabled = !done.length;
+  lastSaid.textContent = done.at(-1)?.said ?? "";
+  finish.disabled = ending || !done.length;
   if (ending) return showGain(turn);
   lesson.replaceChildren(waiting[0]);
   waiting[0].focus({ preventScroll: true });
@@ -44,7 +45,8 @@ async function showGain(mine) {
 lesson.addEventListener("submit", async (event) => {
   event.preventDefault();
   const card = waiting.shift();
-  const step = { card, said: `${event.submitter.dataset.label} ← ${card.querySelector(".asked").textContent}` };
+  const label = event.submitter.dataset.label ?? event.submitter.textContent;
+  const step = { card, said: `${label} ← ${card.querySelector(".asked").textContent}` };
   const saved = send(card, new FormData(card, event.submitter));
   card.querySelector(".said")?.remove();
   done.push(step);
@@ -59,13 +61,11 @@ lesson.addEventListener("submit", async (event) => {
     const isBusy = lesson.contains(waiting[0] ?? null);
     waiting.splice(isBusy ? 1 : 0, 0, card);
     if (!isBusy) show();
-    document.getElementById("last-said").textContent = `That was not saved, and comes again: ${step.said}`;
-    last.hidden = false;
+    lastSaid.textContent = `That was not saved, and comes again: ${step.said}`;
   }
 });
 
-document.getElementById("undo").addEventListener("click", async () => {
-  if (!done.length) return;
+undo.addEventListener("click", async () => {
   const { card } = done.pop();
   const body = new FormData(card);
   body.set("verdict", "undo");
@@ -74,7 +74,7 @@ document.getElementById("undo").addEventListener("click", async () => {
   await send(card, body).catch((error) => card.prepend(banner(`This was not undone. ${error.message}`, "bad")));
 });
 
-document.getElementById("finish").addEventListener("click", () => show(true));
+finish.addEventListener("click", () => show(true));
 
 // Searching: the FAQs that fit become buttons. Enter takes the first, and the arrow keys move among them.
 
@@ -83,11 +83,7 @@ async function search(box) {
   const source = document.getElementById("faq-choices").dataset.source;
   const found = typed.trim() ? await (await request(`${source}?${new URLSearchParams({ typed })}`)).json() : [];
   if (typed !== box.value) return;
-  const buttons = found.slice(0, 6).map(([value, textContent]) => {
-    const button = Object.assign(document.createElement("button"), { name: "faq", value, textContent, dir: "auto" });
-    button.dataset.label = textContent;
-    return button;
-  });
+  const buttons = found.slice(0, 5).map(([value, question]) => element("button", { name: "faq", value, dir: "auto" }, question));
   const nothing = typed.trim() && !found.length ? ["No FAQ has these words."] : [];
   box.nextElementSibling.replaceChildren(...buttons, ...nothing);
 }

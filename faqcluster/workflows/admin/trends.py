@@ -8,7 +8,7 @@ from datetime import UTC, date, datetime, time, timedelta
 from sqlalchemy import Connection
 
 from faqcluster.results import wilson_interval
-from faqcluster.store import browsing, examples, messages, proposals, totals
+from faqcluster.store import browsing, examples, faqs, messages, proposals, totals
 from faqcluster.text.plurals import counted
 from faqcluster.workflows.admin.proposals import is_rising
 
@@ -134,7 +134,18 @@ class Trends:
                     causes.insert(0, f"{more:,} more messages were on a topic without an FAQ: “{self._titles[id]}”")
         if not 0.5 < asked[day] / asked[previous] < 2:
             causes.append(f"The traffic went from {asked[previous]:,} to {counted(asked[day], 'message')} a day.")
-        return causes or ["No FAQ or learnt example explains it, so the messages or the settings differed."]
+        if not causes:
+            causes.append("No change to the FAQs and no learnt example is on record for that day.")
+        return causes + self._movers(previous, day, rose, asked)
+
+    def _movers(self, previous: date, day: date, rose: bool, asked: Mapping[date, int]) -> list[str]:
+        """Name the FAQs whose share of the messages moved most in the direction of the change."""
+        before, after = (totals.answers(self._connection, each, each) for each in (previous, day))
+        shifts = {id: after[id] / asked[day] - before[id] / asked[previous] for id in sorted({*before, *after})}
+        moved = Counter({id: shift if rose else -shift for id, shift in shifts.items() if id})
+        rows = [faqs.by_id(self._connection, id) for id, shift in moved.most_common(3) if shift >= _SHARP / 5]
+        names = ", ".join(row.key + " (no longer in use)" * bool(row.removed or row.draft) for row in rows)
+        return [f"The answers {'rose' if rose else 'fell'} most for {names}."] if rows else []
 
 
 def midnight(day: date) -> datetime:

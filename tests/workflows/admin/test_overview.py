@@ -52,6 +52,7 @@ def test_a_sharp_fall_names_the_faq_that_was_removed(shop):
     [change] = shop.insights.overview().changes
     assert str(change).endswith("the share answered fell from 92% to 33%.")
     assert change.causes[0] == "1 FAQ was removed: price."
+    assert change.causes[-1] == "The answers fell most for price (no longer in use)."
 
 
 def test_a_sharp_fall_names_a_topic_that_surged(shop):
@@ -60,7 +61,7 @@ def test_a_sharp_fall_names_a_topic_that_surged(shop):
     shop.ask_many([PRICE] * 5)
     propose(shop, GIFT_CARDS)
     [change] = shop.insights.overview().changes
-    assert change.causes == [f"30 more messages were on a topic without an FAQ: “{GIFT_CARDS[0]}”"]
+    assert change.causes[0] == f"30 more messages were on a topic without an FAQ: “{GIFT_CARDS[0]}”"
 
 
 @pytest.mark.parametrize(
