@@ -13,6 +13,7 @@ from faqcluster.cli.common import (
     Format,
     Json,
     OutFile,
+    TagOptions,
     emit,
     note,
     open_bot,
@@ -24,6 +25,7 @@ from faqcluster.cli.common import (
     writing,
 )
 from faqcluster.errors import InvalidInput
+from faqcluster.formats.cells import tags_text
 from faqcluster.text.plurals import counted
 
 app = typer.Typer(name="messages", help="Import, list and erase what users sent.", no_args_is_help=True)
@@ -75,18 +77,21 @@ def list_(
     ] = None,
     faq: Annotated[str | None, typer.Option(metavar="KEY", help="Only those that this FAQ answered.")] = None,
     sender: Annotated[str | None, typer.Option(help="Only this sender's, by the id that your bot gave.")] = None,
+    tag: TagOptions = None,
     json: Json = False,
 ) -> None:
     """List stored messages. With --limit, the newest come first."""
-    where = {"search": search, "outcome": outcome, "faq": faq, "sender": sender}
+    where = {"search": search, "outcome": outcome, "faq": faq, "sender": sender, "tags": pairs(tag)}
     with open_bot(context) as bot:
         if json:
             emit(bot.messages.stream(limit, 0, **where))
             return
         found = bot.messages.list(SCREENFUL if limit is None else limit, 0, **where)
     if found:
-        rows = [(m.id, m.time, m.text, m.outcome, m.faq or (m.act and f"({m.reason})")) for m in found]
-        table(["Id", "Time", "Text", "Outcome", "FAQ"], rows)
+        rows = [
+            (m.id, m.time, m.text, m.outcome, m.faq or (m.act and f"({m.reason})"), tags_text(m.tags)) for m in found
+        ]
+        table(["Id", "Time", "Text", "Outcome", "FAQ", "Tags"], rows)
     elif any(where.values()):
         say("No such messages were found.")
     else:

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from faqcluster.cli.common import Columns, Format, Json, emit, note, open_bot, pairs, result, say, table
+from faqcluster.cli.common import Columns, Format, Json, TagOptions, emit, note, open_bot, pairs, result, say, table
 from faqcluster.errors import FaqClusterError
 from faqcluster.text.plurals import counted
 
@@ -79,11 +79,12 @@ def _show_evaluation(found: "Evaluation") -> None:
 def stats(
     context: typer.Context,
     days: Annotated[int, typer.Option(min=1, max=366, help="How many days to cover.")] = 30,
+    tag: TagOptions = None,
     json: Json = False,
 ) -> None:
     """Show the share answered by day, wrong answers, what was learnt, topics and the last run."""
     with open_bot(context) as bot:
-        overview = bot.insights.overview(days)
+        overview = bot.insights.overview(days, tags=pairs(tag))
     (emit if json else _show_overview)(overview)
     note(*filter(None, [overview.runs.warning]), *overview.warnings)
 
@@ -94,6 +95,8 @@ def _show_overview(overview: "Overview") -> None:
     if overview.is_past:
         say(f"There has been no message since {overview.days[-1].day}, so these are the days up to then.")
     say(f"{counted(overview.messages, 'message')} from {period}.")
+    if overview.tags:
+        say("Only stored messages with those tags count. Wrong answers and what was learnt are of the whole bot.")
     if overview.messages:
         counts = overview.answered, overview.clarified, overview.handed_over
         say("Answered: {:.0%}. Asked back: {:.0%}. Handed over: {:.0%}.".format(*(n / sum(counts) for n in counts)))
@@ -124,6 +127,11 @@ def _show_overview(overview: "Overview") -> None:
             ["Day", "Share answered", "Answered", "Asked back", "Handed over"],
             [(day.day, f"{day.share_answered:.0%}", day.answered, day.clarified, day.handed_over) for day in days],
         )
+    if overview.by_tag:
+        counts_by_tag = [
+            (t.tag, f"{'about ' * (not t.exact)}{t.messages:,}", f"{t.share_answered:.0%}") for t in overview.by_tag
+        ]
+        table(["Tag", "Messages", "Share answered"], counts_by_tag)
     for name, topics in ("Top topic", overview.top), ("Rising topic", overview.rising):
         rows = [(t.title, t.faq or f"proposal {t.proposal}", t.messages, t.last_week, t.week_before) for t in topics]
         if rows:

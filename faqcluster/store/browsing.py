@@ -36,6 +36,7 @@ class Glimpse(NamedTuple):
     feedback: str | None
     chosen_id: int | None
     act: str | None
+    tags: str
 
 
 @dataclass(slots=True)

@@ -13,7 +13,7 @@ import sqlalchemy as sa
 from sqlalchemy import Connection
 
 from faqcluster.errors import InvalidInput
-from faqcluster.records import NO_FAQ_ID, SMALL_TALK_PREFIX
+from faqcluster.records import NO_FAQ_ID, SMALL_TALK_PREFIX, Tags
 from faqcluster.store.statements import chunks, insert
 from faqcluster.store.tables import faqs, messages, totals
 from faqcluster.text.fingerprints import fingerprint
@@ -84,6 +84,8 @@ class Filter:
     """The sender's hash."""
     only_questions: bool = False
     """Leave out the messages that the daily totals count as handled."""
+    tags: Tags | None = None
+    """Only the messages that have each of these tags."""
 
     def __post_init__(self) -> None:
         outcomes = (*OUTCOMES, UNANSWERED)
@@ -170,6 +172,11 @@ def _count(connection: Connection, tally: Mapping[tuple[int, str, int], int]) ->
     insert(connection, totals, rows, on_conflict=add_up)
 
 
+def have_tags(tags: Tags) -> list[sa.ColumnElement[bool]]:
+    """The conditions that a message has each of these tags, which are in the form in which they are stored."""
+    return [messages.c.tags.contains(json.dumps({name: value})[1:-1], autoescape=True) for name, value in tags.items()]
+
+
 def stream(connection: Connection, where: Filter, limit: int | None = None, offset: int = 0) -> Iterator[StoredMessage]:
     """All in the order of storing or, with a limit, the newest first."""
     c = messages.c
@@ -197,6 +204,7 @@ def stream(connection: Connection, where: Filter, limit: int | None = None, offs
         query = query.where(c.faq_id.in_(connection.scalars(sa.select(faqs.c.id).filter_by(key=where.faq)).all()))
     if where.feedback:
         query = query.where(c.feedback == where.feedback)
+    query = query.where(*have_tags(where.tags or {}))
     if where.sender is not None:
         query = query.where(c.sender == where.sender)
     if where.since:

@@ -2,12 +2,14 @@
 
 from collections import Counter
 from collections.abc import Collection
-from datetime import date, timedelta
+from datetime import UTC, date, datetime, time, timedelta
 
 import sqlalchemy as sa
 from sqlalchemy import Connection
 
-from faqcluster.store.tables import totals
+from faqcluster.records import NO_FAQ_ID, Tags
+from faqcluster.store.messages import CALLS_FOR_A_PERSON, have_tags
+from faqcluster.store.tables import messages, totals
 
 _EPOCH = date(1970, 1, 1)
 _SUM = sa.func.sum(totals.c["count"])
@@ -24,16 +26,33 @@ def by_faq(connection: Connection, faq_ids: Collection[int] | None = None) -> Co
     return Counter({(faq_id, kind): int(count) for faq_id, kind, count in connection.execute(query)})
 
 
-def by_day(connection: Connection, first: date, last: date) -> Counter[tuple[date, str]]:
-    query = sa.select(totals.c.day, totals.c.kind, _SUM).where(totals.c.day.between(_day(first), _day(last)))
-    rows = connection.execute(query.group_by(totals.c.day, totals.c.kind))
+def _period(first: date, last: date, tags: Tags | None) -> sa.Subquery:
+    """The totals of these days. They know no tags, so with tags the same rows are made from the stored messages."""
+    if not tags:
+        return sa.select(totals).where(totals.c.day.between(_day(first), _day(last))).subquery()
+    c = messages.c
+    since, before = (datetime.combine(day, time.min, UTC) for day in (first, last + timedelta(1)))
+    day = (sa.cast(c.sent_at, sa.BigInteger) // 86_400).label("day")
+    rows = sa.select(day, sa.func.coalesce(c.faq_id, NO_FAQ_ID).label("faq_id"), sa.literal(1).label("count"))
+    rows = rows.where(c.sent_at >= since, c.sent_at < before, *have_tags(tags))
+    outcome = sa.case((~c.handled | c.act.in_(CALLS_FOR_A_PERSON), c.outcome), else_="handled").label("kind")
+    feedback = rows.add_columns(c.feedback.label("kind")).where(c.feedback.is_not(None))
+    return sa.union_all(rows.add_columns(outcome), feedback).subquery()
+
+
+def by_day(connection: Connection, first: date, last: date, tags: Tags | None = None) -> Counter[tuple[date, str]]:
+    c = _period(first, last, tags).c
+    rows = connection.execute(sa.select(c.day, c.kind, sa.func.sum(c["count"])).group_by(c.day, c.kind))
     return Counter({(_EPOCH + timedelta(day), kind): int(count) for day, kind, count in rows})
 
 
-def answers(connection: Connection, first: date, last: date, faq_id: int | None = None) -> Counter[int]:
+def answers(
+    connection: Connection, first: date, last: date, faq_id: int | None = None, tags: Tags | None = None
+) -> Counter[int]:
     """Count the direct answers in a period by FAQ id, of all FAQs or of one."""
-    query = sa.select(totals.c.faq_id, _SUM).filter_by(kind="answer", **({"faq_id": faq_id} if faq_id else {}))
-    query = query.where(totals.c.day.between(_day(first), _day(last))).group_by(totals.c.faq_id)
+    c = _period(first, last, tags).c
+    query = sa.select(c.faq_id, sa.func.sum(c["count"])).where(c.kind == "answer").group_by(c.faq_id)
+    query = query.where(c.faq_id == faq_id) if faq_id else query
     return Counter({faq_id: int(count) for faq_id, count in connection.execute(query)})
 
 

@@ -9,7 +9,7 @@ from zoneinfo import ZoneInfo
 from fastapi import APIRouter, Query, Response
 from pydantic import AwareDatetime, BeforeValidator, Field
 
-from faqcluster.web.dependencies import Admin, Bot, By, Done, Exact, Flag, Text, Visit
+from faqcluster.web.dependencies import Admin, Bot, By, Done, Exact, Flag, TagFilter, Text, Visit, typed_tags
 from faqcluster.workflows.admin.insights import MessagePage
 
 api = APIRouter(prefix="/api", tags=["Administering"])
@@ -30,6 +30,7 @@ class Corrected(Done):
 @api.get("/messages")
 def list_messages(
     bot: Bot,
+    tags: TagFilter,
     sender: Annotated[str | None, Query(description="By the id that your bot gave them.")] = None,
     search: str | None = None,
     outcome: Literal["answer", "clarify", "handoff", "unanswered"] | None = None,
@@ -45,6 +46,7 @@ def list_messages(
         limit,
         after,
         sender=sender,
+        tags=tags,
         search=search,
         outcome=outcome,
         faq=faq,
@@ -66,6 +68,7 @@ def messages(
     outcome: Literal["", "answer", "clarify", "handoff", "unanswered"] = "",
     faq: str = "",
     feedback: Literal["", "helpful", "unhelpful", "chose", "none"] = "",
+    tags: str = "",
     first: Day = None,
     last: Day = None,
     since: AwareDatetime | None = None,
@@ -83,11 +86,12 @@ def messages(
         since=datetime.combine(first, time.min, zone) if first else since,
         before=datetime.combine(last, time.max, zone) if last else before,
         only_questions=only_questions,
+        tags=typed_tags(tags),
         **equal,
     )
     kept = {"since": since and since.isoformat(), "before": before and before.isoformat()}
     kept |= {"only_questions": "1" * only_questions}
-    filters = {**equal, **kept, "first": first, "last": last}
+    filters = {**equal, **kept, "tags": tags, "first": first, "last": last}
     return visit.show("messages", found=found, filters=filters, kept=kept, after=after, since=since, before=before)
 
 

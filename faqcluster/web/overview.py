@@ -7,7 +7,7 @@ from fastapi import APIRouter, Query, Request, Response
 
 from faqcluster.plots.charts import bars, lines
 from faqcluster.store.runs import Run
-from faqcluster.web.dependencies import Admin, Bot, Done
+from faqcluster.web.dependencies import Admin, Bot, Done, TagFilter, typed_tags
 from faqcluster.workflows.admin.overview import Overview
 from faqcluster.workflows.admin.trends import midnight
 
@@ -16,8 +16,8 @@ pages = APIRouter(include_in_schema=False)
 
 
 @api.get("/stats")
-def stats(bot: Bot, days: Annotated[int, Query(ge=1, le=366)] = 30) -> Overview:
-    return bot.insights.overview(days)
+def stats(bot: Bot, tags: TagFilter, days: Annotated[int, Query(ge=1, le=366)] = 30) -> Overview:
+    return bot.insights.overview(days, tags=tags)
 
 
 @api.get("/runs")
@@ -33,8 +33,8 @@ def start_run(request: Request) -> Done:
 
 
 @pages.get("/overview")
-def overview(visit: Admin, days: int = 30) -> Response:
-    running, found = is_running(visit), visit.bot.insights.overview(days)
+def overview(visit: Admin, days: int = 30, tags: str = "") -> Response:
+    running, found = is_running(visit), visit.bot.insights.overview(days, tags=typed_tags(tags))
     names = [f"{day.day.day} {day.day:%b}" for day in found.days]
     outcomes = {
         "Answered": [day.answered for day in found.days],
@@ -47,7 +47,8 @@ def overview(visit: Admin, days: int = 30) -> Response:
         "overview",
         overview=found,
         days=days,
-        period={"since": since.isoformat(), "before": before.isoformat(), "only_questions": 1},
+        tags=tags,
+        period={"since": since.isoformat(), "before": before.isoformat(), "only_questions": 1, "tags": tags},
         chart=bars(names, outcomes, "Outcomes by day"),
         share_chart=lines(names, {"Answered": shares}, "Share answered by day", "", "% of messages", height=220),
         running=running,

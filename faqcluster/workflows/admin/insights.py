@@ -1,7 +1,8 @@
-"""Looking at the bot without changing it. Nothing here takes longer as stored messages pile up."""
+"""Looking at the bot without changing it. Only figures for a tag take longer as stored messages pile up."""
 
 from __future__ import annotations
 
+import json
 from contextlib import closing
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -11,6 +12,7 @@ from sqlalchemy import Connection
 
 from faqcluster.concurrency import Lock
 from faqcluster.errors import InvalidInput
+from faqcluster.records import Tags
 from faqcluster.store import browsing, examples, faqs, state
 from faqcluster.store.browsing import Glimpse, Place
 from faqcluster.store.messages import CALLS_FOR_A_PERSON, UNANSWERED, Filter
@@ -42,6 +44,7 @@ class ListedMessage:
     outcome: str
     handled: bool
     act: str | None
+    tags: dict[str, str]
     faq: Named | None
     confidence: float
     reason: str
@@ -70,11 +73,14 @@ class Insights:
         self._flaws: tuple[int, list[Flaw]] | None = None
         self._checking = Lock()
 
-    def overview(self, days: int = 30) -> Overview:
-        """Outcomes by day, the wrong-answer rate, top and rising topics, what approvals gained, and the last run."""
+    def overview(self, days: int = 30, *, tags: Tags | None = None) -> Overview:
+        """Outcomes by day, the wrong-answer rate, top and rising topics, what approvals gained, and the last run.
+
+        With `tags`, the traffic is that of the stored messages that have them, which are read for it.
+        """
         from faqcluster.workflows.admin.overview import overview
 
-        return overview(self._workspace, days)
+        return overview(self._workspace, days, self._workspace.intake.query("", tags).tags)
 
     def run_status(self) -> RunStatus:
         """The last run, whether it is still going, and a warning if it failed or is long past."""
@@ -120,13 +126,15 @@ def _browse(connection: Connection, where: Filter, after: str | None, limit: int
     equal = [(name, value) for name, value in given.items() if value]
     words = (where.search or "").casefold().split()
     only_questions = where.only_questions or unanswered
-    most = _SEARCHED if words or equal[1:] or only_questions else limit
+    most = _SEARCHED if words or equal[1:] or only_questions or where.tags else limit
     period = {"after": _place(after) if after else None, "since": where.since, "before": where.before}
 
     def fits(row: Glimpse) -> bool:
         if only_questions and row.handled and row.act not in CALLS_FOR_A_PERSON:
             return False
         if unanswered and row.outcome == "answer":
+            return False
+        if where.tags and not where.tags.items() <= json.loads(row.tags).items():
             return False
         text = row.text.casefold()
         return all(word in text for word in words) and all(getattr(row, name) == value for name, value in equal[1:])
@@ -173,6 +181,7 @@ def _listed(connection: Connection, rows: list[Glimpse]) -> list[ListedMessage]:
             outcome=row.outcome,
             handled=row.handled,
             act=row.act,
+            tags=json.loads(row.tags),
             faq=named.get(row.faq_id),
             confidence=row.confidence,
             reason=row.reason,

@@ -24,6 +24,7 @@ def message_filter(workspace: Workspace, where: dict[str, Any]) -> Filter:
     if where.get("sender") == "":
         raise InvalidInput("Name the sender by the id that the bot or the log gave them.")
     hashed = where | {"sender": workspace.intake.sender(where.get("sender"))}
+    hashed["tags"] = workspace.intake.query("", where.get("tags")).tags
     return Filter(**{name: storable(value) if isinstance(value, str) else value for name, value in hashed.items()})
 
 

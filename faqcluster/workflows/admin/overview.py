@@ -6,12 +6,13 @@ from datetime import UTC, date, datetime, timedelta
 from sqlalchemy import Connection
 
 from faqcluster.errors import InvalidInput
+from faqcluster.records import Tags
 from faqcluster.results import Rate
 from faqcluster.store import browsing, examples, faqs, proposals, runs, totals
 from faqcluster.store.browsing import Decided
 from faqcluster.store.runs import OVERDUE, Run
 from faqcluster.workflows.admin import wrong_answers
-from faqcluster.workflows.admin.trends import LISTED, SharpChange, Topic, Trends, midnight
+from faqcluster.workflows.admin.trends import LISTED, SharpChange, TagTraffic, Topic, Trends, midnight
 from faqcluster.workflows.admin.wrong_answers import TroubledFaq
 from faqcluster.workflows.workspace import Workspace
 
@@ -81,9 +82,12 @@ class Overview:
     """Whether there is a whole week of messages before the last, against which a topic could rise."""
     gains: list[Gain]
     runs: RunStatus
+    tags: dict[str, str]
+    """The tags that the traffic was filtered by. The wrong answers and what was learnt are of the whole bot."""
+    by_tag: list[TagTraffic]
 
 
-def overview(workspace: Workspace, days: int) -> Overview:
+def overview(workspace: Workspace, days: int, tags: Tags) -> Overview:
     if not 1 <= days <= 366:
         raise InvalidInput("The overview covers 1 to 366 days.")
     settings, today, status = workspace.settings, datetime.now(UTC).date(), run_status(workspace)
@@ -91,7 +95,7 @@ def overview(workspace: Workspace, days: int) -> Overview:
         latest = totals.last_day(connection, today)
         last = latest if latest and (today - latest).days >= days else today  # an old log is shown, not an empty month
         period = [last - back * _DAY for back in reversed(range(days))]
-        counts, trends = totals.by_day(connection, period[0], last), Trends(connection, period[0], last)
+        counts, trends = totals.by_day(connection, period[0], last, tags), Trends(connection, period[0], last, tags)
         sums = {kind: sum(counts[day, kind] for day in period) for kind in _KINDS}
         top, rising = trends.topics()
         approvals = browsing.decided(connection, ["approve", "extend"], LISTED)
@@ -111,19 +115,21 @@ def overview(workspace: Workspace, days: int) -> Overview:
             learnt=dict(examples.count_learnt(connection)),
             learnt_lately=examples.count_learnt(connection, midnight(period[0])).total(),
             faqs=faqs.counts(connection)[0],
-            proposals=proposals.count(connection, "open"),
+            proposals=len(proposals.ranked(connection, "open", tags=tags)),
             top=top,
             rising=rising or [],
             has_two_weeks=rising is not None,
-            gains=[_gain(connection, each, today) for each in approvals],
+            gains=[_gain(connection, each, today, tags) for each in approvals],
             runs=status,
+            tags=dict(tags),
+            by_tag=trends.by_tag(),
         )
 
 
-def _gain(connection: Connection, decision: Decided, today: date) -> Gain:
+def _gain(connection: Connection, decision: Decided, today: date, tags: Tags) -> Gain:
     day = decision.made_at.date()
-    since = totals.answers(connection, day, today, decision.faq_id)
-    before = totals.answers(connection, day - (today - day) - _DAY, day - _DAY, decision.faq_id)
+    since = totals.answers(connection, day, today, decision.faq_id, tags)
+    before = totals.answers(connection, day - (today - day) - _DAY, day - _DAY, decision.faq_id, tags)
     return Gain(decision, since.total(), before.total())
 
 

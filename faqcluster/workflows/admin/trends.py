@@ -1,5 +1,6 @@
 """What moves in the traffic: the largest and the rising topics, and sharp changes in the share that is answered."""
 
+import json
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -7,6 +8,7 @@ from datetime import UTC, date, datetime, time, timedelta
 
 from sqlalchemy import Connection
 
+from faqcluster.records import Tags
 from faqcluster.results import wilson_interval
 from faqcluster.store import browsing, examples, faqs, messages, proposals, totals
 from faqcluster.text.plurals import counted
@@ -38,6 +40,16 @@ class Topic:
 
 
 @dataclass(slots=True)
+class TagTraffic:
+    tag: str
+    """Its name and value, as name=value."""
+    messages: int
+    share_answered: float
+    exact: bool
+    """False if the figures are from a sample."""
+
+
+@dataclass(slots=True)
 class SharpChange:
     day: date
     before: float
@@ -54,22 +66,36 @@ class SharpChange:
 class Trends:
     """The trends of the days from `first` to `last`."""
 
-    def __init__(self, connection: Connection, first: date, last: date) -> None:
-        self._connection, self._first, self._last = connection, first, last
+    def __init__(self, connection: Connection, first: date, last: date, tags: Tags) -> None:
+        self._connection, self._first, self._last, self._tags = connection, first, last, tags
         self._weeks = (last - 6 * _DAY, last), (last - 13 * _DAY, last - 7 * _DAY)
         rows = proposals.ranked(connection, "open", limit=_PROPOSALS_CONSIDERED)
         self._titles = {row.id: row.title for row in rows if row.kind == "new"}
-        self._unanswered, self._stands_for = self._count_unanswered(min(first, self._weeks[1][0]))
+        sample, self._stands_for = messages.even_sample(connection, midnight(min(first, self._weeks[1][0])), _SAMPLE)
+        self._sample = [row for row in sample if not tags or tags.items() <= json.loads(row["tags"]).items()]
+        self._unanswered = self._count_unanswered()
 
-    def _count_unanswered(self, since: date) -> tuple[Counter[tuple[int, date]], int]:
+    def _count_unanswered(self) -> Counter[tuple[int, date]]:
         """Count, by proposal and day, the messages that got no answer. Those that got one count for their FAQ."""
-        if not self._titles:
-            return Counter(), 1
-        sample, stands_for = messages.even_sample(self._connection, midnight(since), _SAMPLE)
-        rows = [row for row in sample if row["outcome"] != "answer" and not row["handled"]]
+        rows = [row for row in self._sample if row["outcome"] != "answer" and not row["handled"]]
         holders = browsing.proposals_holding(self._connection, self._titles, {row["text_id"] for row in rows})
         days = ((holders.get(row["text_id"]), datetime.fromtimestamp(row["sent_at"], UTC).date()) for row in rows)
-        return Counter((id, day) for id, day in days if id), stands_for
+        return Counter((id, day) for id, day in days if id)
+
+    def by_tag(self) -> list[TagTraffic]:
+        """The commonest tags among the period's messages."""
+        since, before = midnight(self._first).timestamp(), midnight(self._last + _DAY).timestamp()
+        asked: Counter[tuple[str, str]] = Counter()
+        answered: Counter[tuple[str, str]] = Counter()
+        for row in self._sample:
+            if since <= row["sent_at"] < before and (kind := messages.counted_as(row)) != "handled":
+                tags = json.loads(row["tags"]).items()
+                asked.update(tags)
+                answered.update(tags if kind == "answer" else ())
+        return [
+            TagTraffic("=".join(tag), round(count * self._stands_for), answered[tag] / count, self._stands_for == 1)
+            for tag, count in sorted(asked.items(), key=lambda item: (-item[1], item[0]))[: 2 * LISTED]
+        ]
 
     def _waiting(self, first: date, last: date) -> Counter[int]:
         found: Counter[int] = Counter()
@@ -80,7 +106,7 @@ class Trends:
     def topics(self) -> tuple[list[Topic], list[Topic] | None]:
         """The largest topics, and those that grew most in the last week; None if no whole week came before that."""
         periods = [(self._first, self._last), *self._weeks]
-        answers = [answers_by_faq(self._connection, *period) for period in periods]
+        answers = [answers_by_faq(self._connection, *period, self._tags) for period in periods]
         waiting = [self._waiting(*period) for period in periods]
         topics = [
             Topic(question, key, None, answers[0][id], answers[1][id], answers[2][id])
@@ -101,7 +127,7 @@ class Trends:
 
     def sharp_changes(self) -> list[SharpChange]:
         """The days on which the share answered differed sharply from the days before, newest first."""
-        counts = totals.by_day(self._connection, self._first - _BASELINE_DAYS * _DAY, self._last)
+        counts = totals.by_day(self._connection, self._first - _BASELINE_DAYS * _DAY, self._last, self._tags)
         asked: Counter[date] = Counter()
         for (day, kind), count in counts.items():
             asked[day] += count * (kind in messages.OUTCOMES)
@@ -152,11 +178,11 @@ def midnight(day: date) -> datetime:
     return datetime.combine(day, time.min, UTC)
 
 
-def answers_by_faq(connection: Connection, first: date, last: date) -> Counter[int]:
+def answers_by_faq(connection: Connection, first: date, last: date, tags: Tags | None = None) -> Counter[int]:
     """Count the direct answers of a period. Those of a merged FAQ count for the one that took it over."""
     served = examples.successors(connection)
     found: Counter[int] = Counter()
-    for id, count in totals.answers(connection, first, last).items():
+    for id, count in totals.answers(connection, first, last, tags=tags).items():
         found[served.get(id, id)] += count
     return found
 

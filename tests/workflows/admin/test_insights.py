@@ -127,3 +127,22 @@ def test_stats_prints_the_overview(cli):
     shown = cli("stats").out
     assert "Answered: 50%" in shown
     assert "not measured yet" in shown
+
+
+def test_figures_and_lists_show_tags_and_are_filtered_by_them(shop):
+    german = {"Shop": "DE", "città": "köln_100%"}
+    [reply, *_] = shop.ask_many([Message(PRICE, "a", german), Message(JOBS[0], "b", german)])
+    shop.ask_many([Message(PRICE, "c", {"shop": "de-ch"}), Message(PASSWORD, "d")])
+    shop.feedback(reply.message_id, helpful=True)
+    everything = shop.insights.overview()
+    assert [(t.tag, t.messages, t.share_answered) for t in everything.by_tag] == [
+        ("città=köln_100%", 2, 0.5),
+        ("shop=de", 2, 0.5),
+        ("shop=de-ch", 1, 1),
+    ]
+    for tags in german, {"shop": "de"}:
+        found = shop.insights.overview(tags=tags)
+        assert (found.messages, found.answered, found.helpful, found.days[-1].answered) == (2, 1, 1, 1)
+        assert [(topic.faq, topic.messages) for topic in found.top] == [("price", 1)]
+        assert [message.text for message in shop.messages.list(tags=tags)] == [PRICE, JOBS[0]]
+        assert [message.tags["shop"] for message in shop.insights.messages(tags=tags).messages] == ["de", "de"]
