@@ -4,18 +4,19 @@ from collections import defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from typing import Any
+from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 from sqlalchemy import Connection
 
 from faqcluster.errors import NotFound
-from faqcluster.records import Tags
+from faqcluster.records import NO_FAQ_ID, Tags
+from faqcluster.store.messages import COMPLAINTS
 from faqcluster.store.statements import chunks, insert
-from faqcluster.store.tables import faqs, members, messages, proposals
+from faqcluster.store.tables import directions, faqs, members, messages, proposals, vectors
 
 EXAMPLES = 30
-"""How many of a proposal's first members are chosen for variety. They are enough to know its topic again."""
+"""How many of a proposal's first members are chosen for variety."""
 LARGEST_ID = 2**31 - 1
 
 
@@ -73,6 +74,16 @@ class Member:
     count: int
 
 
+class Vote(NamedTuple):
+    text_id: int
+    voter: int
+    """The sender. All feedback without one counts as one sender's."""
+    faq_id: int
+    """The FAQ that was chosen, or `NO_FAQ_ID`."""
+    asked_back: bool
+    """Whether it is a click on a clarification, rather than a thumbs-down."""
+
+
 _ROWS = sa.select(proposals, faqs.c.key).outerjoin(faqs, (faqs.c.id == proposals.c.faq_id) & faqs.c.removed.is_(None))
 
 
@@ -124,11 +135,36 @@ def revise(connection: Connection, id: int, **values: Any) -> None:
 
 
 def lapse(connection: Connection, ids: Collection[int], forget_before: datetime) -> None:
-    """Close proposals that a run did not find again, and drop those that have been closed that way for long."""
-    gone = proposals.c.status.in_(["lapsed", "merged"]) & (proposals.c.updated_at < forget_before)
-    connection.execute(sa.delete(proposals).where(gone))
+    """Close proposals that a run did not find again."""
+    delete_closed(connection, forget_before)
     for id in ids:
         revise(connection, id, status="lapsed", reason="The last run did not find this topic again.")
+
+
+def delete_closed(connection: Connection, before: datetime) -> None:
+    """Delete what lapsed or was merged before then, but for the parts of proposals that are open or dismissed."""
+    holder = proposals.alias()
+    is_held = sa.exists().where(holder.c.id == proposals.c.merged_into, holder.c.status.not_in(["lapsed", "approved"]))
+    closed = proposals.c.status.in_(["lapsed", "merged"]) & (proposals.c.updated_at < before)
+    connection.execute(sa.delete(proposals).where(closed, ~is_held))
+
+
+def dismissed(connection: Connection) -> dict[int, ProposalRow]:
+    """Return each dismissed proposal by its id, and also by the id of each proposal that was merged into it."""
+    found = {row.id: row for row in ranked(connection, "dismissed")}
+    merges = list(connection.execute(sa.select(proposals.c.id, proposals.c.merged_into).filter_by(status="merged")))
+    while parts := {id: found[into] for id, into in merges if into in found and id not in found}:
+        found |= parts
+    return found
+
+
+def votes(connection: Connection, since: datetime, until: datetime) -> list[Vote]:
+    """Return the complaints and choices on the messages stored in a period, oldest first."""
+    c = messages.c
+    chosen = sa.case((c.feedback == "chose", sa.func.coalesce(c.chosen_id, NO_FAQ_ID)), else_=NO_FAQ_ID)
+    query = sa.select(c.text_id, sa.func.coalesce(c.sender, 0), chosen, c.feedback != "unhelpful")
+    query = query.where(c.feedback.in_(COMPLAINTS), c.stored_at.between(since, until), ~c.handled)
+    return list(map(Vote._make, connection.execute(query.order_by(c.number))))
 
 
 def last_sent(connection: Connection, until: datetime) -> float:
@@ -174,3 +210,37 @@ def load_messages(connection: Connection, proposal: ProposalRow) -> list[tuple[s
     query = query.where(members.c.proposal_id == proposal.id, ~messages.c.handled)
     query = query.where(messages.c.stored_at.between(proposal.since, proposal.until))
     return list(connection.execute(query.order_by(members.c.rank, messages.c.number)))
+
+
+def member_vectors(connection: Connection, id: int, encoder_id: int, limit: int) -> list[bytes]:
+    query = sa.select(vectors.c.vector).join(members, members.c.text_id == vectors.c.text_id)
+    query = query.where(members.c.proposal_id == id, vectors.c.encoder_id == encoder_id)
+    return list(connection.scalars(query.order_by(members.c.rank).limit(limit)))
+
+
+def vector_pairs(connection: Connection, old_id: int, new_id: int, limit: int) -> list[tuple[bytes, bytes]]:
+    """Return both encoders' vectors for a sample of the stored texts. Text ids are hashes, so it is a random one."""
+    new = vectors.alias()
+    query = sa.select(vectors.c.vector, new.c.vector).join(new, new.c.text_id == vectors.c.text_id)
+    query = query.where(vectors.c.encoder_id == old_id, new.c.encoder_id == new_id)
+    return list(connection.execute(query.order_by(vectors.c.text_id).limit(limit)))
+
+
+def load_directions(connection: Connection, encoder_id: int) -> dict[int, tuple[int, bytes]]:
+    """Return, by proposal, the number of texts and the mean vector that were kept at a purge."""
+    rows = connection.execute(sa.select(directions).filter_by(encoder_id=encoder_id))
+    return {row.proposal_id: (row.texts, row.vector) for row in rows}
+
+
+def save_direction(connection: Connection, id: int, encoder_id: int, texts: int, vector: bytes) -> None:
+    connection.execute(sa.delete(directions).filter_by(proposal_id=id, encoder_id=encoder_id))
+    connection.execute(sa.insert(directions).values(proposal_id=id, encoder_id=encoder_id, texts=texts, vector=vector))
+
+
+def delete_directions(connection: Connection, ids: Collection[int]) -> None:
+    for chunk in chunks(ids):
+        connection.execute(sa.delete(directions).where(directions.c.proposal_id.in_(chunk)))
+
+
+def delete_other_directions(connection: Connection, encoder_id: int) -> None:
+    connection.execute(sa.delete(directions).where(directions.c.encoder_id != encoder_id))
