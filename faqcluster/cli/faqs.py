@@ -1,7 +1,6 @@
 """`faqs ...`"""
 
 from functools import partial
-from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -25,6 +24,7 @@ from faqcluster.cli.common import (
     table,
     writing,
 )
+from faqcluster.records import OUT_OF_SCOPE
 from faqcluster.text.plurals import counted
 
 if TYPE_CHECKING:
@@ -48,7 +48,7 @@ Which = Annotated[int | None, typer.Option(metavar="N", help="Its version, where
 @app.command("import")
 def import_(
     context: typer.Context,
-    files: Annotated[list[Path], typer.Argument(metavar="FILE...", help="Files, or a Rasa project's folder.")],
+    files: Annotated[list[str], typer.Argument(metavar="FILE...", help="Files, folders, zip archives or URLs.")],
     column: Columns = None,
     format: Format = None,
     metadata_tags: Annotated[bool, typer.Option("--metadata-tags", help="Make QnA Maker's metadata tags.")] = False,
@@ -70,9 +70,13 @@ def import_(
     if json:
         emit(report)
     else:
-        say(f"FAQs: {len(report.added):,} added, {len(report.changed):,} changed, {len(report.unchanged):,} unchanged.")
-        say(f"New: {counted(report.wordings, 'wording')}, {counted(report.counter_examples, 'counter-example')}.")
-        for name, keys in ("Changed", report.changed), ("Removed", report.removed), ("In conflict", report.conflicts):
+        say(*report.summary())
+        keys = [*report.changed, *report.changes.keys() & {OUT_OF_SCOPE}]
+        for key in keys[:SCREENFUL]:
+            say("", f"Changed: {key}", *(f"  {line}" for line in difference(report.changes[key][:SCREENFUL])))
+        if len(keys) > SCREENFUL or any(report.changes[key][SCREENFUL:] for key in keys):
+            say("", "There are more changes, which --json lists.")
+        for name, keys in ("Removed", report.removed), ("In conflict", report.conflicts):
             if keys:
                 say(f"{name}: {', '.join(keys)}")
     note(*report.notes, "This was a dry run: nothing was changed." if dry_run else 'Next: faqcluster ask "A question"')

@@ -1,9 +1,11 @@
 """Building FAQ records, and joining the rows of a file that belong to one FAQ."""
 
+import re
 import unicodedata
 from collections.abc import Hashable, Iterable, Iterator
+from dataclasses import replace
 
-from faqcluster.errors import InvalidInput
+from faqcluster.errors import Hinted, InvalidInput, without_hint
 from faqcluster.records import OUT_OF_SCOPE, FaqList, FaqRecord
 from faqcluster.text.normalising import normalise, words
 
@@ -18,10 +20,26 @@ _GENERIC_WORDS = """
 _GENERIC = frozenset(_GENERIC_WORDS.split())
 
 
+class NoFaqs(InvalidInput):
+    """A file is sound, but holds something else. In a folder or an archive, that is no error."""
+
+
+def prefixed(prefix: str, said: object) -> Hinted:
+    """Put words before a note or an error, and keep its advice for the command line apart."""
+    return Hinted(prefix + without_hint(said), str(said).removeprefix(without_hint(said)).strip())
+
+
 def record(wordings: Iterable[str], answer: str | None, place: str) -> FaqRecord:
     """Build an FAQ, or a part of one, from text as people type it. It may have no wordings yet."""
-    kept = list(dict.fromkeys(filter(None, map(_tidy, wordings))))
-    return FaqRecord(kept[0] if kept else "", kept, _tidy(answer or "") or None, place=place)
+    kept = list(dict.fromkeys(filter(None, map(trimmed, wordings))))
+    return FaqRecord(kept[0] if kept else "", kept, trimmed(answer or "") or None, place=place)
+
+
+def with_link(text: str, target: str) -> str:
+    """Write a link as plain text: its words, then its address unless the words are that address."""
+    target = re.sub("^(mailto|tel):", "", target.strip())
+    shown = re.sub(r"^https?://|/$", "", target)
+    return text if shown and shown in text.replace(" ", "") else f"{text.rstrip()} ({target})"
 
 
 def make_draft(faq: FaqRecord, notes: list[str], because: str = "it has no answer") -> None:
@@ -39,13 +57,14 @@ def lookalike_keys(faqs: Iterable[FaqRecord]) -> Iterator[str]:
             yield f"{faq.place}: '{faq.key}' and '{first}' are two FAQs. If they are one, spell its key one way."
 
 
-def _tidy(text: str) -> str:
+def trimmed(text: str) -> str:
+    """Return a text as every format gives it back."""
     return text.strip().replace("\r\n", "\n")
 
 
 def group(found: FaqList, *, by_answer: bool = False) -> FaqList:
     """Join the parts that share a key or another product's id, or with `by_answer` an answer and a scope."""
-    whole = FaqList(counter_examples=list(found.counter_examples), notes=list(found.notes))
+    whole = replace(found, faqs=[], counter_examples=list(found.counter_examples), notes=list(found.notes))
     faqs: dict[Hashable, FaqRecord] = {}
     for part in found.faqs:
         if (part.key or "").lower() == OUT_OF_SCOPE:
@@ -56,7 +75,7 @@ def group(found: FaqList, *, by_answer: bool = False) -> FaqList:
             _join(faq, part)
     for faq in faqs.values():
         if faq.wordings:
-            faq.wordings = list(dict.fromkeys(faq.wordings))
+            faq.wordings = list(dict.fromkeys([*(faq.main_questions or [])[:1], *faq.wordings]))
             faq.question = faq.wordings[0]
             whole.faqs.append(faq)
         else:
@@ -75,7 +94,7 @@ def _identity(part: FaqRecord, by_answer: bool) -> Hashable:
     answer = " ".join((part.answer or "").split())
     # "Yes." answers many questions that have nothing else in common.
     question = normalise(part.question) if is_generic(answer) else None
-    return answer, question, part.draft, frozenset(part.tags.items())
+    return answer, question, part.draft, part.context_only, frozenset(part.tags.items())
 
 
 def is_generic(answer: str) -> bool:
@@ -89,11 +108,15 @@ def _join(faq: FaqRecord, part: FaqRecord) -> None:
     if other_answer or (faq.tags and part.tags and faq.tags != part.tags):
         raise InvalidInput(
             f"{part.place}: '{faq.key or faq.external_id}' has {'another answer' if other_answer else 'other tags'} "
-            f"than in {faq.place}. Make them agree, or give each its own key. "
-            "If that column does not hold keys, leave it out with --column key=."
+            f"than in {faq.place}. Make them agree, or give each its own key.",
+            hint="If that column does not hold keys, leave it out with --column key=.",
         )
     faq.answer = faq.answer or part.answer
     faq.tags = faq.tags or part.tags
     faq.draft = faq.draft or part.draft
+    faq.context_only = faq.context_only or part.context_only
+    faq.follow_ups = list(dict.fromkeys(faq.follow_ups + part.follow_ups))
+    if part.main_questions:
+        faq.main_questions = (faq.main_questions or []) + part.main_questions
     faq.wordings += part.wordings
     faq.approved += part.approved

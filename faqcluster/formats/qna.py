@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from textwrap import dedent
 
-from faqcluster.errors import InvalidInput
+from faqcluster.errors import Hinted, InvalidInput
 from faqcluster.formats.faq_records import make_draft, record
 from faqcluster.formats.files import File
 from faqcluster.records import FaqList, FaqRecord
@@ -12,14 +12,15 @@ from faqcluster.records import FaqList, FaqRecord
 _QUESTION = re.compile(r"#+\s*\?(.*)")
 _ID = re.compile(r"""<a\s+id\s*=\s*["']([^"']*)["']""")
 _SECTION = re.compile(r"\*{2,3}(filters|prompts):?\*{2,3}:?", re.IGNORECASE)
-_CONTEXT_ONLY = re.compile(r"\]\(#\??(.*)\)\s*`context-only`")
+_PROMPT = re.compile(r"\]\([^#()]*#\??(.*)\)\s*(`context-only`)?")
 
 
 def read(file: File, metadata_tags: bool) -> FaqList:
     found = FaqList()
     lines = enumerate(file.text().split("\n"), 1)
     faq: FaqRecord | None = None
-    next_id, section, context_only, unused_filters = None, "", set(), False
+    next_id, section, unused_filters = None, "", False
+    prompts: list[tuple[FaqRecord, str, str]] = []
     for number, written in lines:
         line, place = written.strip(), f"{file.name}, line {number}"
         if not line or line.startswith(">"):
@@ -33,17 +34,15 @@ def read(file: File, metadata_tags: bool) -> FaqList:
             faq.answer, section = _answer(line, lines, place), ""
         elif faq and (heading := _SECTION.fullmatch(line)):
             section = heading[1].lower()
-            if section == "prompts":
-                found.notes.append(f"{faq.place}: not carried over: follow-up prompts.")
         elif faq and section and line[0] in "-*+" and (item := line[1:].strip()):
             if section == "wordings":
                 faq.wordings.append(item)
             elif section == "prompts":
-                context_only |= {_target(target) for target in _CONTEXT_ONLY.findall(item)}
+                prompts += [(faq, *prompt) for prompt in _PROMPT.findall(item)]
             elif metadata_tags:
                 name, _, value = map(str.strip, item.partition("="))
                 if not name or not value:
-                    raise InvalidInput(f"{place}: a filter is not name = value. Correct it, or drop --metadata-tags.")
+                    raise InvalidInput(f"{place}: a filter is not name = value. Correct it, or make no tags of it.")
                 faq.tags[name] = value
             else:
                 unused_filters = True
@@ -52,10 +51,16 @@ def read(file: File, metadata_tags: bool) -> FaqList:
     for faq in found.faqs:
         if not faq.answer:
             make_draft(faq, found.notes)
-        elif context_only & {_target(text) for text in [faq.external_id or "", *faq.wordings] if text}:
-            make_draft(faq, found.notes, "it is context-only")
+    by_target = {_target(text): faq for faq in found.faqs[::-1] for text in [*faq.wordings, faq.external_id or ""]}
+    for faq, link, context_only in prompts:
+        target = by_target.get(_target(link))
+        faq.follow_ups.append((target.external_id or target.question) if target else link.replace("-", " "))
+        if target and context_only:
+            target.context_only = True
     if unused_filters:
-        found.notes.append(f"{file.name}: filters were left out. To scope FAQs by them, use --metadata-tags.")
+        found.notes.append(
+            Hinted(f"{file.name}: filters were left out.", "To scope FAQs by them, use --metadata-tags.")
+        )
     return found
 
 

@@ -1,21 +1,18 @@
 """Rasa training data: retrieval intents and their responses."""
 
-import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import count
-from pathlib import Path
 from typing import Any
 
-from faqcluster.errors import InvalidInput
-from faqcluster.formats.cells import cell_text
+from faqcluster.errors import Hinted, InvalidInput
+from faqcluster.formats.cells import cell_text, is_true
 from faqcluster.formats.documents import as_dict, as_list, load_yaml
-from faqcluster.formats.files import File, extension, open_file
+from faqcluster.formats.files import File, extension
 from faqcluster.records import OUT_OF_SCOPE, FaqList, FaqRecord
 
 _SECTIONS = {"nlu", "responses", "rules", "stories", "intents", "pipeline", "policies"}
-_NOT_DATA = {"tests", "models", "results", "node_modules", "venv", "site-packages"}
 _ENTITY = re.compile(r"\[([^\[\]]+)\](?:\([^()]+\)|\{[^{}]+\}|\[[^\[\]]*\])")
 _SLOT = re.compile(r"(?<!\{)\{[^\n{}]+\}(?!\})")
 _RETRIEVAL_INTENT = re.compile(r"[\w.-]+/[\w.-]+")
@@ -24,7 +21,20 @@ _OURS = "faqcluster"
 
 
 def is_rasa(document: Any) -> bool:
-    return isinstance(document, dict) and "faqs" not in document and bool(_SECTIONS & document.keys())
+    """Other files have intents too, but keep each one's wordings and answers with it."""
+    sections = _SECTIONS & as_dict(document).keys()
+    if sections == {"intents"}:
+        return all(len(as_dict(intent)) < 2 for intent in as_list(document["intents"]))
+    return bool(sections) and "faqs" not in document
+
+
+def project_files(files: Sequence[File]) -> Iterator[tuple[dict[str, Any], str]]:
+    """Yield the contents and the name of those of a folder's files that are Rasa's."""
+    # Other tools' YAML, such as a Helm template, need not even be valid.
+    section = re.compile(rf"""^["']?({"|".join(_SECTIONS)})["']? *:""", re.MULTILINE)
+    for file in files:
+        if extension(file.path) == "yaml" and section.search(file.text()) and is_rasa(document := load_yaml(file)):
+            yield document, file.name
 
 
 @dataclass(slots=True)
@@ -36,18 +46,11 @@ class Project:
     _responses: dict[str, list[Any]] = field(default_factory=dict)
     _rules: dict[str, list[str]] = field(default_factory=dict)
     _notes: list[str] = field(default_factory=list)
-
-    def add_folder(self, folder: Path) -> None:
-        source = folder.resolve().name
-        self.sources.append(source)
-        for path in _yaml_files(folder):
-            name = path.relative_to(folder).as_posix()
-            with open_file(path) as file:
-                # Other tools' YAML, such as a Helm template, need not even be valid.
-                if re.search(rf"""^["']?({"|".join(_SECTIONS)})["']? *:""", file.text(), re.MULTILINE):
-                    self.add(as_dict(load_yaml(File(path, name))), name, source)
+    _marks: set[str] = field(default_factory=set)
+    _files: int = 0
 
     def add(self, document: dict[str, Any], name: str, source: str) -> None:
+        self._files += 1
         if source not in self.sources:
             self.sources.append(source)
         for number, item in enumerate(as_list(document.get("nlu")), 1):
@@ -58,6 +61,9 @@ class Project:
                 ours = as_dict(as_dict(item.get("metadata")).get(_OURS))
                 tags = {tag: cell_text(value) for tag, value in as_dict(ours.get("tags")).items()}
                 new = FaqRecord("", [], None, cell_text(ours.get("key")) or intent, tags, source=source, place=place)
+                new.follow_ups = [cell_text(key) for key in as_list(ours.get("follow_ups"))]
+                new.context_only = is_true(cell_text(ours.get("context_only")))
+                self._marks.add(cell_text(ours.get("export")))
                 self._intents.setdefault(intent, new).wordings.extend(self._examples(item.get("examples"), place))
         for response, variations in as_dict(document.get("responses")).items():
             self._responses[response] = as_list(variations)
@@ -82,7 +88,9 @@ class Project:
                 yield _ENTITY.sub(r"\1", text)
 
     def faqs(self, ordinary_intents: bool) -> FaqList:
-        found = FaqList(notes=self._notes)
+        found = FaqList(notes=self._notes, sources=self.sources, absent={"draft"})
+        if self._files == 1:  # beside other files, an export is a part of a Rasa project
+            found.export = " ".join(sorted(self._marks - {""})) or None
         left_out = 0
         for intent, faq in self._intents.items():
             if "/" in intent or ordinary_intents or faq.key == OUT_OF_SCOPE:
@@ -91,7 +99,8 @@ class Project:
             else:
                 left_out += 1
         if left_out:
-            found.notes.append(f"{left_out} ordinary intent(s) were left out. To import them too, use --intents.")
+            hint = "To import them too, use --intents."
+            found.notes.append(Hinted(f"{left_out} ordinary intent(s) were left out.", hint))
         elif not self._intents:
             found.notes.append("There are no intents with examples. Give the project's folder, or its nlu files too.")
         for response in self._responses:
@@ -123,28 +132,23 @@ class Project:
         return text.replace("{{", "{").replace("}}", "}").strip() or None
 
 
-def _yaml_files(folder: Path) -> Iterator[Path]:
-    for parent, folders, names in os.walk(folder):
-        folders[:] = sorted(name for name in folders if name not in _NOT_DATA and not name.startswith("."))
-        paths = [Path(parent, name) for name in sorted(names) if not name.startswith((".", "test_"))]
-        yield from (path for path in paths if extension(path) == "yaml")
-
-
 def document(faqs: FaqList, notes: list[str]) -> dict[str, Any]:
     served = [faq for faq in faqs.faqs if not faq.draft]
     taken = {faq.key or "" for faq in served}
     nlu, responses = [], {}
     for faq in served:
         intent = faq.key if faq.key and _RETRIEVAL_INTENT.fullmatch(faq.key) else _new_intent(faq, taken)
-        ours = {"key": faq.key if faq.key != intent else None, "tags": dict(faq.tags)}
-        nlu.append(_intent(intent, faq.wordings, {name: value for name, value in ours.items() if value}))
+        ours: dict[str, Any] = {"key": faq.key if faq.key != intent else None, "tags": dict(faq.tags)}
+        ours |= {"follow_ups": list(faq.follow_ups), "context_only": faq.context_only, "export": faqs.export}
+        nlu.append(_intent(intent, faq.wordings, ours))
         if faq.answer:
             responses[f"utter_{intent}"] = [{"text": faq.answer.replace("{", "{{").replace("}", "}}")}]
     if faqs.counter_examples:
-        nlu.append(_intent("out_of_scope", faqs.counter_examples, {"key": OUT_OF_SCOPE}))
+        nlu.append(_intent("out_of_scope", faqs.counter_examples, {"key": OUT_OF_SCOPE, "export": faqs.export}))
     counts = {
         "draft(s) were left out, because Rasa would serve them": len(faqs.faqs) - len(served),
         "FAQ(s) have tags, which Rasa ignores: it will serve them to everyone": sum(bool(f.tags) for f in served),
+        "FAQ(s) have or are follow-ups, which Rasa ignores": sum(bool(f.follow_ups or f.context_only) for f in served),
         "FAQ(s) have no answer: give each a response in your domain": len(served) - len(responses),
     }
     notes += [f"{number} {what}." for what, number in counts.items() if number]
@@ -159,6 +163,7 @@ def _new_intent(faq: FaqRecord, taken: set[str]) -> str:
 
 
 def _intent(name: str, wordings: list[str], ours: dict[str, Any]) -> dict[str, Any]:
+    ours = {field: value for field, value in ours.items() if value}
     examples = []
     for wording in wordings:
         text = _as_example(wording)

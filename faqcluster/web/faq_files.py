@@ -2,6 +2,7 @@
 
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Any
 
 from fastapi import APIRouter, Response
 
@@ -32,9 +33,12 @@ def upload(
     dry_run: Flag = False,
     prune: Flag = False,
     overwrite: Flag = False,
+    intents: Flag = False,
+    metadata_tags: Flag = False,
 ) -> Response:
+    how: dict[str, Any] = {"dry_run": dry_run, "prune": prune, "overwrite": overwrite}
     with saved_uploads(files) as paths:
-        report = visit.bot.faqs.import_files(paths, dry_run=dry_run, prune=prune, overwrite=overwrite, by=visit.admin)
+        report = visit.bot.faqs.import_files(paths, **how, intents=intents, metadata_tags=metadata_tags, by=visit.admin)
     return visit.show("files", downloads=_DOWNLOADS, report=report)
 
 

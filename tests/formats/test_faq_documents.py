@@ -98,7 +98,10 @@ Nothing.
     path = saved("kb.qna", text.replace("\n", "\r\n"))
     found = read_faqs([path], metadata_tags=True)
     assert contents(found)[0] == (None, ["Where can I park?", "parking"], "# ? Not a question\n- Behind the shop.")
-    assert [(f.tags, f.draft, f.external_id) for f in found.faqs] == [({"town": "leeds"}, False, None), ({}, True, "7")]
+    assert [(f.tags, f.follow_ups, f.context_only, f.external_id) for f in found.faqs] == [
+        ({"town": "leeds"}, ["7"], False, None),
+        ({}, [], True, "7"),
+    ]
     assert found.notes[0].startswith("kb.qna, line 2: skipped")
     assert read_faqs([path]).faqs[0].tags == {}
 
@@ -178,16 +181,18 @@ def test_a_json_list_is_grouped_like_a_table(saved):
     ("name", "content", "message"),
     [
         ("f.json", '{"faqs": [\n{"key": }]}', "f.json, line 2 is not valid JSON"),
-        ("f.json", '{"version": 2, "faqs": []}', "Upgrade faqcluster"),
-        ("f.json", '{"faqs": [3]}', "FAQ 1 has no fields"),
+        ("f.json", '{"version": 2, "export": "v1-0", "faqs": []}', "Upgrade faqcluster"),
+        ("f.json", '{"faqs": [{"q": "a", "a": "b"}, 3]}', "item 2 has no fields"),
         ("f.json", '{"name": "something else"}', "holds no FAQs"),
         ("f.yml", "faqs:\n\t- key: a", "f.yml, line 2 is not valid YAML"),
-        ("f.yml", "faqs:\n- question: a\n  answer: {name}", "FAQ 1: 'answer' must be text"),
+        ("f.yml", "faqs:\n- question: a\n  answer: {name}", "item 1: 'answer' must be text"),
         ("f.yml", "faqs: \x01", "control characters"),
         ("f.yml", DOMAIN, "no intents with examples"),
         ("f.qna", "# ? Where?\n```\nHere", "f.qna, line 2: the answer that starts here never ends"),
+        ("f.xml", "<faqs>\n<faq></faqs>", "f.xml, line 2 is not valid XML"),
+        ("f.zip", "question,answer", "f.zip is not a zip archive"),
         ("f.md", "Just prose.", "holds no FAQs"),
-        ("f.html", "<h2>Where?</h2><p>Here.</p>", "no FAQPage"),
+        ("f.html", "<div id=app></div>", "no questions as headings"),
     ],
 )
 def test_errors_name_the_place_and_the_cause(saved, name, content, message):

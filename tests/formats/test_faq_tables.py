@@ -130,12 +130,11 @@ def test_qna_maker_export(saved):
     path = saved("kb.tsv", "\n".join(map("\t".join, rows)))
     found = read_faqs([path])
     assert contents(found)[0] == (None, ['"Pending" means what?', "still pending"], "Not yet.\n\nWait.")
-    assert [(f.external_id, f.draft, f.tags) for f in found.faqs] == [
-        ("1", False, {}),
-        ("2", True, {}),
-        ("3", True, {}),
+    assert [(f.external_id, f.draft, f.context_only, f.follow_ups, f.tags) for f in found.faqs] == [
+        ("1", False, False, ["2"], {}),
+        ("2", False, True, [], {}),
+        ("3", True, False, [], {}),
     ]
-    assert "kb.tsv, row 2: not carried over: follow-up prompts." in found.notes
     assert read_faqs([path], metadata_tags=True).faqs[0].tags == {"plan": "pro", "area": "eu"}
 
 

@@ -13,7 +13,6 @@ from faqcluster.formats.faqs import read_faqs
 
 TABLES = {  # FAQs, drafts
     "azure_samples/Multiturn-Surface-Pro.xlsx": (20, 0),
-    "azure_samples/QnA Maker Sample FAQ.xlsx": (9, 0),
     "azure_samples/SampleActiveLearning.tsv": (21, 0),
     "azure_samples/SampleQnAs.tsv": (11, 0),
     "azure_samples/SampleQnAs.xlsx": (11, 0),
@@ -48,6 +47,13 @@ def test_tables(files, name):
     found = read_faqs([files / name])
     assert (len(found.faqs), sum(faq.draft for faq in found.faqs)) == TABLES[name]
     assert pairs(found) == {(row[0].strip(), row[1].replace("\\n", "\n").strip()) for row in rows(files / name)[1:]}
+
+
+def test_answers_in_html(files):
+    path = files / "azure_samples/QnA Maker Sample FAQ.xlsx"
+    found = read_faqs([path]).faqs
+    assert [faq.question for faq in found] == [row[0].strip() for row in rows(path)[1:]]
+    assert not any(re.search("</?[a-z]+>", faq.answer) for faq in found)
 
 
 @pytest.mark.parametrize("name", ["blog-samples.json", "blog-samples-final.json"])

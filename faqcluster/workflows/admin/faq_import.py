@@ -2,105 +2,126 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Container, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from sqlalchemy import Connection
 
 from faqcluster.encoders import language_advice
-from faqcluster.errors import InvalidInput
-from faqcluster.formats.faqs import read_faqs
+from faqcluster.errors import Hinted
+from faqcluster.formats.faqs import joined, read_each, read_faqs
 from faqcluster.formats.files import can_be_read_twice
+from faqcluster.formats.urls import is_url
 from faqcluster.records import NO_FAQ_ID, FaqList, FaqRecord, Progress
-from faqcluster.store import decisions, faqs
+from faqcluster.store import erasure, faqs
 from faqcluster.store.faqs import FaqRow, Wording
 from faqcluster.text.fingerprints import text_id
 from faqcluster.text.normalising import normalise, storable
 from faqcluster.text.plurals import counted
-from faqcluster.workflows.admin.faq_rules import announce, checked_fields, encode_ahead, new_key
+from faqcluster.workflows.admin.faq_editor import Editor, editing
+from faqcluster.workflows.admin.faq_export import Upload, exported_version
+from faqcluster.workflows.admin.faq_rules import encode_ahead, new_key
+from faqcluster.workflows.admin.import_report import ImportReport, follow_up_ids, stored_fields
 from faqcluster.workflows.serving.intake import BLANK_ID, comparable, tags_json
 from faqcluster.workflows.workspace import Workspace
 
 _CONTENT = ("question", "answer", "tags", "draft")
+_LINKS = ("follow_ups", "context_only")
+"""Few files have these fields. One that never had them leaves them to the admins."""
 
 
-@dataclass(slots=True)
-class ImportReport:
-    """What an import did, or would do in a dry run. The lists hold the keys of FAQs."""
-
-    added: list[str] = field(default_factory=list)
-    changed: list[str] = field(default_factory=list)
-    unchanged: list[str] = field(default_factory=list)
-    removed: list[str] = field(default_factory=list)
-    conflicts: list[str] = field(default_factory=list)
-    """An admin edited or removed these, and the admin's version was kept."""
-    wordings: int = 0
-    """How many wordings were added."""
-    counter_examples: int = 0
-    notes: list[str] = field(default_factory=list)
-    dry_run: bool = False
-
-
-def check_files(paths: Sequence[Path], **reading: Any) -> None:
+def check_files(sources: Sequence[str | Path], **reading: Any) -> None:
     """Raise what an import would raise about the files themselves, without a database."""
-    if all(map(can_be_read_twice, paths)):
-        for record in read_faqs(paths, **reading).faqs:
-            _imported_fields(record)
+    if all(not is_url(source) and can_be_read_twice(Path(source)) for source in sources):
+        for record in read_faqs(sources, **reading).faqs:
+            stored_fields(record)
 
 
 def import_faqs(
     workspace: Workspace,
-    paths: Sequence[Path],
+    sources: Sequence[str | Path],
     reading: Mapping[str, Any],
     *,
     dry_run: bool,
     prune: bool,
     overwrite: bool,
-    by: str,
+    by: str | None,
     progress: Progress,
 ) -> ImportReport:
-    found = read_faqs(paths, **reading)
-    texts = [text for record in found.faqs for text in record.wordings]
-    report = ImportReport(notes=list(found.notes), dry_run=dry_run)
+    parts = read_each(sources, **reading)
+    with workspace.db.reading() as connection:
+        versions = [exported_version(connection, part.export) for part in parts]
+        ordinary = joined([part for part, version in zip(parts, versions, strict=True) if not version])
+        exports = [(joined([part]), version) for part, version in zip(parts, versions, strict=True) if version]
+        lists = [ordinary, *(found for found, _ in exports)]
+        for found in lists:
+            _leave_out_erased(connection, found)
+    texts = [text for found in lists for record in found.faqs for text in record.wordings]
+    report = ImportReport(notes=[note for found in lists for note in found.notes], dry_run=dry_run)
     if advice := language_advice(workspace.refresher.embedder().encoder, [normalise(storable(text)) for text in texts]):
         report.notes.append(advice)
     if not dry_run:
-        encode_ahead(workspace, [t for t in [*texts, *found.counter_examples] if text_id(t) != BLANK_ID], progress)
-    with workspace.db.writing() as connection:
-        _Import(connection, report, overwrite, by).run(found, {storable(path.name) for path in paths}, prune)
-        if dry_run:
-            connection.rollback()
-            return report
-    progress("Fitting the matcher", 0, None)
-    workspace.refresher.refit()
+        every_text = texts + [text for found in lists for text in found.counter_examples]
+        encode_ahead(workspace, [text for text in every_text if text_id(text) != BLANK_ID], progress)
+    with editing(workspace, by, dry_run=dry_run) as editor:
+        for found in lists:  # again, for a sender who was erased during the encoding
+            _leave_out_erased(editor.connection, found)
+        named = _Import(editor, report, overwrite).run(ordinary, prune) if ordinary.sources else []
+        for found, version in exports:
+            named += Upload(editor, report, found, version, overwrite).run(prune)
+        report.fill_in(editor, named)
+        report.notes += _shared_wordings(editor.connection, set(map(text_id, texts)))
+    if not dry_run:
+        progress("Fitting the matcher", 0, None)
+        workspace.refresher.refit()
     return report
 
 
+def _leave_out_erased(connection: Connection, found: FaqList) -> None:
+    """An earlier export still has the words of customers who were erased since, and keys that were made of them."""
+    ids = {text: text_id(text) for record in found.faqs for text in record.wordings}
+    ids |= {text: text_id(text) for text in found.counter_examples}
+    erased = erasure.erased_texts(connection, ids.values())
+    erased_keys = erasure.erased_keys(connection, [storable(record.key) for record in found.faqs if record.key])
+    if not erased and not erased_keys:
+        return
+    for record in found.faqs:
+        record.wordings = [text for text in record.wordings if ids[text] not in erased]
+        record.key = None if record.key in erased_keys else record.key
+        record.follow_ups = [key for key in record.follow_ups if key not in erased_keys]
+        if record.wordings and record.question != record.wordings[0]:
+            record.question, record.main_questions = record.wordings[0], []
+    found.faqs = [record for record in found.faqs if record.wordings]
+    found.counter_examples = [text for text in found.counter_examples if ids[text] not in erased]
+    found.notes.append(f"Left out {counted(len(erased) + len(erased_keys), 'text')} of customers who were erased.")
+
+
 class _Import:
-    def __init__(self, connection: Connection, report: ImportReport, overwrite: bool, by: str) -> None:
-        self._connection, self._report, self._overwrite, self._by = connection, report, overwrite, by
+    """The import of files that are not this database's own exports."""
+
+    def __init__(self, editor: Editor, report: ImportReport, overwrite: bool) -> None:
+        self._editor, self._report, self._overwrite = editor, report, overwrite
+        connection = editor.connection
         # Present FAQs come last, so that in a look-up they win over removed ones.
         self._faqs = sorted((f for f in faqs.load_all(connection) if f.removed != "undo"), key=lambda f: not f.removed)
         self._wordings = faqs.wordings_by_faq(connection)
         self._keys = faqs.keys(connection)
-        self._rematch: list[int] = []
 
-    def run(self, found: FaqList, files: set[str], prune: bool) -> None:
-        matches = self._identify(found.faqs)
-        self._keys |= {record.key for record in found.faqs if record.key}
-        sources = self._sources(found.faqs, matches)
-        for record, faq in zip(found.faqs, matches, strict=True):
-            if faq:
-                self._update(faq, record, sources if prune else {record.source})
-            else:
-                self._add(record)
+    def run(self, found: FaqList, prune: bool) -> list[FaqRow]:
+        """Apply the files, and return the FAQs that they have."""
+        records, known = found.faqs, self._identify(found.faqs)
+        self._keys |= {record.key for record in records if record.key}
+        sources = self._sources(records, known)
+        matches = [faq or self._add(record) for record, faq in zip(records, known, strict=True)]
+        keys = {faq.key: faq.id for faq in self._faqs if not faq.removed}
+        follow_ups = follow_up_ids(records, matches, keys, self._report.notes)
+        for record, faq, was_known, ids in zip(records, matches, known, follow_ups, strict=True):
+            if was_known or ids:
+                self._update(faq, record, ids, sources if prune else {record.source})
         if prune:
-            self._prune(sources, {faq.id for faq in matches if faq})
-        self._set_counter_examples(found.counter_examples, files, files | sources if prune else set())
-        self._note_shared_wordings({text_id(text) for record in found.faqs for text in record.wordings})
-        if self._rematch or self._report.changed:
-            announce(self._connection, self._rematch)
+            self._prune(sources, {faq.id for faq in matches})
+        self._set_counter_examples(found.counter_examples, found.sources, [*found.sources, *sources] if prune else [])
+        return matches
 
     def _identify(self, records: Sequence[FaqRecord]) -> list[FaqRow | None]:
         """Find the FAQ of each record: by its key, else by its id in its source, else by a shared wording."""
@@ -145,24 +166,29 @@ class _Import:
         sizes = Counter(_last_imported(faq, "source") for faq in self._faqs if not faq.removed)
         return {record.source for record in records} | {name for name in held if name and 2 * held[name] >= sizes[name]}
 
-    def _add(self, record: FaqRecord) -> None:
+    def _add(self, record: FaqRecord) -> FaqRow:
         imported = _imported_fields(record)
         key = imported["key"] or new_key(record.question, self._keys)
         self._keys.add(key)
-        content = {name: imported[name] for name in _CONTENT}
-        id = faqs.add(self._connection, key=key, imported=imported, **content).id
-        self._report.wordings += self._set_wordings(id, record, (), ())[0]
-        decisions.record(self._connection, "import", self._by, id, source=record.source, after=content)
-        self._report.added.append(key)
+        fields = {"key": key, "imported": imported} | {name: imported[name] for name in (*_CONTENT, "context_only")}
+        wordings, _ = self._wording_changes(None, record, ())
+        faq = self._editor.create("import", fields, wordings, source=record.source)
+        self._wordings[faq.id] = wordings
+        return faq
 
-    def _update(self, faq: FaqRow, record: FaqRecord, sources: set[str]) -> None:
-        imported = _imported_fields(record)
-        only_wordings = not record.answer and not record.draft and record.source != _last_imported(faq, "source")
-        changes = (
-            {} if only_wordings else {name: imported[name] for name in _CONTENT if imported[name] != getattr(faq, name)}
-        )
-        if not self._overwrite and (faq.removed == "admin" or (changes and _edited(faq))):
-            self._conflict(faq, f"{record.place}: an admin has {'removed' if faq.removed else 'edited'}")
+    def _update(self, faq: FaqRow, record: FaqRecord, follow_ups: list[int], sources: set[str]) -> None:
+        imported = _imported_fields(record) | {"follow_ups": follow_ups}
+        marked = record.main_questions
+        if marked is not None and faq.question in (marked or record.wordings):
+            imported["question"] = faq.question
+        from_elsewhere = record.source != _last_imported(faq, "source")
+        only_wordings = from_elsewhere and not record.answer and not record.draft
+        names = [*_CONTENT, *(name for name in _LINKS if imported[name] or _last_imported(faq, name))]
+        changes = {name: imported[name] for name in names if imported[name] != getattr(faq, name) and not only_wordings}
+        if not self._overwrite and (faq.removed == "admin" or (changes and _edited(faq, changes))):
+            self._report.conflict(
+                faq, f"{record.place}: an admin has {'removed' if faq.removed else 'edited'} '{faq.key}'"
+            )
             return
         if imported["key"] and faq.imported and not faq.imported["key"] and imported["key"] != faq.key:
             changes["key"] = imported["key"]
@@ -171,101 +197,91 @@ class _Import:
             if not imported["key"] and faq.key in self._keys:
                 changes["key"] = new_key(record.question, self._keys)
             self._keys.add(changes.get("key", faq.key))
-        if changes or not (only_wordings or imported == faq.imported):
-            faqs.update(self._connection, faq.id, **changes, imported=faq.imported if only_wordings else imported)
-        if changes.keys() & {"tags", "draft", "removed"}:
-            self._rematch.append(faq.id)
-        struck = () if self._overwrite else faq.struck
-        added, gone = self._set_wordings(faq.id, record, struck, sources, changes.get("question", faq.question))
-        self._report.wordings += added
-        if not (changes or added or gone):
-            self._report.unchanged.append(faq.key)
-            return
-        detail: dict[str, Any] = {"before": {name: getattr(faq, name) for name in changes}, "after": changes}
-        detail |= {"source": record.source, "added_wordings": added, "removed_wordings": gone}
-        decisions.record(self._connection, "import", self._by, faq.id, **detail)
-        self._report.changed.append(changes.get("key", faq.key))
+        # Another file that merely agrees, such as a copy, takes neither the FAQ over nor the protection from its edits.
+        if imported != faq.imported and not only_wordings and (changes or not from_elsewhere):
+            changes["imported"] = imported
+        add, remove = self._wording_changes(faq, record, sources)
+        if changes or add or remove:
+            self._editor.change(faq, "import", changes, add=add, remove=remove, source=record.source)
 
-    def _conflict(self, faq: FaqRow, what: str) -> None:
-        self._report.conflicts.append(faq.key)
-        self._report.notes.append(
-            f"{what} '{faq.key}', and the admin's version was kept. --overwrite takes the file's."
-        )
-
-    def _set_wordings(
-        self, faq_id: int, record: FaqRecord, struck: Iterable[int], sources: Container[str | None], question: str = ""
-    ) -> tuple[int, int]:
-        """Add the record's wordings, and remove those that `sources` brought and no longer have."""
-        present, approved = self._wordings[faq_id], set(record.approved)
+    def _wording_changes(
+        self, faq: FaqRow | None, record: FaqRecord, sources: Container[str | None]
+    ) -> tuple[list[Wording], set[int]]:
+        """Return the record's new wordings, and the text ids of those that `sources` brought and no longer have."""
+        present, approved = self._wordings[faq.id] if faq else [], set(record.approved)
         listed: dict[int, str] = {}
         for text in record.wordings:
             listed.setdefault(text_id(text), text)
-        unwanted = {BLANK_ID, *struck, *(wording.text_id for wording in present)}
-        new = [
-            Wording(faq_id, storable(text), id, "admin" if text in approved else "file", record.source)
+        new = listed.keys() - {BLANK_ID, *(wording.text_id for wording in present)}
+        if faq and not self._overwrite and (struck := new & set(faq.struck)):
+            new -= struck
+            what = (
+                f"{counted(len(struck), 'wording')} of '{faq.key}'"
+                if faq.id
+                else counted(len(struck), "counter-example")
+            )
+            note = f"Left out {what} that an admin had removed."
+            self._report.notes.append(Hinted(note, "--overwrite takes the file's."))
+        add = [
+            Wording(0, storable(text), id, "admin" if text in approved else "file", record.source)
             for id, text in listed.items()
-            if id not in unwanted
+            if id in new
         ]
         own = {wording.text_id for wording in present if wording.origin == "file" and wording.source in sources}
-        gone = own - listed.keys() - {text_id(question)}
-        faqs.add_wordings(self._connection, new)
-        faqs.remove_wordings(self._connection, faq_id, gone)
-        if new or gone:
-            self._rematch.append(faq_id)
-        return len(new), len(gone)
+        return add, own - listed.keys()
 
-    def _set_counter_examples(self, texts: list[str], files: set[str], pruned_files: set[str]) -> None:
+    def _set_counter_examples(self, texts: list[str], files: list[str], pruned_files: list[str]) -> None:
         """Their source names all the files that were imported together, so it takes all of those to prune them."""
+        names, pruned_names = ({name.replace("/", "\\") for name in group} for group in (files, pruned_files))
         sources = {wording.source for wording in self._wordings[NO_FAQ_ID]}
-        pruned = {source for source in sources if source and pruned_files.issuperset(source.split("/"))}
-        record = FaqRecord("", texts, source="/".join(sorted(files)))
-        self._report.counter_examples, gone = self._set_wordings(NO_FAQ_ID, record, (), pruned)
-        if gone:
-            self._report.notes.append(f"Removed {counted(gone, 'counter-example')} that had left the files.")
+        pruned = {source for source in sources if source and pruned_names.issuperset(source.split("/"))}
+        holder, record = (
+            faqs.by_id(self._editor.connection, NO_FAQ_ID),
+            FaqRecord("", texts, source="/".join(sorted(names))),
+        )
+        add, remove = self._wording_changes(holder, record, pruned)
+        self._editor.change(holder, "import", add=add, remove=remove, source=record.source)
+        if remove:
+            self._report.notes.append(f"Removed {counted(len(remove), 'counter-example')} that had left the files.")
 
     def _prune(self, sources: set[str], kept: set[int]) -> None:
         for faq in self._faqs:
             if faq.removed or faq.id in kept or _last_imported(faq, "source") not in sources:
                 continue
-            if _edited(faq) and not self._overwrite:
-                self._conflict(faq, "It has left the file, but an admin has edited")
-                continue
-            faqs.update(self._connection, faq.id, removed="import")
-            decisions.record(self._connection, "remove", self._by, faq.id, source=_last_imported(faq, "source"))
-            self._rematch.append(faq.id)
-            self._report.removed.append(faq.key)
+            if _edited(faq, _LINKS) and not self._overwrite:
+                self._report.conflict(faq, f"It has left the file, but an admin has edited '{faq.key}'")
+            else:
+                self._editor.change(faq, "remove", {"removed": "import"}, source=_last_imported(faq, "source"))
 
-    def _note_shared_wordings(self, text_ids: set[int]) -> None:
-        served = {faq.id: faq for faq in faqs.load_served(self._connection)}
-        scopes = {id: tags_json(comparable(faq.tags)) for id, faq in served.items()}
-        holders = defaultdict(list)
-        for wording in faqs.served_wordings(self._connection):
-            if wording.text_id in text_ids and wording.faq_id in served:
-                holders[wording.text_id, scopes[wording.faq_id]].append(wording)
-        for shared in holders.values():
-            if len(shared) > 1:
-                keys = " and ".join(f"'{served[wording.faq_id].key}'" for wording in shared)
-                self._report.notes.append(
-                    f'{keys} share the wording "{shared[0].text}", so asking it gets a clarification.'
-                )
+
+def _shared_wordings(connection: Connection, text_ids: set[int]) -> list[str]:
+    """Return a note on each of these wordings that FAQs of one scope share."""
+    served = {faq.id: faq for faq in faqs.load_served(connection)}
+    scopes = {id: tags_json(comparable(faq.tags)) for id, faq in served.items()}
+    holders = defaultdict(list)
+    for wording in faqs.served_wordings(connection):
+        if wording.text_id in text_ids and wording.faq_id in served:
+            holders[wording.text_id, scopes[wording.faq_id]].append(wording)
+    notes = []
+    for shared in (shared for shared in holders.values() if len(shared) > 1):
+        keys = " and ".join(f"'{served[wording.faq_id].key}'" for wording in shared)
+        notes.append(f'{keys} share the wording "{shared[0].text}", so asking it gets a clarification.')
+    return notes
 
 
 def _imported_fields(record: FaqRecord) -> dict[str, Any]:
-    try:
-        fields = checked_fields(**{name: getattr(record, name) for name in ("key", *_CONTENT)})
-    except InvalidInput as error:
-        raise type(error)(f"{record.place}: {error}") from None
-    return {"key": None, "answer": None, **fields, "source": record.source, "external_id": record.external_id}
+    return stored_fields(record) | {"follow_ups": [], "source": record.source, "external_id": record.external_id}
 
 
 def _last_imported(faq: FaqRow, name: str) -> Any:
     """Return a field as the FAQ's file last gave it, or None for an FAQ that came from no file."""
-    return faq.imported and faq.imported[name]
+    return faq.imported and faq.imported.get(name)
 
 
-def _edited(faq: FaqRow) -> bool:
-    """Tell whether an admin wrote the FAQ, or changed it after its last import."""
-    return not faq.imported or any(getattr(faq, name) != faq.imported[name] for name in _CONTENT)
+def _edited(faq: FaqRow, links: Container[str]) -> bool:
+    """Tell whether an admin wrote the FAQ, or changed its content or one of these `links` after its last import."""
+    names = [*_CONTENT, *(name for name in _LINKS if name in links)]
+    return not faq.imported or any((getattr(faq, name) or None) != (faq.imported.get(name) or None) for name in names)
 
 
 def _has_scope(faq: FaqRow, record: FaqRecord) -> bool:

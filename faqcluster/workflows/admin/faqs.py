@@ -12,7 +12,7 @@ from sqlalchemy import Connection
 from faqcluster import limits
 from faqcluster.errors import Conflict, InvalidInput, NotFound, TooLarge
 from faqcluster.formats.cells import tags_text
-from faqcluster.records import NO_FAQ_ID, OUT_OF_SCOPE, FaqList, FaqRecord, Progress, Tags, listed, no_progress
+from faqcluster.records import NO_FAQ_ID, OUT_OF_SCOPE, Progress, Tags, listed, no_progress
 from faqcluster.store import decisions, faqs, totals
 from faqcluster.store.faqs import FaqRow, Wording
 from faqcluster.text.fingerprints import text_id
@@ -22,10 +22,10 @@ from faqcluster.workflows.admin.faq_editor import Editor, editing
 from faqcluster.workflows.admin.faq_history import Entry
 from faqcluster.workflows.admin.faq_rules import admin_wordings, check_new_faq, checked_fields, encode_ahead
 from faqcluster.workflows.serving.intake import comparable
-from faqcluster.workflows.workspace import Workspace, actor
+from faqcluster.workflows.workspace import Workspace
 
 if TYPE_CHECKING:
-    from faqcluster.workflows.admin.faq_import import ImportReport
+    from faqcluster.workflows.admin.import_report import ImportReport
 
 FaqListing = list["Faq"]
 Texts = list[str]
@@ -281,30 +281,20 @@ class Faqs:
         progress: Progress = no_progress,
         **reading: Any,
     ) -> "ImportReport":
-        """Add or update FAQs, all or nothing. `reading` is for `read_faqs`: columns, format, metadata_tags, intents."""
+        """Add or update FAQs from files, folders, zip archives and URLs, all or nothing.
+
+        `reading` may have columns, format, metadata_tags and intents. A URL has to be a string.
+        """
         from faqcluster.workflows.admin.faq_import import import_faqs
 
         how = {"dry_run": dry_run, "prune": prune, "overwrite": overwrite}
-        return import_faqs(
-            self._workspace, [*map(Path, listed(paths))], reading, **how, by=actor(by), progress=progress
-        )
+        return import_faqs(self._workspace, listed(paths), reading, **how, by=by, progress=progress)
 
     def export(self, path: str | Path, format: str | None = None) -> Texts:
         """Write the FAQs to a file, and return notes on what its format cannot hold."""
-        from faqcluster.formats.faqs import write_faqs
+        from faqcluster.workflows.admin.faq_export import export_faqs
 
-        with self._db.reading() as connection:
-            rows, wordings = faqs.load_all(connection), faqs.wordings_by_faq(connection)
-        records = [_record(row, wordings[row.id]) for row in sorted(rows, key=lambda row: row.key) if not row.removed]
-        return write_faqs(FaqList(records, [wording.text for wording in wordings[NO_FAQ_ID]]), Path(path), format)
-
-
-def no_answer_warning(faq: Faq) -> str:
-    """What to tell an admin who has cleared an answer."""
-    return (
-        f"It has no answer now: customers get none, unless your bot has a response for the key '{faq.key}'. "
-        "The history has the old one."
-    )
+        return export_faqs(self._db, Path(path), format)
 
 
 def _described(connection: Connection, rows: Sequence[FaqRow]) -> FaqListing:
@@ -395,11 +385,3 @@ def _removable(editor: Editor, faq: FaqRow, texts: Sequence[str], question: str 
     if question and text_id(question) in ids:
         raise InvalidInput("An FAQ's question is always one of its wordings. Change the question first.")
     return found
-
-
-def _record(row: FaqRow, wordings: Sequence[Wording]) -> FaqRecord:
-    question_id = text_id(row.question)
-    texts = {w.text_id: row.question if w.text_id == question_id else w.text for w in wordings}
-    approved = [texts[wording.text_id] for wording in wordings if wording.origin != "file"]
-    ordered = list(dict.fromkeys([row.question, *texts.values()]))
-    return FaqRecord(row.question, ordered, row.answer, row.key, row.tags, row.draft, approved)

@@ -137,3 +137,33 @@ def test_a_file_may_have_both_keys_of_a_renamed_faq(bot, load):
 def test_a_files_name_need_not_be_unicode(bot, load):
     [key] = load(TRACK, PARCEL, name="caf\udce9.csv").added
     assert load(TRACK, name="caf\udce9.csv").changed == [key]
+
+
+def test_a_counter_example_that_an_admin_removed_stays_away_with_a_note(bot, load):
+    rows = [("order status", "track"), ("Tell me a joke", "oos")]
+    load(*rows, header="text,label")
+    bot.faqs.edit_counter_examples(remove=["Tell me a joke"])
+    [note] = load(*rows, header="text,label").notes
+    assert (bot.faqs.counter_examples(), "1 counter-example that an admin had removed" in note) == ([], True)
+    assert load(*rows, header="text,label", overwrite=True).counter_examples == 1
+
+
+def test_azures_prompts_become_follow_ups(bot, load):
+    header = "Question,Answer,IsContextOnly,Prompts,QnaId"
+    prompts = '[{"DisplayOrder":1,"QnaId":2},{"DisplayOrder":0,"QnaId":3},{"DisplayOrder":2,"QnaId":9}]'
+    rows = [("Delivery", "Choose one.", "False", prompts, 1), (*TRACK, "True", "[]", 2), (*HOURS, "False", "[]", 3)]
+    report = load(*rows, header=header)
+    delivery, track, hours = report.added
+    assert (report.changed, "there is no FAQ '9'" in report.notes[0]) == ([], True)
+    assert (bot.faqs.show(delivery).follow_ups, bot.faqs.show(track).context_only) == ([hours, track], True)
+    assert bot.ask(TRACK[0]).faq != track
+    assert load(*rows, header=header).changes == {}
+    bot.faqs.edit(delivery, follow_ups=[track])
+    assert load(*rows, header=header).conflicts == [delivery]
+
+
+def test_a_file_without_follow_ups_leaves_an_admins_alone(bot, load):
+    track, hours = load(TRACK, HOURS).added
+    bot.faqs.edit(track, follow_ups=[hours])
+    assert load((TRACK[0], "See Tracking."), HOURS).changed == [track]
+    assert bot.faqs.show(track).follow_ups == [hours]
