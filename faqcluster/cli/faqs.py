@@ -190,7 +190,7 @@ def edit(
     json: Json = False,
 ) -> None:
     """Change an FAQ. Tags and follow-ups that are given replace all that it has."""
-    from faqcluster.workflows.admin.faqs import no_answer_warning
+    from faqcluster.workflows.admin.faq_rules import no_answer_warning
 
     with open_bot(context) as bot:
         faq = bot.faqs.edit(
@@ -208,7 +208,7 @@ def edit(
         )
     _show(faq, json)
     if answer is not None and not faq.answer:
-        note(no_answer_warning(faq))
+        note(no_answer_warning(faq.key))
 
 
 @app.command()

@@ -27,7 +27,8 @@ from faqcluster.web.dependencies import (
 )
 from faqcluster.workflows.admin.faq_checks import Flaw
 from faqcluster.workflows.admin.faq_history import Entry, undo_summary
-from faqcluster.workflows.admin.faqs import Faq, MergePreview, no_answer_warning
+from faqcluster.workflows.admin.faq_rules import no_answer_warning
+from faqcluster.workflows.admin.faqs import Faq, MergePreview
 
 api = APIRouter(prefix="/api", tags=["Administering"])
 pages = APIRouter(include_in_schema=False)
@@ -259,7 +260,7 @@ def edit(
     if edited.version == version:
         return _done(visit, "Nothing was changed.", edited)
     is_cleared = changes["answer"] is not None and not edited.answer
-    return _done(visit, f"Saved. {no_answer_warning(edited)}" if is_cleared else "Saved.", edited)
+    return _done(visit, f"Saved. {no_answer_warning(edited.key)}" if is_cleared else "Saved.", edited)
 
 
 @pages.post("/remove-faq")

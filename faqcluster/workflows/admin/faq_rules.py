@@ -58,6 +58,14 @@ def new_key(question: str, taken: Container[str]) -> str:
     return next(key for n in count(1) if (key := stem if n == 1 else f"{stem}_{n}") not in taken)
 
 
+def no_answer_warning(key: str) -> str:
+    """What to tell an admin who has cleared an answer."""
+    return (
+        f"It has no answer now: customers get none, unless your bot has a response for the key '{key}'. "
+        "The history has the old one."
+    )
+
+
 def check_new_faq(question: str, answer: str | None, key: str | None) -> None:
     fields = checked_fields(question=question, answer=answer, key=key)
     if not fields.get("answer") and not key:
