@@ -90,6 +90,11 @@ def show(context: typer.Context, ids: Ids, json: Json = False) -> None:
                 ["Message", "Times", "Example"],
                 [(m.id, m.count, m.text) for m in bot.proposals.members(proposal.id, 15)],
             )
+            said = bot.proposals.suggestion(proposal.id)
+            if said.agent_replies:
+                table(["Times", "What agents replied"], [(reply.count, reply.text) for reply in said.agent_replies])
+            if said.draft:
+                say(f"Draft answer, to check and give as --answer: {said.draft}\n")
     note('Next: faqcluster proposals approve ID --answer "...", or preview, add, split or dismiss')
 
 

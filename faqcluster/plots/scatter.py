@@ -8,8 +8,8 @@ import numpy as np
 from markupsafe import Markup
 
 from faqcluster.errors import InvalidInput, Unavailable
-from faqcluster.plots.svg import CHARACTER, Scale, colour, element, figure, hover, label, number, shortened
-from faqcluster.vectors import Floats, Vectors
+from faqcluster.plots.svg import CHARACTER, Scale, colour, element, figure, hover, label, number, polyline, shortened
+from faqcluster.vectors import Floats, Ints, Vectors
 
 METHODS = ("pca", "tsne", "umap")
 _FEWEST_FOR_NEIGHBOURS = 10
@@ -18,8 +18,12 @@ _WIDTH, _HEIGHT, _MARGIN = 900, 620, 20
 _RING = "m-5 0a5 5 0 1 0 10 0a5 5 0 1 0-10 0z"
 _SHAPES = {"faq": "m-5-5h10v10h-10z", "proposal": "m0-8l8 8l-8 8l-8-8z", "word": "m-3-3h6v6h-6z"}
 
-_Box = tuple[float, float, float]
-"""The left, right and baseline of a label."""
+_LINE = 14
+"""The height of a label."""
+_BESIDE, _CLEAR = 11, 16
+"""A label stands this far from its mark. If another mark is within `_CLEAR` of it there, it moves out on a line."""
+_ANGLES = np.radians([0, 180, 270, 90, 330, 30, 210, 150, 300, 60, 240, 120])
+_RADII = np.array([_BESIDE, 26, 40, 56, 76, 100, 130, 170, 220, 280])
 
 
 def project(vectors: Vectors, method: str = "pca") -> Floats:
@@ -71,7 +75,7 @@ class Mark:
 
 
 def scatter(points: Floats, groups: Sequence[int], hovers: Sequence[str], marks: Sequence[Mark], title: str) -> Markup:
-    """Draw points of shape (n, 2), coloured by group and grey for -1. Of overlapping labels, the earlier is shown."""
+    """Draw points of shape (n, 2), coloured by group and grey for -1. Earlier marks get the nearer labels."""
     places = np.vstack([np.reshape(points, (-1, 2)), np.reshape([(mark.x, mark.y) for mark in marks], (-1, 2))])
     low, high = (places.min(axis=0), places.max(axis=0)) if len(places) else (np.zeros(2), np.ones(2))
     across = Scale(low[0], high[0], _MARGIN, _WIDTH - _MARGIN)
@@ -83,25 +87,50 @@ def scatter(points: Floats, groups: Sequence[int], hovers: Sequence[str], marks:
         clouds[int(group)].append(element("circle", hover(text), cx=across(x), cy=up(y), r=radius))
     parts = [element("g", *clouds[group], class_=f"cloud {colour(group)}") for group in sorted(clouds)]
 
-    spots = [(across(mark.x), up(mark.y)) for mark in marks]
-    taken = [(x - 5, x + 5, y + 4) for x, y in spots]
-    labels = []
-    for mark, (x, y) in zip(marks, spots, strict=True):
+    spots = np.reshape([(across(mark.x), up(mark.y)) for mark in marks], (-1, 2))
+    taken = np.hstack([spots - 8, spots + 8])
+    leaders, shapes, labels = [], [], []
+    for index, (mark, (x, y)) in enumerate(zip(marks, spots, strict=True)):
         outline = f"M{number(x)} {number(y)}{_SHAPES.get(mark.kind, _RING)}"
         shape = element("path", hover(mark.label), d=outline, class_=f"mark {colour(mark.group)}")
-        parts.append(element("a", shape, href=mark.href, aria_label=mark.label) if mark.href else shape)
-        text = shortened(mark.label, 30)
-        if box := _free_box(x, y, CHARACTER * len(text), taken):
-            taken.append(box)
-            anchor, edge = ("start", box[0]) if box[0] > x else ("end", box[1]) if box[1] < x else ("middle", x)
-            labels.append(label(text, edge, box[2], anchor, "name halo"))
-    return figure("map", title, _WIDTH, _HEIGHT, parts + labels, links=any(mark.href for mark in marks))
+        shapes.append(element("a", shape, href=mark.href, aria_label=mark.label) if mark.href else shape)
+        texts = (shortened(mark.label, length) for length in (30, 16))
+        placed = ((text, _place_label(spots, index, CHARACTER * len(text), taken)) for text in texts)
+        if found := next(((text, *place) for text, place in placed if place), None):
+            text, box, end = found
+            taken = np.vstack([taken, box])
+            anchor, edge = ("start", box[0]) if box[0] > x else ("end", box[2]) if box[2] < x else ("middle", end[0])
+            labels.append(label(text, edge, box[3] - 3, anchor, "name halo"))
+            if np.linalg.norm(end - spots[index]) > _BESIDE + 1:
+                leaders.append(polyline([(x, y), (end[0], end[1])], "leader"))
+    return figure("map", title, _WIDTH, _HEIGHT, parts + leaders + shapes + labels, links=any(m.href for m in marks))
 
 
-def _free_box(x: float, y: float, width: float, taken: list[_Box]) -> _Box | None:
-    """Room for a label to the right of a mark, to its left, above or below."""
-    for left, base in ((x + 10, y + 4), (x - 10 - width, y + 4), (x - width / 2, y - 11), (x - width / 2, y + 20)):
-        inside = left >= 6 and left + width <= _WIDTH - 6 and 12 <= base <= _HEIGHT - 3
-        if inside and not any(left < end and start < left + width and abs(base - at) < 14 for start, end, at in taken):
-            return left, left + width, base
-    return None
+def _place_label(spots: Floats, index: int, width: float, taken: Floats) -> tuple[Floats, Floats] | None:
+    """Find the nearest room for the label of one of the marks at `spots`, of shape (marks, 2). None if there is none.
+
+    Boxes are rows of left, top, right and bottom, and `taken` starts with those of the marks. Returns the label's box,
+    and the point on it that faces its mark.
+    """
+    radii = np.repeat(_RADII, len(_ANGLES))
+    directions = np.tile(np.c_[np.cos(_ANGLES), np.sin(_ANGLES)].round(3), (len(_RADII), 1))
+    ends, half = spots[index] + radii[:, None] * directions, np.array([width, _LINE]) / 2
+    sides = np.sign(directions) * np.c_[np.ones(len(radii)), directions[:, 0] == 0]
+    boxes = np.hstack([ends + (sides - 1) * half, ends + (sides + 1) * half])
+
+    others = np.delete(taken, index, axis=0)
+    inside = (boxes[:, :2] >= 2).all(axis=1) & (boxes[:, 2:] <= [_WIDTH - 2, _HEIGHT - 2]).all(axis=1)
+    other_marks = np.tile(np.delete(spots, index, axis=0), 2)
+    neighbours = _overlaps(boxes + np.array([-1, -1, 1, 1]) * _CLEAR, other_marks)
+    usable = inside & (_overlaps(boxes, others) == 0) & ((radii > _BESIDE) | (neighbours == 0))
+    if not usable.any():
+        return None
+    along = (spots[index] + share * (ends - spots[index]) for share in (0.4, 0.55, 0.7, 0.85))
+    crossings = sum(_overlaps(np.tile(points, 2), others) for points in along)
+    best = np.where(usable, radii + 50 * neighbours + 30 * crossings, np.inf).argmin()
+    return boxes[best], ends[best]
+
+
+def _overlaps(boxes: Floats, others: Floats) -> Ints:
+    """Count, for each box, the others that it overlaps."""
+    return ((boxes[:, None, :2] < others[:, 2:]) & (others[:, :2] < boxes[:, None, 2:])).all(axis=2).sum(axis=1)

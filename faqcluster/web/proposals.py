@@ -155,6 +155,7 @@ def inbox(visit: Admin, id: int | None = None, page: PageNumber = 1, tag: str = 
         previous=ids[position - 1] if position > 0 else 0,
         following=ids[position + 1] if position + 1 < len(ids) else 0,
         members=bot.proposals.members(proposal.id, EXAMPLES),
+        suggestion=bot.proposals.suggestion(proposal.id),
         same_as=proposal.same_as and bot.faqs.show(proposal.same_as),
         resembled=_find(visit, proposal.resembles),
         holder=_find(visit, proposal.merged_into),

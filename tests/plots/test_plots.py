@@ -84,12 +84,22 @@ def test_charts_load_no_numpy():
     assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0
 
 
-def test_crowded_marks_keep_their_links_and_lose_only_labels():
-    marks = [Mark(0.5, 0.5, f"label {i}", href=f"/faqs/{i}") for i in range(9)]
+def test_crowded_marks_keep_their_links_and_each_label_has_a_line_to_its_own_mark():
+    marks = [Mark(0.5 + i / 300, 0.5, f"label {i}", href=f"/faqs/{i}") for i in range(9)]
     svg = scatter(np.eye(2), [0, 1], ["a", "b"], marks, "t")
     assert len(found(svg, "a")) == 9
-    assert [text.text for text in found(svg, "text")] == ["label 0", "label 1", "label 2", "label 3"]
+    assert [text.text for text in found(svg, "text")] == [mark.label for mark in marks]
     assert ElementTree.fromstring(svg).get("role") == "group"
+    for shape, text, line in zip(found(svg, "path"), found(svg, "text"), found(svg, "polyline"), strict=True):
+        start, end = line.get("points").split()
+        assert shape.get("d").startswith(f"M{start.replace(',', ' ')}m")
+        assert np.allclose([float(text.get("x")), float(text.get("y"))], np.array(end.split(","), float), atol=12)
+
+
+def test_all_marks_of_a_full_map_are_labelled():
+    places = np.random.default_rng(0).normal(size=(65, 2))
+    marks = [Mark(x, y, f"A question of the usual length {i}") for i, (x, y) in enumerate(places)]
+    assert len(found(scatter(places[:0], [], [], marks, "t"), "text")) == len(marks)
 
 
 def test_branches_are_scipys_clusters_in_its_order():

@@ -4,7 +4,7 @@ import { KEYS_OFF, banner, fill, parsed, request, saveDraft } from "./pages.js";
 
 const form = document.getElementById("decision");
 const preview = document.getElementById("preview");
-const { question, mode, search } = form.elements;
+const { answer, question, mode, search } = form.elements;
 let timer;
 let latest = 0;
 
@@ -53,6 +53,17 @@ form.addEventListener("input", ({ target }) => {
 });
 
 search.addEventListener("keydown", (event) => event.key === "Enter" && !event.ctrlKey && !event.metaKey && event.preventDefault());
+
+// An agent's reply replaces an answer that nobody has worked on, and otherwise follows it.
+const replies = [...form.querySelectorAll(".replies span")];
+for (const reply of replies) {
+  reply.parentElement.querySelector("button").addEventListener("click", () => {
+    const isTyped = !replies.some((each) => each.textContent === answer.value);
+    answer.value = `${isTyped ? answer.value : ""}\n\n${reply.textContent}`.trim();
+    answer.click();
+    answer.dispatchEvent(new Event("input", { bubbles: true }));
+  });
+}
 
 // The draft is kept, so that it comes back with an undo.
 form.addEventListener("sent", (event) => {

@@ -16,6 +16,7 @@ from faqcluster.store.proposals import Member, ProposalRow
 from faqcluster.text.fingerprints import text_id
 from faqcluster.text.normalising import bare, normalise, storable
 from faqcluster.workflows.admin import proposal_history
+from faqcluster.workflows.admin.drafts import AgentReply, Suggestion, suggest_answer
 from faqcluster.workflows.admin.faq_editor import editing
 from faqcluster.workflows.admin.faq_history import ERASED
 from faqcluster.workflows.admin.faq_rules import admin_wordings, check_new_faq, checked_fields, encode_ahead
@@ -79,6 +80,9 @@ class Proposal:
 class ShownProposal(Proposal):
     examples: list[str]
     messages: list[dict[str, str]]
+    draft: str | None
+    """An answer taken from agents' replies. It is never used unless an admin gives it to `approve`."""
+    agent_replies: list[AgentReply]
 
 
 @dataclass(slots=True)
@@ -140,7 +144,17 @@ class Proposals:
             row = proposals.get(connection, id)
             examples = [member.text for member in proposal_history.members(connection, id, 10)]
             found = [{"id": id, "text": text} for id, text in proposals.load_messages(connection, row)]
-            return ShownProposal(**asdict(_described(connection, row)), examples=examples, messages=found)
+            fields = asdict(_described(connection, row))
+        said = self.suggestion(id)
+        return ShownProposal(
+            **fields, examples=examples, messages=found, draft=said.draft, agent_replies=said.agent_replies
+        )
+
+    def suggestion(self, id: int) -> Suggestion:
+        """Return what agents replied to a proposal's messages, and a draft answer taken from that."""
+        with self._db.reading() as connection:
+            found = proposals.load_messages(connection, proposals.get(connection, id))
+        return suggest_answer(self._workspace, [id for id, _ in found])
 
     def alike(self, id: int, limit: int = 20, *, search: str = "") -> ProposalList:
         """List the other open proposals, the nearest first. With `search`, only those that have all its words."""
