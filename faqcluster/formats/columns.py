@@ -51,6 +51,11 @@ class Roles:
                 found[role] = positions[0]
         return found
 
+    def find_all(self, role: str, header: Sequence[str]) -> list[int]:
+        """Return the positions of all columns that could play a role, the likeliest first."""
+        cells = [plain(cell) for cell in header]
+        return [cells.index(name) for name in self._names[role] if name in cells]
+
     def header_among(self, rows: Sequence[Sequence[str]]) -> int | None:
         """Find the header among a table's first rows. One known word is weak evidence: it may be a title, or data."""
         found = [self.find(row) for row in rows]
@@ -69,8 +74,8 @@ class Roles:
 
     def missing(self, name: str, role: str) -> InvalidInput:
         if self.chosen.get(role):
-            return InvalidInput(f"{name} has no column '{self.chosen[role]}'. Check --column {role}=HEADER.")
+            return InvalidInput(f"{name} has no column '{self.chosen[role]}'.", hint=f"Check --column {role}=HEADER.")
         return InvalidInput(
-            f"{name} has no {role} column. Add a header row that names one '{role}', "
-            f"or name yours with --column {role}=HEADER."
+            f"{name} has no {role} column. Add a header row that names one '{role}'.",
+            hint=f"Or name yours with --column {role}=HEADER.",
         )

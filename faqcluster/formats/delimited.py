@@ -19,9 +19,9 @@ _FORMULA = re.compile(r"'*(?:[\t\r]|\s*[-+=@－＋＝＠])")
 
 
 def read_rows(file: File, roles: Roles) -> Iterator[Row]:
-    separator, padded = _dialect(list(islice(file.lines(), HEAD_ROWS)), roles)
+    separator, padded = _dialect(list(islice(file.data_lines(), HEAD_ROWS)), roles)
     csv.field_size_limit(max(csv.field_size_limit(), limits.LINE_CHARS))
-    lines = _quotations_kept(file.lines(), separator)
+    lines = _quotations_kept(file.data_lines(), separator)
     number = 0
     try:
         for number, cells in enumerate(csv.reader(lines, delimiter=separator, skipinitialspace=padded, strict=True), 1):

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +12,7 @@ from faqcluster.formats.cells import Row, cell_text
 from faqcluster.formats.files import File
 
 _MAX_FIELDS = 1_000
+_FENCES = re.compile(r"\A\s*```\w*|```\s*\Z")
 _DECODER = json.JSONDecoder(strict=False)  # people, and the plugins of web sites, leave line breaks in strings
 
 
@@ -42,21 +43,30 @@ def load_json(file: File) -> Any:
     return parse_json(file.text(), file.name)
 
 
-def json_rows(file: File) -> Iterator[Row]:
-    """Read JSON Lines, or a JSON list of objects, as a table whose header is the field names. Lines are streamed."""
-    listed = load_json(file) if file.first_character() == "[" else None
+def json_objects(file: File) -> Iterator[tuple[int, dict[str, Any]]]:
+    """Number the objects of JSON Lines, which are streamed, or of a document that is a list or one object."""
+    values: Iterable[tuple[int, Any]]
+    if _is_json_lines(file):
+        values = ((n, parse_json(line, file.name, n)) for n, line in enumerate(file.data_lines(), 1) if line.strip())
+    else:
+        values = enumerate(as_list(parse_json(_FENCES.sub("", file.text()), file.name)), 1)
+    for number, value in values:
+        if not isinstance(value, dict | str):
+            raise InvalidInput(f'{file.name}, row {number} is not a JSON object. Write it as {{"text": "..."}}.')
+        yield number, value if isinstance(value, dict) else {"text": value}
 
-    def values() -> Iterable[tuple[int, Any]]:
-        if listed is not None:
-            return enumerate(listed, 1)
-        return ((n, parse_json(line, file.name, n)) for n, line in enumerate(file.lines(), 1) if line.strip())
 
-    def objects() -> Iterator[tuple[int, dict[str, Any]]]:
-        for number, value in values():
-            if not isinstance(value, dict | str):
-                raise InvalidInput(f'{file.name}, row {number} is not a JSON object. Write it as {{"text": "..."}}.')
-            yield number, value if isinstance(value, dict) else {"text": value}
+def _is_json_lines(file: File) -> bool:
+    """Whether the first line holds a whole object or string."""
+    try:
+        first = next(filter(None, map(str.strip, file.data_lines())), "")
+    except TooLarge:  # a document on one line
+        return False
+    return not first.startswith("[") and (not first.startswith("{") or first.endswith("}"))
 
+
+def json_rows(file: File, objects: Callable[[], Iterable[tuple[int, dict[str, Any]]]]) -> Iterator[Row]:
+    """Read numbered objects as a table whose header is the field names. `objects` is called twice."""
     names: dict[str, Any] = {}
     for _, found in objects():  # a name may first appear in the last line
         names.update(found)

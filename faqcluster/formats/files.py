@@ -1,6 +1,7 @@
 """Opening a file to read, and replacing one in a single step."""
 
 import os
+import re
 import shutil
 import stat
 import sys
@@ -32,6 +33,7 @@ _ENCODINGS = (
     "cp1256 cp1257 cp874 cp932 cp949 gb18030 big5 mac-roman iso8859-2 koi8-r euc-jp"
 )
 """Unicode, the code pages that Excel saves in, and a few that older web pages have."""
+_FENCE = re.compile(r"\s*```+ ?\w*[\s,;]*")
 _BLOCK = 2**16
 _SQLITE_HEADER = b"SQLite format 3\0"
 _SQLITE_LOGS = ("-wal", "-shm", "-journal")
@@ -69,9 +71,22 @@ class File:
                     )
                 yield line.removeprefix("\ufeff") if number == 1 else line
 
-    def first_character(self) -> str:
-        with self._decoding(), self.path.open(encoding=self._encoding) as stream:
-            return stream.read(1000).lstrip("\ufeff").lstrip()[:1]
+    def data_lines(self) -> Iterator[str]:
+        """Stream the lines, with blank ones for a code fence around them, as a table copied from a chat has."""
+        held: list[str] = []  # a fence and blank lines, which may turn out to be the end
+        is_first = True
+        for line in self.lines():
+            is_fence = "`" in line and _FENCE.fullmatch(line)
+            if held and line.strip():
+                yield from held
+                held = []
+            if is_fence and is_first:
+                yield "\n"
+            elif is_fence or held:
+                held.append(line)
+            else:
+                yield line
+            is_first = is_first and not line.strip()
 
     @cached_property
     def _encoding(self) -> str:

@@ -1,6 +1,6 @@
 """Tables in any format: a header, and numbered rows of text."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain, islice
 from pathlib import Path
@@ -26,16 +26,25 @@ class Table:
     """The rows that are not blank. Under a header, each is as wide as the header."""
 
 
-def read_tables(file: File, format: str, roles: Roles, notes: list[str], *, as_shown: bool = False) -> Iterator[Table]:
+def read_tables(
+    file: File,
+    format: str,
+    roles: Roles,
+    notes: list[str],
+    *,
+    as_shown: bool = False,
+    objects: Callable[[File], Iterable[tuple[int, dict[str, Any]]]] = documents.json_objects,
+) -> Iterator[Table]:
     """Yield the table of a file, or of each sheet of a workbook. Those without rows are left out.
 
-    `as_shown` gives a workbook's cells as it shows them, where a log needs their exact values.
+    `as_shown` gives a workbook's cells as it shows them, where a log needs their exact values. `objects` gives
+    the rows of a JSON file.
     """
     sheets: Iterable[tuple[str, Iterator[Row]]]
     if format == "xlsx":
         sheets = excel.read_sheets(file, notes, as_shown)
     elif format in ("json", "jsonl"):
-        sheets = [(file.name, documents.json_rows(file))]
+        sheets = [(file.name, documents.json_rows(file, lambda: objects(file)))]
     else:
         sheets = [(file.name, delimited.read_rows(file, roles))]
     for name, rows in sheets:

@@ -2,10 +2,12 @@
 
 import re
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from datetime import UTC, datetime, timedelta, tzinfo
 from zoneinfo import ZoneInfo
 
 from faqcluster.errors import InvalidInput
+from faqcluster.records import is_possible_time
 
 _NUMBER = re.compile(r"\d+(?:[.,]\d+)?(?:[eE]\+?\d+)?")
 _DAY_AND_MONTH = re.compile(r"(?<![\d:./-])(\d\d?)([./-]) ?(\d\d?)\2 ?(\d{4}|\d\d)(?![\d:])")
@@ -24,7 +26,7 @@ _ZONE_HOURS = {
 
 
 class Times:
-    """Reads the times of one file as UTC."""
+    """Reads the times of one file."""
 
     def __init__(
         self, day_first: bool | None, timezone: str | None, every_time: Callable[[], Iterable[tuple[str, str]]]
@@ -34,22 +36,46 @@ class Times:
         self._asked_file = day_first is not None
         self._every_time = every_time
         self._zone = _zone(timezone) if timezone else None
+        self._latest: datetime | None = None
+        self._has_looked_ahead = False
 
     def read(self, text: str, table: str, row: int) -> datetime:
+        """Return a time as it is written, which is naive unless it names its zone."""
         try:
             time = _from_number(text) if _NUMBER.fullmatch(text) else self._from_words(text, table, row)
             if time.year < 1970:  # also a date without a year, which dateutil would complete
                 raise ValueError
-            return (time if time.tzinfo else time.replace(tzinfo=self._zone or UTC)).astimezone(UTC)
+            return time
         except InvalidInput:
             raise
         except (ValueError, OverflowError, OSError):
             # With the wrong column, the value is a customer's text.
             shown = f"'{text}'" if re.fullmatch(r"[\d\W]{0,10}[:./-][\d\WTZAPM]{1,20}", text) else "the time"
             raise InvalidInput(
-                f"{table}, row {row}: {shown} is not a date and time. Write it like 2025-03-31 14:05, name the right "
-                "column with --column time=HEADER, or leave times out with --column time=."
+                f"{table}, row {row}: {shown} is not a date and time. Write it like 2025-03-31 14:05.",
+                hint="Or name the right column with --column time=HEADER, or leave times out with --column time=.",
             ) from None
+
+    def moment(self, written: datetime) -> datetime | None:
+        """Return a written time in UTC, or None if it lies in the future."""
+        aware = written if written.tzinfo else written.replace(tzinfo=self._zone or UTC)
+        if not is_possible_time(aware):
+            return None
+        self._latest = aware.astimezone(UTC)
+        return self._latest
+
+    def nearby(self) -> datetime | None:
+        """Return the possible time that was read last, or else the file's first.
+
+        The time of the import would do less well for a row without one: trends are measured from the newest message.
+        """
+        if not self._latest and not self._has_looked_ahead:
+            self._has_looked_ahead = True
+            for place, text in self._every_time():
+                with suppress(InvalidInput):  # it is reported when its row's turn comes
+                    if text and self.moment(self.read(text, place, 0)):
+                        break
+        return self._latest
 
     def _from_words(self, text: str, table: str, row: int) -> datetime:
         try:
@@ -85,7 +111,7 @@ class Times:
                 return _ZONE_HOURS[name] * 3600
             if self._zone is None:
                 raise InvalidInput(f"{place}: the zone '{name}' is unknown or ambiguous. Name it with --timezone.")
-            return self._zone
+            return None
 
         if len(text) > 100 or not _NAMES_ITS_DAY.search(text):
             raise ValueError

@@ -41,6 +41,17 @@ _COURTESY = re.compile(
 )
 _CLAUSE_END = re.compile(r"(?:[,;:]| [–—-])(?: but| and)? | but ")
 _CONTENT_STARTS = re.compile(r"(?:yes|no|we|it|you|your|our|the|there|all|unfortunately|sadly)\b", re.I)
+_ACKNOWLEDGEMENT = re.compile(
+    r"(?:[\W\d_]|\S{0,64}[@\d]\S{0,64}+|(?:ok|okay|k|yes|yeah|yep|no|nope|sure|fine|great|cool|good|perfect|please|pls"
+    r"|thanks?|you|thx|ty|cheers|hi|hello|hey|there|still|anyone|alright|right|got|it|it's|its|i'll|wait|np|problem"
+    r"|worries|very|so|much|danke|ja|nein|merci|oui|gracias|sí)\b)*+",
+    re.I,
+)
+
+
+def is_acknowledgement(message: str) -> bool:
+    """Whether a customer's message asks nothing by itself, as "ok thanks" or a bare order number does."""
+    return len(message) < 100 and bool(_ACKNOWLEDGEMENT.fullmatch(message))
 
 
 def without_addressees(reply: str) -> str:

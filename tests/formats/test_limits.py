@@ -7,7 +7,7 @@ import pytest
 from faqcluster import limits
 from faqcluster.errors import InvalidInput, TooLarge
 from faqcluster.formats.faqs import read_faqs
-from faqcluster.formats.messages import read_messages
+from tests.formats.logs import read_messages
 
 ALIASES = "a0: &a0 [x]\n" + "".join(f"a{n}: &a{n} [{', '.join([f'*a{n - 1}'] * 9)}]\n" for n in range(1, 12))
 DEEP = limits.NESTING + 1

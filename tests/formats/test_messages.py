@@ -8,8 +8,9 @@ from pathlib import Path
 import pytest
 
 from faqcluster.errors import InvalidInput
-from faqcluster.formats.messages import read_labelled, read_messages, read_questions, read_texts
+from faqcluster.formats.messages import read_labelled, read_questions, read_texts
 from faqcluster.records import Labelled, Message
+from tests.formats.logs import read_messages
 
 TEN = datetime(2025, 3, 14, 10, tzinfo=UTC)
 
@@ -168,8 +169,8 @@ def test_a_log_is_streamed(saved, name, head, row):
 
 def test_reading_a_log_loads_no_heavy_library(saved):
     script = (
-        "import sys, pathlib, faqcluster.formats.faqs, faqcluster.formats.messages as m;"
-        f"list(m.read_messages(pathlib.Path({str(log(saved, '2025-03-14'))!r})));"
+        "import sys, pathlib, faqcluster.formats.faqs, faqcluster.formats.transcripts as t;"
+        f"list(t.read_log(t.File(pathlib.Path({str(log(saved, '2025-03-14'))!r}), 'log.csv')));"
         "print({'numpy', 'openpyxl', 'yaml', 'dateutil', 'markdown_it', 'python_calamine'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "set()"

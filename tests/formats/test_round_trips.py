@@ -12,9 +12,9 @@ from hypothesis import strategies as st
 from faqcluster.errors import InvalidInput
 from faqcluster.formats.cells import tags_text
 from faqcluster.formats.faqs import EXPORT_FORMATS, read_faqs, write_faqs
-from faqcluster.formats.messages import read_messages
 from faqcluster.formats.tabular import TABLE_FORMATS, write_table
 from faqcluster.records import FaqList, FaqRecord
+from tests.formats.logs import read_messages
 
 AWKWARD = [
     "=1+1",

@@ -2,15 +2,17 @@ import json
 import os
 import subprocess
 import time
+from contextlib import closing
 
 import pytest
 import sqlalchemy as sa
 
 from faqcluster.errors import InvalidInput, NotFound, Unavailable
 from faqcluster.formats.faqs import write_faqs
+from faqcluster.formats.rasa_events import read_turns
 from faqcluster.records import FaqList, FaqRecord
 from faqcluster.store.database import database_url
-from faqcluster.store.tracker import read_tracker
+from faqcluster.store.tracker import Tracker, bookmark_at
 from tests.support import need
 
 EVENTS = sa.Table(
@@ -46,9 +48,17 @@ def happen(db):
     engine.dispose()
 
 
-def read(url, after=0):
-    found = list(read_tracker(url, after))
-    return [(message.text, message.handled) for message, _ in found], found[-1][1] if found else after
+def read_tracker(url, bookmark=None):
+    """The messages after a bookmark, and the next bookmark."""
+    with closing(Tracker(url)) as tracker:
+        found = list(read_turns(tracker.events(tracker.position(bookmark)), growing=True))
+    bookmarks = [bookmark, *(bookmark_at(event) for _, event in found if event)]
+    return [turn.message for turn, _ in found], bookmarks[-1]
+
+
+def read(url, bookmark=None):
+    messages, bookmark = read_tracker(url, bookmark)
+    return [(message.text, message.handled) for message in messages], bookmark
 
 
 def test_what_the_bot_handled_in_interleaved_conversations(db, happen):
@@ -70,7 +80,7 @@ def test_what_the_bot_handled_in_interleaved_conversations(db, happen):
     assert [text for text, handled in found if not handled] == [
         *["sure of it", "unsure", "for the FAQ", "no intent", "an aside"]
     ]
-    first, _ = next(read_tracker(db, 0))
+    first = read_tracker(db)[0][0]
     assert (first.id, first.sender, first.source) == ("id of hi", "a", "rasa")
     assert abs(first.sent_at.timestamp() - time.time()) < 3600
 
@@ -94,9 +104,10 @@ def test_a_turn_that_never_ended_holds_nothing_up(db, happen):
     assert read(db, after) == ([], after)
 
 
-def test_a_store_that_was_emptied_is_read_from_its_start(db, happen):
+@pytest.mark.parametrize("bookmark", [[1, 123], [1000, 123], 1], ids=["another event", "no event", "release 0.1.0"])
+def test_a_bookmark_that_does_not_fit_is_not_trusted(db, happen, bookmark):
     happen("a", user("one"), LISTEN)
-    assert read(db, 1000) == ([("one", True)], 1)
+    assert read(db, bookmark)[0] == [("one", True)]
 
 
 def test_a_missing_file_is_not_created(tmp_path):
@@ -213,7 +224,7 @@ def test_a_real_rasa_trains_on_an_export_and_its_databases_are_read(tmp_path):
     ids = []
     for name in ("tracker.db", "broker.db"):
         before = (tmp_path / name).read_bytes()
-        messages = [message for message, _ in read_tracker(f"sqlite:///{tmp_path / name}", 0)]
+        messages = read_tracker(f"sqlite:///{tmp_path / name}")[0]
         assert [(m.sender, m.text, m.handled) for m in messages] == [turn for turn in said if turn[2] is not None]
         assert (tmp_path / name).read_bytes() == before
         ids.append([message.id for message in messages])

@@ -1,33 +1,46 @@
-"""Importing logs: giving each row an identity, then routing and storing those that are new."""
+"""Importing logs: routing and storing customers' new messages, and keeping agents' replies with them."""
 
+import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from datetime import UTC
+from itertools import groupby, islice
+from operator import attrgetter
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from faqcluster.records import Message, Progress
-from faqcluster.store import erasure, messages, state
+from faqcluster.records import Progress, Turn, is_possible_time
+from faqcluster.store import agent_replies, erasure, messages, state
 from faqcluster.store.database import database_url
+from faqcluster.store.scratch import Line, Transcript
 from faqcluster.store.statements import chunks
-from faqcluster.store.tally import Tally
+from faqcluster.text.courtesies import is_acknowledgement
 from faqcluster.text.fingerprints import fingerprint
-from faqcluster.workflows.serving.intake import IncomingMessage, message_id, tags_json
+from faqcluster.workflows.admin.log_identity import LARGEST_OFFSET, Identities, Row, look_up
+from faqcluster.workflows.serving.intake import IncomingMessage
 from faqcluster.workflows.workspace import Workspace
 
 if TYPE_CHECKING:
     from faqcluster.workflows.serving.buffer import RoutedMessage
 
 _BATCH = 1_000
+_ACKNOWLEDGEMENT, _STATEMENT, _QUESTION = range(3)
+_ONE_BREATH = 120
+"""Seconds within which a customer's next message still belongs to their question."""
+_QUESTION_MARK = re.compile("[?？؟]")
 
 
 @dataclass(slots=True)
 class LogReport:
     read: int = 0
+    """Customers' messages. Agents' and bots' turns are not counted."""
     added: int = 0
     """The others were stored already, or have been deleted since."""
     deleted: int = 0
+    replies: int = 0
+    """Agents' replies that were added."""
     outcomes: Counter[str] = field(default_factory=Counter)
     """Of the added ones: answer, clarify, handoff, or handled, which is small talk and what the host bot dealt with."""
     notes: list[str] = field(default_factory=list)
@@ -35,14 +48,16 @@ class LogReport:
 
 def check_log(path: str | Path, **reading: Any) -> None:
     """Raise what an import would raise before it stores its first batch, without a database."""
-    from faqcluster.formats.files import can_be_read_twice
-    from faqcluster.formats.messages import read_messages
-    from faqcluster.store.tracker import read_tracker
+    from faqcluster.formats.files import can_be_read_twice, open_file
+    from faqcluster.formats.transcripts import read_log
+    from faqcluster.store.tracker import Tracker
 
     if _is_url(path):
-        next(read_tracker(str(path), 0), None)
+        with closing(Tracker(str(path))) as tracker:
+            next(tracker.events(0), None)
     elif can_be_read_twice(Path(path)):
-        next(chunks(read_messages(Path(path), **reading), _BATCH), None)
+        with open_file(Path(path)) as file:
+            list(islice(read_log(file, **reading), _BATCH))
 
 
 def _is_url(path: str | Path) -> bool:
@@ -53,66 +68,137 @@ class LogImport:
     """One call of `bot.messages.import_files`."""
 
     def __init__(self, workspace: Workspace, progress: Progress) -> None:
-        self._workspace, self._db, self._progress = workspace, workspace.db, progress
+        self._workspace, self._db, self._intake, self._progress = workspace, workspace.db, workspace.intake, progress
+        self._identities = Identities(workspace)
         self.report = LogReport()
 
     def add(self, path: str | Path, source: str | None, **reading: Any) -> None:
         """Import one file or one tracker store."""
-        from faqcluster.formats.messages import read_messages
+        from faqcluster.formats.files import can_be_read_twice, open_file
+        from faqcluster.formats.transcripts import read_log
 
         if _is_url(path):
             self._import_tracker(str(path))
-        else:
-            log = read_messages(Path(path), notes=self.report.notes, **reading)
-            self._store(self._identified(log, source or Path(path).name, named=bool(source)))
-
-    def _identified(self, log: Iterable[Message], source: str, *, named: bool) -> Iterator[IncomingMessage]:
-        """A row without an id is known by its content and by how many equal rows came before it.
-
-        A row with a time is the same message under any file name, since logs are rotated and copied.
-        """
-        with closing(Tally()) as seen:
-            for message in log:
-                time = message.sent_at and message.sent_at.timestamp()
-                content = f"{message.id}\0{time}\0{message.sender}\0{tags_json(message.tags)}"
-                repeats = 0 if message.id else seen.count(fingerprint(f"{content}\0{message.text.strip()}"))
-                intake, message.source = self._workspace.intake, source
-                scope, sender = "" if time is not None and not named else source, intake.sender(message.sender)
-                id = message_id(intake.key, scope, f"{content}\0{repeats}", sender, message.text)
-                yield intake.accept(message, id=id)
+            return
+        with open_file(path := Path(path)) as file:
+            name = source or path.name
+            if not source and not can_be_read_twice(path):
+                name = self._identities.name_of_pipe(lambda: read_log(file, **reading), name)
+            turns = read_log(file, notes=self.report.notes, **reading)
+            if unpaired := self._store(self._identities.of(turns, name, named=bool(source)), source or path.name):
+                self.report.notes.append(
+                    f"{file.name}: agents' rows that answer no message were skipped: {unpaired:,}."
+                )
 
     def _import_tracker(self, url: str) -> None:
-        from faqcluster.store.tracker import read_tracker
+        from faqcluster.formats.rasa_events import read_turns
+        from faqcluster.store.tracker import Tracker, bookmark_at
 
-        bookmark = f"tracker {fingerprint(str(database_url(url)))}"  # the password is left out
+        name = f"tracker {fingerprint(str(database_url(url)))}"  # the password is left out
         with self._db.reading() as connection:
-            after = state.read(connection).get(bookmark, 0)
-        for batch in chunks(read_tracker(url, after), 10 * _BATCH):
-            self._store([self._workspace.intake.accept(message) for message, _ in batch])
-            with self._db.writing() as connection:
-                state.write(connection, **{bookmark: batch[-1][1]})
+            bookmark = state.read(connection).get(name)
+        with closing(Tracker(url)) as tracker:
+            after = tracker.position(bookmark)
+            if isinstance(bookmark, list) and not after:
+                self.report.notes.append(
+                    f"{tracker.name} may have been emptied or made anew since the last import, "
+                    "so it was read from its start."
+                )
+            for batch in chunks(read_turns(tracker.events(after), growing=True), 10 * _BATCH):
+                self._store(self._identities.of((turn for turn, _ in batch), "rasa"), "rasa")
+                if done := [event for _, event in batch if event]:
+                    with self._db.writing() as connection:
+                        state.write(connection, **{name: bookmark_at(done[-1])})
 
-    def _store(self, log: Iterable[IncomingMessage]) -> None:
-        """Batches are routed side by side, and stored in their order."""
+    def _store(self, rows: Iterable[Row], source: str) -> int:
+        """Route batches side by side, and store them in their order. Return how many replies answer no message."""
         from faqcluster.concurrency import LocalPool
         from faqcluster.workflows.serving.buffer import save_messages
 
-        for read, deleted, routed in LocalPool().map(self._route_new, zip(chunks(log, _BATCH))):
-            self.report.read += read
-            self.report.deleted += deleted
-            self.report.added += save_messages(self._db, routed) if routed else 0
-            self.report.outcomes.update(messages.counted_as(m.row) for m in routed)
-            self._progress("Routing messages", self.report.read, None)
+        report = self.report
+        with closing(Transcript()) as transcript:
+            jobs = ((batch, source) for batch in chunks(rows, _BATCH))
+            for batch, routed in LocalPool().map(self._route_new, jobs):
+                report.read += sum(not row.turn.by_agent for row in batch)
+                report.deleted += sum(row.status == "deleted" for row in batch)
+                report.added += save_messages(self._db, routed) if routed else 0
+                report.outcomes.update(messages.counted_as(message.row) for message in routed)
+                transcript.add(map(self._line, batch))
+                beside = (row for row in batch if row.id and row.turn.reply)
+                self._save_replies([(row.id, self._intake.agent_reply(row.turn.reply)) for row in beside])
+                self._progress("Routing messages", report.read, None)
 
-    def _route_new(self, batch: Sequence[IncomingMessage]) -> tuple[int, int, Sequence["RoutedMessage"]]:
-        """How many were read, how many of them had been deleted, and the new ones."""
+            unpaired = 0
+            for pairs in chunks(_paired(transcript), _BATCH):
+                self._save_replies([(id, reply) for id, reply in pairs if id])
+                unpaired += sum(id is None for id, _ in pairs)
+        return unpaired
+
+    def _route_new(self, batch: Sequence[Row], source: str) -> tuple[Sequence[Row], Sequence["RoutedMessage"]]:
+        """Return the rows, each with its status, and the new messages among them."""
         from faqcluster.workflows.serving.answering import route_messages
 
         with self._db.reading() as connection:
-            deleted = erasure.deleted_ids(connection, (message.id for message in batch))
-            known = deleted | messages.known_ids(connection, (message.id for message in batch))
-        if not (new := [*{message.id: message for message in batch if message.id not in known}.values()]):
-            return len(batch), len(deleted), []
+            look_up(connection, batch)
+            rows = {row.id: row for row in batch if row.id and row.status == "new"}
+            new = [self._intake.accept(replace(row.turn.message, source=source), id=id) for id, row in rows.items()]
+            erased = erasure.erasure_times(connection, filter(None, map(_said, new)))
+        for message in new:
+            if _was_sent_before(rows[message.id].turn, erased.get(_said(message) or (0, 0))):
+                rows[message.id].status = "deleted"
+        if not (new := [message for message in new if rows[message.id].status == "new"]):
+            return batch, []
         snapshot = self._workspace.refresher.current()
-        vectors = snapshot.embedder.vectors([message.query.form for message in new])
-        return len(batch), len(deleted), route_messages(snapshot, new, vectors)
+        return batch, route_messages(snapshot, new, snapshot.embedder.vectors([message.query.form for message in new]))
+
+    def _line(self, row: Row) -> Line:
+        turn, text = row.turn, row.turn.message.text
+        time = turn.message.sent_at.timestamp() if turn.message.sent_at else None
+        id, answers = (fingerprint(value) if value else None for value in (turn.message.id, turn.answers))
+        weight = _QUESTION if _QUESTION_MARK.search(text) else _STATEMENT
+        weight = _ACKNOWLEDGEMENT if is_acknowledgement(text) else weight
+        reply = self._intake.agent_reply(text) if turn.by_agent else None
+        return Line(fingerprint(turn.conversation), time, id, answers, row.id or None, weight, reply)
+
+    def _save_replies(self, replies: Sequence[tuple[str, str]]) -> None:
+        if replies := [(id, text) for id, text in replies if text]:
+            with self._db.writing(catalog=False, messages=True) as connection:
+                self.report.replies += agent_replies.add(connection, replies)
+
+
+def _said(message: IncomingMessage) -> tuple[int, int] | None:
+    return None if message.sender is None else (message.sender, fingerprint(message.query.form))
+
+
+def _was_sent_before(turn: Turn, erased_at: float | None) -> bool:
+    """Whether a row may be older than its text's erasure. Options and file names change a row's id, but not this."""
+    if erased_at is None:
+        return False
+    if not (time := turn.written[0].time) or not is_possible_time(time):
+        return True
+    return (time.timestamp() if time.tzinfo else time.replace(tzinfo=UTC).timestamp() - LARGEST_OFFSET) <= erased_at
+
+
+def _paired(transcript: Transcript) -> Iterator[tuple[str | None, str]]:
+    """Yield each agent's reply with the id of the message that it answers, if there is one.
+
+    Unless the log names that message, it is the customer's latest, passing over an "ok", and the details that follow a
+    question at once or that the agent asked for.
+    """
+    for _, conversation in groupby(transcript.in_order(), attrgetter("conversation")):
+        asked: Line | None = None
+        last_reply = None
+        for line in conversation:
+            if line.reply is not None:
+                last_reply = line.reply
+                yield transcript.message_answered_by(line) or (asked and asked.message_id), line.reply
+            elif not asked or line.weight >= asked.weight or not _adds_to(line, asked, last_reply):
+                asked, last_reply = line, None
+
+
+def _adds_to(line: Line, asked: Line, last_reply: str | None) -> bool:
+    if line.weight == _ACKNOWLEDGEMENT:
+        return True
+    if last_reply is None:
+        return (line.time or 0) - (asked.time or 0) <= _ONE_BREATH
+    return bool(_QUESTION_MARK.match(last_reply[-1:])) and " else" not in last_reply
