@@ -44,6 +44,10 @@ def import_(
     format: Format = None,
     day_first: Annotated[bool | None, typer.Option("--day-first/--month-first", help="How to read 01/02/2026.")] = None,
     timezone: Annotated[str | None, typer.Option(help="Of times that name none, such as Europe/Berlin.")] = None,
+    speaker: Annotated[
+        list[str] | None,
+        typer.Option(metavar="VALUE=SIDE", help="Who a value in the log stands for: customer, agent or bot."),
+    ] = None,
     source: Annotated[str | None, typer.Option(help="The log's name, where its file's name does not tell.")] = None,
     json: Json = False,
 ) -> None:
@@ -51,6 +55,7 @@ def import_(
     from faqcluster.workflows.admin.log_import import check_log
 
     reading = {"columns": pairs(column), "format": format, "day_first": day_first, "timezone": timezone}
+    reading["speakers"] = pairs(speaker)
     check = partial(check_log, files[0], **reading)
     with open_bot(context, create=True, check=check) as bot, progress_bar() as progress:
         report = bot.messages.import_files(files, source=source, progress=progress, **reading)
@@ -61,6 +66,8 @@ def import_(
     ]
     if outcomes["handled"]:
         parts.append(f"Small talk, or handled by the host bot: {outcomes['handled']:,}.")
+    if report.replies:
+        parts.append(f"Agents' replies kept, for draft answers: {report.replies:,}.")
     result(report, json, " ".join(parts))
     if report.deleted:
         note(f"Left out {counted(report.deleted, 'message')} that had been erased or purged.")

@@ -75,6 +75,11 @@ class Choice(Exact):
     sender: Name | None = None
 
 
+class RepliedByAgent(Exact):
+    message_id: str
+    text: str = Field(description="What a person replied. It is redacted like a message.")
+
+
 class Rejection(Exact):
     message_id: str
     sender: Name | None = None
@@ -116,6 +121,13 @@ def feedback(request: Request, body: Feedback) -> Done:
 def choose(request: Request, body: Choice) -> Reply:
     """Answer a click on a clarification's candidate, or on a follow-up. It must have been offered to this sender."""
     return request.app.state.bot.choose(body.message_id, body.position, sender=_text(body.sender))
+
+
+@api.post("/agent-reply")
+def agent_reply(request: Request, body: RepliedByAgent) -> Done:
+    """Keep what a person replied to a message. Proposals draw their draft answers from these."""
+    request.app.state.bot.agent_reply(body.message_id, body.text)
+    return Done()
 
 
 @api.post("/reject")

@@ -26,7 +26,7 @@ DATABASE_DOWN = "The database cannot be reached just now. Try again in a moment.
 """What a caller is told before they are admitted. The database's own error would reveal its address."""
 
 _OPEN = {"/healthz", "/login"}
-_FOR_ASKERS = {"/api/ask", "/api/feedback", "/api/choose", "/api/reject"}
+_FOR_ASKERS = {"/api/ask", "/api/feedback", "/api/choose", "/api/reject", "/api/agent-reply"}
 _DURING_OUTAGES = {*_FOR_ASKERS, "/metrics"}
 """Only these trust a key from memory. All else asks the database each time."""
 _FOR_FILES = ("/files", "/start", "/logs")

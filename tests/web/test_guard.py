@@ -14,7 +14,7 @@ from tests.support import CASES
 from tests.web.serving import eventually, serving
 
 FOR_ALL = {"/healthz", "/login", "/static/plots.css"}
-FOR_ASKERS = {"/api/ask", "/api/feedback", "/api/choose"}
+FOR_ASKERS = {"/api/ask", "/api/feedback", "/api/choose", "/api/reject", "/api/agent-reply"}
 
 
 def every_route(app):

@@ -83,7 +83,7 @@ class Messages:
         """Route and store logs: files, "-" for standard input, or the URL of Rasa's SQL tracker store or event broker.
 
         Messages that are stored already are skipped, so an import can be repeated, and resumed after any failure.
-        `reading` is for `read_messages`: columns, format, day_first, timezone.
+        `reading` is for `read_log`: columns, format, day_first, timezone, speakers.
         """
         importing = LogImport(self._workspace, progress)
         for path in listed(paths):
