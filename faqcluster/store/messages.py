@@ -246,7 +246,7 @@ def last_stored(connection: Connection) -> datetime | None:
     return connection.scalar(sa.select(messages.c.stored_at).order_by(messages.c.number.desc()).limit(1))
 
 
-def even_sample(connection: Connection, since: datetime, size: int) -> tuple[list[MessageRow], float]:
+def even_sample(connection: Connection, since: datetime, size: int) -> tuple[list[MessageRow], int]:
     """At most `size` of the messages stored since then, in a random order, and how many stored ones each stands for.
 
     It needs no scan. The choice and the order depend on the messages' numbers alone, so they are repeatable.

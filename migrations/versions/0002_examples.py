@@ -59,7 +59,7 @@ def upgrade() -> None:
 
 def _remember_merges() -> None:
     """The history has each merge as the removal of the duplicates, followed by an entry for the FAQ that was kept."""
-    connection, duplicates, merged_into = op.get_bind(), [], {}
+    connection, duplicates, merged_into = op.get_bind(), list[int](), dict[int, int]()
     history = sa.text("SELECT kind, faq_id, detail FROM faqcluster_decisions WHERE faq_id IS NOT NULL ORDER BY id")
     for kind, faq_id, detail in connection.execute(history.columns(detail=sa.JSON)).all():
         if kind == "remove" and "merged_into" in detail:

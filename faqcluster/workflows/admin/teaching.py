@@ -125,7 +125,7 @@ class Teaching:
             key, answer = (given.key, given.answer) if given else (None, None)
             return ToLabel(row["id"], row["text"], json.loads(row["tags"]), candidates, similar, key, answer)
 
-        items = [item(row, round(similar * stands_for), None) for row, similar in picks]
+        items = [item(row, similar * stands_for, None) for row, similar in picks]
         for place, (row, given) in enumerate(answers, 1):  # spread out, so that a short lesson has some too
             items.insert(place * _RANDOM_SHARE - 1, item(row, 0, given))
         return Lesson(items, _answered_share(sample, replies))
@@ -198,7 +198,7 @@ class Teaching:
     def _since(self) -> datetime:
         return datetime.now(UTC) - timedelta(self._workspace.settings.window_days)
 
-    def _sample(self, size: int) -> tuple[list[MessageRow], float]:
+    def _sample(self, size: int) -> tuple[list[MessageRow], int]:
         """Recent messages that an FAQ could answer, and how many stored ones each stands for."""
         with self._db.reading() as connection:
             rows, stands_for = messages.even_sample(connection, self._since(), size)
@@ -236,7 +236,7 @@ class Teaching:
         )
         sizes = alike @ np.array([len(rows) for rows in by_text.values()])
         return [
-            (row, max(0, size - 1)) for pick, size in zip(picks, sizes.tolist(), strict=True) if (row := shown[pick])
+            (each, max(0, size - 1)) for pick, size in zip(picks, sizes.tolist(), strict=True) if (each := shown[pick])
         ]
 
     def _note_drawn(self, answers: Sequence[tuple[MessageRow, FaqRow]]) -> None:
