@@ -1,16 +1,16 @@
 """The first ten days, through FaqBot. Run: python -m benchmarks.ten_days [SET ...] [--seeds N] [--careless]"""
 
 import argparse
-from collections.abc import Iterator, Sequence
-from functools import cache
+from collections.abc import Iterator
 
 import numpy as np
 
 from benchmarks.clustering import show
+from benchmarks.replay import remember_vectors
 from benchmarks.routing import bot_with, percent
 from benchmarks.simulation import SETS, Customers, Scenario, measures, scenario
 from faqcluster import FaqBot, Message
-from faqcluster.encoders import DEFAULT, load_encoder
+from faqcluster.encoders import DEFAULT
 from faqcluster.limits import BATCH_MESSAGES
 from faqcluster.vectors import slices
 
@@ -19,23 +19,9 @@ USUAL, CARELESS = Customers(), Customers(click=0.25, careless=0.25, dislike_wron
 SETTINGS = (("Customers alone", 1), ("Customers alone", 10), ("With the admin", 1))
 
 
-@cache
-def remember_vectors() -> None:
-    """Encode each text once. Its vector does not depend on its batch, so this changes no reply."""
-    encoder, known = load_encoder(DEFAULT), {}
-    encode = encoder.encode
-
-    def remembering(texts: Sequence[str]) -> np.ndarray:
-        new = list(set(texts).difference(known))
-        known.update(zip(new, encode(new), strict=True))
-        return np.array([known[text] for text in texts]) if len(texts) else encode([])
-
-    encoder.encode = remembering
-
-
 def replay(case: Scenario, seed: int, *, admin: bool = False, customers: Customers = USUAL) -> Iterator[FaqBot]:
     """Yields the bot before any traffic, and after each night and the admin's morning that follows it."""
-    remember_vectors()
+    remember_vectors(DEFAULT)
     rng, keys, truth = np.random.default_rng(seed), set(case.wordings[1]), {}
     with bot_with(case.wordings) as (bot, _):
         yield bot

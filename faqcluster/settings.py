@@ -34,7 +34,7 @@ class Settings(BaseModel):
     max_wrong: float = Field(
         0.05, gt=0, lt=1, description="The budget: the share of direct answers that may be wrong, as a fraction."
     )
-    pin_calibration: bool = Field(False, description="Stop `recluster` from adapting the confidence to the traffic.")
+    pin_calibration: bool = Field(False, description="Stop `recluster` from learning from customers and traffic.")
     window_days: int = Field(30, ge=1, le=36_500, description="`recluster` reads messages stored in this many days.")
     retention_days: int | None = Field(
         None, ge=1, le=36_500, description="`recluster` deletes messages older than this. Unset, nothing is deleted."

@@ -13,7 +13,7 @@ from faqcluster.clustering.neighbours import closest
 from faqcluster.clustering.space import common, project, smooth
 from faqcluster.clustering.ward import cut, ward_linkage
 from faqcluster.concurrency import LocalPool, Pool
-from faqcluster.matching import Wordings
+from faqcluster.matching.examples import Wordings
 from faqcluster.records import NO_FAQ_ID, Progress, no_progress
 from faqcluster.vectors import Floats, Ints, Mask, Vectors, members, spaced, unit
 

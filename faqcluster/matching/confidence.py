@@ -1,109 +1,91 @@
-"""From a message's scores to two log-odds: that an FAQ answers it, and, if one does, that it is the first candidate.
+"""From evidence to the chance that each candidate is right, and to the least chance at which the bot answers.
 
-Both are logistic models, fitted to wordings that were held out and drawn towards priors. The priors are a pooled fit
-to about a hundred FAQ lists of many sizes, sampled from public intent data.
+One conditional logit model weighs the shortlist against "none of them". Its weights are priors from replays of many
+bots, which `python -m benchmarks.priors` fits. A bot's own examples then correct them, through a `Calibration`.
 """
 
+import json
 from dataclasses import dataclass
+from functools import cache, lru_cache
+from importlib.resources import files
 
 import numpy as np
 
-from faqcluster.vectors import Floats, Mask, Vectors
+from faqcluster.matching.ranking import FOR_CANDIDATE, FOR_MESSAGE, Evidence
+from faqcluster.vectors import Floats, Vectors
 
-_PRIOR = np.array([[0.1, 3.3, 1.45, 0, 0], [1.8, 0, 1.8, 0.55, 4.9]])
-_PLAIN_PRIOR = np.array([[-0.2, 3.7, 4.1, 0, 0], [2.8, 0, 12.7, 1.3, -0.9]])
-# Which FAQs happen to have a near twin is luck, so the first model's level mostly stays with its prior.
-_FIRMNESS = np.array([[100, 1, 1, 1e6, 1e6], [5, 1e6, 3, 3, 3]])
-# Held-out FAQs are harder to refuse than most real messages, which flattens the first model.
-_STEEPENING = np.array([[1.15], [1]])
-_USUAL_SCORE = 0.55
-_OFF_TOPIC = 0.2
-"""Of the typical score. Below it, a message is not even about the FAQs' subject."""
-_HALF_ON_SUBJECT = 0.33
-"""Of the unit."""
-_CROWDED = np.array([0.62, 0.48, 4.2, -5.95])
-"""Weights of 1, the first log-odds, the score and the crowding, set on many FAQ lists with topics left out."""
-_CROWDING_LIMITS = (-0.36, 0.76)
-_OWN_CROWD = (0.93, 0.95)
-"""The cosine to an FAQ at which a crowd starts to be, and fully is, that FAQ's own, as after an approval."""
-_OWN_CROWD_ODDS = 0.5
-_TEXTS_TO_TRUST_CROWDS = 150
+_LEADS = 4
+FEATURES = (
+    *FOR_CANDIDATE,
+    *(f"lead in {name}" for name in FOR_CANDIDATE[:_LEADS]),
+    *("log score", "log examples", "log wordings"),
+    *FOR_MESSAGE,
+    *("log words", "log FAQs", "log learnt", "log traffic", "bias"),
+)
+IMPOSSIBLE = -30.0
+"""The logit of an empty place in a shortlist."""
+
+_BUDGETS_WITHOUT_TRAFFIC = 2.4
+"""Before there is traffic, the bot answers where the chance of being wrong is at most this many times the budget."""
+_MESSAGES_TO_TRUST_TRAFFIC = 50
 
 
-def sigmoid(log_odds: Floats) -> Floats:
-    return 0.5 + 0.5 * np.tanh(0.5 * log_odds)
+def features(evidence: Evidence, of_groups: Vectors, words: list[int], of_bot: Vectors) -> Vectors:
+    """The `FEATURES` of each candidate, of shape (messages, shortlist, features).
+
+    `of_groups` (groups + 1, 2) and `of_bot` (4,) hold those that do not depend on the message.
+    """
+    found, leading = evidence.for_candidate, evidence.for_candidate[..., :_LEADS]
+    ordered = np.sort(leading, axis=1)
+    best, second = ordered[:, -1:], ordered[:, -2:-1]
+    table = np.empty((*evidence.groups.shape, len(FEATURES)), np.float32)
+    own = len(FOR_CANDIDATE) + _LEADS
+    table[..., : len(FOR_CANDIDATE)] = found
+    table[..., len(FOR_CANDIDATE) : own] = leading - np.where(leading == best, second, best)
+    table[..., own] = np.log(np.maximum(found[..., 0], 0) + 0.03)
+    table[..., own + 1 : own + 3] = of_groups[evidence.groups]
+    table[..., own + 3 : -5] = evidence.for_message[:, None]
+    table[..., -5] = np.log1p(np.minimum(words, 40))[:, None]
+    table[..., -4:] = of_bot
+    return table
 
 
-def logit(chance: Floats | float) -> Floats:
-    return np.log((chance + 1e-9) / (1 - chance + 1e-9))
+@cache
+def priors() -> dict[str, Vectors]:
+    """The weights of the features for a bot with `faqs` alone, for one with `traffic`, and for the plain `centroid`."""
+    fitted = json.loads(files(__package__).joinpath("priors.json").read_text())
+    return {bot: np.array([weights.get(name, 0) for name in FEATURES], np.float32) for bot, weights in fitted.items()}
 
 
-def logistic(features: Floats, targets: Mask, prior: Floats, firmness: Floats, offset: float = 0) -> Floats:
-    """Logistic regression whose weights are drawn to `prior`, so that little data moves them little."""
-    weights = prior.copy()
-    for _ in range(30):
-        chances = sigmoid(features @ weights + offset)
-        gradient = features.T @ (chances - targets) + firmness * (weights - prior)
-        curvature = (features.T * np.maximum(chances * (1 - chances), 0.02)) @ features + np.diag(firmness)
-        weights -= np.linalg.solve(curvature, gradient)
-    return weights
-
-
-def _features(evidence: Floats, unit: float) -> Floats:
-    top, rival = evidence.T[:2] / unit
-    margin = top - rival
-    # Each is about zero for a middling message, so that the first weight is the level alone.
-    return np.array([top * 0 + 1, top - 0.7, margin - 0.3, np.log(top + 0.1) + 0.2, margin / (top + 0.1) - 0.4]).T
+def chances(logits: Floats) -> Floats:
+    """A softmax over the last axis, beside "none of them", whose logit is zero."""
+    odds = np.exp(np.minimum(logits, -IMPOSSIBLE))
+    return odds / (1 + odds.sum(-1, keepdims=True))
 
 
 @dataclass(frozen=True)
-class Confidence:
-    typical: float
-    """The mean score of an answerable message. It depends on the encoder and on how alike the wordings are."""
-    unit: float
-    """What scores are divided by."""
-    weights: Floats
-    on_topic: float
-    """The share of held-out FAQs' wordings that are not off topic."""
+class Calibration:
+    """What a bot's own examples and traffic add to the priors. It stays valid when the FAQs or the budget change."""
 
-    @classmethod
-    def fit(cls, evidence: Floats, answerable: Mask, right: Mask, wordings_per_faq: float, plain: bool) -> "Confidence":
-        answered, refused = evidence[answerable, 0], evidence[~answerable, 0]
-        # With one wording an FAQ, nothing answerable is held out, and the nearness of other FAQs is the only guide.
-        guess = 0.25 + 0.8 * (refused.sum() + 5 * (0.4 if plain else 0.22)) / (len(refused) + 5)
-        typical = float(answered.sum() + 10 * guess) / (len(answered) + 10)
-        unit = _USUAL_SCORE * (typical / _USUAL_SCORE) ** 0.6 * (min(wordings_per_faq, 50) / 10) ** -0.06
-        on_topic = float((refused > _OFF_TOPIC * typical).sum() + 5) / (len(refused) + 5)
+    offset: float = 0.0
+    """What is added to every logit."""
+    messages: int = 0
+    risks: tuple[float, ...] = ()
+    """Evenly spaced quantiles of the chance that the first candidate is wrong, among those recent messages.
 
-        weights, features = (_PLAIN_PRIOR if plain else _PRIOR).copy(), _features(evidence, unit)
-        weights[1, 0] -= 0.6 / wordings_per_faq  # a lead over a rival means less where each has one wording
-        if len(answered):
-            balance = np.log((len(answered) + 1) / (len(refused) + 1))
-            weights[0] = logistic(features, answerable, weights[0], _FIRMNESS[0], balance)
-            weights[1] = logistic(features[answerable], right[answerable], weights[1], _FIRMNESS[1])
-        return cls(typical, float(unit), weights * _STEEPENING, on_topic)
+    They are for an offset at the cautious end of what the examples allow, but in the order of `levels`.
+    """
+    levels: tuple[float, ...] = ()
+    """The confidence at each of these quantiles, falling."""
 
-    def log_odds(self, evidence: Floats, likeness: float) -> Floats:
-        """Two for each message. The first supposes that half of all messages are answerable."""
-        return _features(evidence, self.unit * likeness) @ self.weights.T
 
-    def among_crowds(
-        self, log_odds: Floats, top: Floats, crowding: Vectors, kinship: Vectors, texts: int, likeness: float
-    ) -> Floats:
-        """The first log-odds, among crowds of so many texts. `kinship` is their cosine to the first candidate."""
-        level, slope, score, crowd = _CROWDED
-        unit = self.unit * likeness
-        usual = min(1.0, self.typical / self.unit)  # under a weak encoder, answerable messages score less than the unit
-        crowded = (
-            level + slope * log_odds + score * (top / unit - usual) + crowd * (crowding / unit).clip(*_CROWDING_LIMITS)
-        )
-        own = np.interp(kinship, _OWN_CROWD, (0, 1))
-        crowded += own * (_OWN_CROWD_ODDS + (log_odds - crowded).clip(0))  # its own crowd never counts against an FAQ
-        return log_odds + (crowded - log_odds) * (texts / (texts + _TEXTS_TO_TRUST_CROWDS))
-
-    def off_topic_below(self, likeness: float) -> float:
-        return _OFF_TOPIC * self.typical * likeness
-
-    def on_subject(self, evidence: Floats, likeness: float) -> Floats:
-        """The chance that a message is about the FAQs' subject at all, which the first model takes for granted."""
-        return sigmoid(evidence[:, 0] * (20 / (self.unit * likeness)) - 20 * _HALF_ON_SUBJECT)
+@lru_cache(maxsize=8)
+def threshold(calibration: Calibration, max_wrong: float) -> float:
+    """The lowest confidence at which the answers to recent traffic, taken together, are expected to keep the budget."""
+    careful = 1 - _BUDGETS_WITHOUT_TRAFFIC * max_wrong / (1 + _BUDGETS_WITHOUT_TRAFFIC * max_wrong)
+    expected = np.cumsum(calibration.risks) / np.arange(1, len(calibration.risks) + 1)
+    within = np.array(calibration.levels)[expected <= max_wrong]
+    # An answer that keeps the budget by itself is always given. One that is more likely wrong than right is not.
+    fitted = np.clip(within.min(initial=1), min(0.5, 1 - max_wrong), 1 - max_wrong)
+    trust = calibration.messages / (calibration.messages + _MESSAGES_TO_TRUST_TRAFFIC)
+    return float(trust * fitted + (1 - trust) * min(careful, 1 - max_wrong))

@@ -1,101 +1,136 @@
-"""The fitted wordings: building them, and changing a few of them quickly.
+"""The fitted examples: building them, and changing a few of them quickly.
 
-A group is an FAQ's wordings, or a single counter-example: counter-examples have nothing in common, so each competes
-with the FAQs alone.
+A group is an FAQ's place in the arrays. Rows and groups are only ever added: a patch drops rows, and hides groups.
 """
 
 from collections import defaultdict
 from collections.abc import Collection
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import pairwise
 
 import numpy as np
 
 from faqcluster.matching.centroids import Metric
-from faqcluster.matching.rescoring import Neighbourhood
-from faqcluster.matching.scopes import Scope, compatible, narrower, scope_of
+from faqcluster.matching.examples import Examples, Kind, Wordings
+from faqcluster.matching.packing import pack, unpack
+from faqcluster.matching.rescoring import NO_FAQ_TARGET, NO_TARGET, Neighbourhood, Subspaces
+from faqcluster.matching.scopes import Scope, compatible, narrower, scope_of, serving
 from faqcluster.matching.spelling import Spelling, fingerprints
-from faqcluster.matching.stances import objections
-from faqcluster.matching.subspaces import Subspaces
-from faqcluster.matching.wordings import PADDING, Wordings
 from faqcluster.records import NO_FAQ_ID
 from faqcluster.text.normalising import bare
-from faqcluster.vectors import Compact, Ints, Mask, Vectors, means, unit
+from faqcluster.vectors import Compact, Ints, Mask, Vectors, members, slices, spaced, unit
 
-# The size of a neighbourhood, as (wordings, groups). A list that fits the first is not divided.
-_UNDIVIDED = (1600, 320)
+_SIGNATURE = b"faqcluster index 6\n"
+
+# Sizes of neighbourhoods, as (examples, groups). A bot that fits the first is not divided.
+_UNDIVIDED = (2400, 320)
 _NEIGHBOURHOOD = (1200, 112)
 _CORE = (300, 48)
-_SEARCHED_WORDINGS = 8000
-_REHOMED_NEIGHBOURS = 4
+_SEARCHED_EXAMPLES = 8000
+_PATCHED_HOMES = 2
+"""A changed example is learnt by the neighbourhoods of this many nearest centroids."""
+_AS_NEAR = 0.05
 _HOMELESS = -1
+_BLOCK = 2000
 
 
 @dataclass(frozen=True)
 class Index:
+    """Immutable, and safe to share between threads. Texts come normalised."""
+
     metric: Metric | None
     """None for the plain nearest centroid, which has no neighbourhoods either."""
     spelling: Spelling
+    traffic: Compact
+    """The centred vectors of recent messages."""
+    scopes: list[Scope]
 
+    # One row for each example.
     texts: list[str]
     vectors: Compact
     """Centred."""
     fingerprints: Ints
-    """Of the bare texts, sorted. `fingerprinted` has the row of each."""
-    fingerprinted: Ints
+    """Of the texts without their punctuation."""
+    owners: Ints
+    """The id of the FAQ that it is about."""
+    kinds: Ints
+    trust: Vectors
+    """Zero for one that a patch has dropped."""
+    asked_in: Ints
+    """The place of its tags in `scopes`."""
+    newest_faq: Ints
+    anchors: Ints
+    """The group of its FAQ or, if no FAQ answers it, the nearest group."""
+    counts: Mask
+    """False for a verdict of "no FAQ" where the nearest FAQ could not have been offered."""
 
-    starts: Ints
-    """The first row of each group, and then the number of rows."""
+    # One row for each group.
     faqs: Ints
-    """`PADDING` for a group that a patch has dropped."""
+    scope: Ints
     centroids: Vectors
     subspaces: Subspaces
-    objections: list[str]
-    scopes: list[Scope]
-    scope: Ints
     homes: Ints
     """The neighbourhood that re-scores the messages nearest to each group."""
     neighbourhoods: list[Neighbourhood]
 
     @classmethod
-    def fit(cls, wordings: Wordings, plain: bool) -> "Index":
-        wordings, starts = _grouped(wordings)
-        dimensions = wordings.vectors.shape[1]
-        metric = None if plain else Metric.fit(wordings.vectors, starts)
-        spelling = Spelling.fit([] if plain else [list(map(bare, wordings.texts[a:b])) for a, b in pairwise(starts)])
-        nothing, no_vectors = np.zeros(0, np.int64), np.zeros((0, dimensions), np.float32)
+    def fit(
+        cls,
+        wordings: Wordings,
+        learnt: Examples | None = None,
+        traffic: Vectors | None = None,
+        *,
+        origin: Vectors | float = 0,
+        plain: bool = False,
+    ) -> "Index":
+        """`origin` is the mean vector of unrelated texts. `plain` ranks by the cosine to each FAQ's mean alone."""
+        examples = _joined(wordings, learnt, wordings.faqs)
+        width, none = examples.vectors.shape[1], np.zeros(0, np.int64)
+        no_vectors = np.zeros((0, width), np.float32)
+        own = np.flatnonzero(_is_for_faq(examples.faqs, examples.kinds))
+        starts = np.unique(examples.faqs[own], return_index=True)[1]
+        metric = None if plain else Metric.fit(examples.vectors[own], starts, examples.trust[own], origin)
+        by_faq = [[bare(examples.texts[row]) for row in rows.tolist()] for rows in np.split(own, starts)[1:]]
         empty = cls(
             metric=metric,
-            spelling=spelling,
+            spelling=Spelling.fit([] if plain else by_faq),
+            traffic=Compact.of(metric.centred(traffic) if metric and traffic is not None else no_vectors),
+            scopes=[],
             texts=[],
             vectors=Compact.of(no_vectors),
-            fingerprints=nothing,
-            fingerprinted=nothing,
-            starts=np.zeros(1, np.int64),
-            faqs=nothing,
+            trust=np.zeros(0, np.float32),
+            counts=np.zeros(0, bool),
             centroids=no_vectors,
-            subspaces=Subspaces.fit(no_vectors, nothing),
-            objections=[],
-            scopes=[],
-            scope=nothing,
-            homes=nothing,
+            subspaces=Subspaces.empty(width),
             neighbourhoods=[],
+            **dict.fromkeys(["fingerprints", "owners", "kinds", "asked_in", "newest_faq", "anchors"], none),
+            **dict.fromkeys(["faqs", "scope", "homes"], none),
         )
-        return empty._with(wordings, starts)._housed()
+        return empty._changed(none, examples)
 
-    def patched(self, changed: Collection[int], wordings: Wordings) -> "Index":
-        """Dropped groups stay in the arrays, hidden like FAQs that are out of scope. The metric is kept."""
-        index = replace(self, faqs=np.where(np.isin(self.faqs, list(changed)), PADDING, self.faqs))
-        if not len(wordings):
-            return index
-        index = index._with(*_grouped(wordings))
-        # A message for a new FAQ may be nearest to the centroid of an old one, which must learn of its new rival.
-        closeness = index.centroids[len(self.faqs) :] @ index.centroids.T
-        closeness[:, index.faqs == PADDING] = -np.inf
-        count = min(_REHOMED_NEIGHBOURS, len(index.faqs) - 1)
-        index.homes[np.argpartition(-closeness, count)[:, : count + 1]] = _HOMELESS
-        return index._housed()
+    def patched(
+        self, faqs: Collection[int], wordings: Wordings, texts: Collection[str] = (), learnt: Examples | None = None
+    ) -> "Index":
+        """A quick stand-in for a refit, which keeps the metric.
+
+        `wordings` are all that the changed `faqs` now have, and `learnt` is all that is now known of the `texts`.
+        """
+        is_wording = self.kinds == Kind.WORDING
+        of_texts = np.isin(self.fingerprints, fingerprints([bare(text) for text in texts])) & ~is_wording
+        of_texts[of_texts] = [self.texts[row] in texts for row in np.flatnonzero(of_texts).tolist()]
+        served = np.r_[np.setdiff1d(self.faqs[self.live], list(faqs)), wordings.faqs]
+        of_faqs = np.isin(self.owners, list(faqs)) & is_wording
+        orphans = ~np.isin(self.owners, np.r_[served, NO_FAQ_ID])
+        dropped = np.flatnonzero((of_texts | of_faqs | orphans) & (self.trust > 0))
+        return self._changed(dropped, _joined(wordings, learnt, served))
+
+    def dumps(self) -> bytes:
+        return pack(self, _SIGNATURE)
+
+    @classmethod
+    def loads(cls, data: bytes) -> "Index":
+        """Raises ValueError if the data is damaged, or in another release's format."""
+        return unpack(data, _SIGNATURE, [cls, Metric, Spelling, Compact, Neighbourhood, Subspaces])
 
     def centred(self, vectors: Vectors) -> Vectors:
         return self.metric.centred(vectors) if self.metric else vectors
@@ -103,29 +138,30 @@ class Index:
     def whitened(self, centred: Vectors) -> Vectors:
         return self.metric.whitened(centred) if self.metric else centred
 
-    def group_of(self, rows: Ints) -> Ints:
-        return self.starts.searchsorted(rows, "right") - 1
-
-    def centroids_of(self, faqs: Ints) -> Vectors:
-        """`PADDING` gets any."""
-        return self.centroids.take([self._groups.get(faq, 0) for faq in faqs.tolist()], axis=0)
+    @cached_property
+    def targets(self) -> Ints:
+        """For each row, the output of the regression that it raises."""
+        negative = np.where(self.owners == NO_FAQ_ID, NO_FAQ_TARGET, NO_TARGET)
+        return np.where(_is_for_faq(self.owners, self.kinds), self.anchors, negative)
 
     @cached_property
-    def _groups(self) -> dict[int, int]:
-        return {faq: group for group, faq in enumerate(self.faqs.tolist())}
+    def own_rows(self) -> list[Ints]:
+        """For each group, the rows that speak for it."""
+        return self._by_group((self.targets < NO_FAQ_TARGET) & (self.trust > 0))
 
-    def rows_of(self, groups: Ints) -> Ints:
-        sizes = self.starts[groups + 1] - self.starts[groups]
-        return np.arange(sizes.sum()) + (self.starts[groups] - (sizes.cumsum() - sizes)).repeat(sizes)
+    @cached_property
+    def live(self) -> Mask:
+        """The groups that a patch has not emptied."""
+        return np.array([len(rows) > 0 for rows in self.own_rows], bool)
 
     def overrides(self) -> Ints:
         """Pairs of groups that share a wording, where the first has the narrower scope and so replaces the second."""
         sharing = defaultdict(set)
-        if len(self.scopes) > 1:
-            repeated = np.isin(self.fingerprints, self.fingerprints[1:][np.diff(self.fingerprints) == 0])
-            rows = self.fingerprinted[repeated]
-            for row, group in zip(rows.tolist(), self.group_of(rows).tolist(), strict=True):
-                sharing[bare(self.texts[row])].add(group)
+        if len(set(self.scope.tolist())) > 1:
+            rows = np.flatnonzero((self.kinds == Kind.WORDING) & (self.targets < NO_FAQ_TARGET) & (self.trust > 0))
+            _, inverse, uses = np.unique(self.fingerprints[rows], return_inverse=True, return_counts=True)
+            for row in rows[uses[inverse] > 1].tolist():
+                sharing[bare(self.texts[row])].add(int(self.anchors[row]))
         pairs = []
         for groups in {frozenset(groups) for groups in sharing.values()}:
             scopes = {group: self.scopes[self.scope[group]] for group in groups}
@@ -134,74 +170,140 @@ class Index:
                 pairs += [(group, wider) for group in groups if narrower(scopes[group], scopes[wider])]
         return np.array(pairs, np.int64).reshape(-1, 2)
 
-    def _with(self, wordings: Wordings, starts: Ints) -> "Index":
-        """With more groups, which have no home yet."""
-        faqs = wordings.faqs[starts[:-1]]
-        centred = self.centred(wordings.vectors)
-        centred[np.vecdot(wordings.vectors, wordings.vectors) == 0] = 0  # an unreadable wording is near nothing
-        whitened = self.whitened(centred)
-        scopes = [scope_of(wordings.tags.get(faq, {})) for faq in faqs.tolist()]
+    def _by_group(self, chosen: Mask) -> list[Ints]:
+        found = members(np.where(chosen, self.anchors, -1))
+        return found + [np.zeros(0, np.int64)] * (len(self.faqs) - len(found))
+
+    def _changed(self, dropped: Ints, new: Examples) -> "Index":
+        """Drop some rows, add others, and fit again all that they bear on."""
+        index = self._appended(dropped, new)
+        changed = np.r_[dropped, len(self.texts) + np.arange(len(new))]
+        groups = np.unique(index.anchors[changed][index.targets[changed] < NO_FAQ_TARGET])
+        index = index._with_centroids(groups)._anchored()
+        if not index.metric or not index.live.any():
+            return replace(index, homes=np.full_like(index.homes, _HOMELESS), neighbourhoods=[])
+        if self.neighbourhoods:
+            # A message for a changed FAQ may be nearest to the centroid of another, which must learn of the change.
+            # A removed FAQ needs no fit: it is hidden, like one that is out of scope.
+            changed = changed[index.live[index.anchors[changed]] | (index.owners[changed] == NO_FAQ_ID)]
+            nearest = index._closeness(changed).argsort(axis=1)[:, -_PATCHED_HOMES:]
+            groups = np.r_[groups[index.live[groups]], nearest.ravel()]
+        return index._housed(groups)
+
+    def _appended(self, dropped: Ints, new: Examples) -> "Index":
+        scopes = [scope_of(tags) for tags in new.tags]
         distinct = {str(scope): scope for scope in self.scopes + scopes}
         places = {name: place for place, name in enumerate(distinct)}
-        prints = np.r_[self.fingerprints, fingerprints([bare(text) for text in wordings.texts])]
-        order = prints.argsort(kind="stable")
+        asked_in = np.array([places[str(scope)] for scope in scopes], np.int64)
+        faqs = np.r_[self.faqs, np.setdiff1d(new.faqs, np.r_[self.faqs, NO_FAQ_ID])]
+        groups, more = {faq: group for group, faq in enumerate(faqs.tolist())}, len(faqs) - len(self.faqs)
+        anchors = np.array([groups.get(faq, 0) for faq in new.faqs.tolist()], np.int64)
+        scope, defining = np.pad(self.scope, (0, more)), (new.kinds == Kind.WORDING) & (new.faqs != NO_FAQ_ID)
+        scope[anchors[defining]] = asked_in[defining]
+        trust = np.r_[self.trust, new.trust]
+        trust[dropped] = 0
         return replace(
             self,
-            texts=self.texts + wordings.texts,
-            vectors=self.vectors + Compact.of(centred),
-            fingerprints=prints[order],
-            fingerprinted=np.r_[self.fingerprinted, len(self.texts) + np.arange(len(wordings))][order],
-            starts=np.r_[self.starts, len(self.texts) + starts[1:]],
-            faqs=np.r_[self.faqs, faqs],
-            centroids=np.r_[self.centroids, unit(means(whitened, starts))],
-            subspaces=self.subspaces + Subspaces.fit(whitened, starts),
-            objections=self.objections + [" ".join(objections(wordings.texts[a:b])) for a, b in pairwise(starts)],
             scopes=list(distinct.values()),
-            scope=np.r_[self.scope, np.array([places[str(scope)] for scope in scopes], np.int64)],
-            homes=np.r_[self.homes, np.full(len(faqs), _HOMELESS)],
+            texts=self.texts + new.texts,
+            vectors=self.vectors + Compact.of(self.centred(new.vectors)),
+            fingerprints=np.r_[self.fingerprints, fingerprints([bare(text) for text in new.texts])],
+            owners=np.r_[self.owners, new.faqs],
+            kinds=np.r_[self.kinds, new.kinds],
+            trust=trust,
+            asked_in=np.r_[self.asked_in, asked_in],
+            newest_faq=np.r_[self.newest_faq, new.newest_faq],
+            anchors=np.r_[self.anchors, anchors],
+            counts=np.r_[self.counts, np.ones(len(new), bool)],
+            faqs=faqs,
+            scope=scope,
+            centroids=np.pad(self.centroids, ((0, more), (0, 0))),
+            homes=np.pad(self.homes, (0, more), constant_values=_HOMELESS),
         )
 
-    def _housed(self) -> "Index":
-        """With a neighbourhood for each group that lacks one."""
-        live, sizes = self.faqs != PADDING, np.diff(self.starts)
-        if not self.metric or not live.any():
+    def _with_centroids(self, groups: Ints) -> "Index":
+        """With new centroids and subspaces for these groups."""
+        groups = groups[self.live[groups]]
+        if not len(groups):
             return self
-        if sizes[live].sum() <= _UNDIVIDED[0] and live.sum() <= _UNDIVIDED[1]:
-            whole = self._neighbourhood(self.rows_of(np.flatnonzero(live)))
+        centroids, weighted = self.centroids.copy(), []
+        for group in groups.tolist():
+            rows = self.own_rows[group]
+            whitened = self.whitened(unit(self.vectors.rows(rows)))
+            centroids[group] = unit(self.trust[rows] @ whitened)
+            weighted.append(whitened * np.sqrt(self.trust[rows])[:, None])
+        return replace(self, centroids=centroids, subspaces=self.subspaces.updated(groups, weighted, len(self.faqs)))
+
+    def _closeness(self, rows: Ints) -> Vectors:
+        """The cosine of each of these rows to each live centroid."""
+        return np.where(self.live, self.whitened(unit(self.vectors.rows(rows))) @ self.centroids.T, -1)
+
+    def _anchored(self) -> "Index":
+        """Tie each text that no FAQ answers to its nearest FAQ, and see whether it can speak against that one."""
+        anchors, counts = self.anchors.copy(), self.counts.copy()
+        negative = np.flatnonzero((self.owners == NO_FAQ_ID) & (self.trust > 0) & self.live.any())
+        for rows in (negative[part] for part in slices(len(negative), _BLOCK)):
+            closeness = self._closeness(rows)
+            asked_in, inverse = np.unique(self.asked_in[rows], return_inverse=True)
+            in_scope = np.array([serving(self.scopes, dict(self.scopes[each])) for each in asked_in.tolist()])  # type: ignore[arg-type]
+            existed = self.faqs <= self.newest_faq[rows, None]
+            offerable = np.where(in_scope[inverse][:, self.scope] & existed, closeness, -1).max(1)
+            anchors[rows] = closeness.argmax(1)
+            counts[rows] = (self.kinds[rows] == Kind.WORDING) | (offerable >= closeness.max(1) - _AS_NEAR)
+        return replace(self, anchors=anchors, counts=counts)
+
+    def _housed(self, stale: Ints) -> "Index":
+        """Solve the neighbourhoods of the `stale` groups again, and make new ones for the groups that have none."""
+        by_group = self._by_group((self.trust > 0) & self.counts)
+        sizes = np.array([len(rows) for rows in by_group]) * self.live
+        if not len(stale):
+            return self
+        if sizes.sum() <= _UNDIVIDED[0] and self.live.sum() <= _UNDIVIDED[1]:
+            whole = self._neighbourhood(np.concatenate([by_group[group] for group in np.flatnonzero(self.live)]))
             return replace(self, homes=np.zeros_like(self.homes), neighbourhoods=[whole])
-        homes, neighbourhoods = self.homes.copy(), list(self.neighbourhoods)
-        while len(homeless := np.flatnonzero(live & (homes == _HOMELESS))):
+        homes = np.where(np.isin(self.homes, self.homes[stale]), _HOMELESS, self.homes)
+        kept = np.unique(homes[homes != _HOMELESS])
+        neighbourhoods = [self.neighbourhoods[home] for home in kept.tolist()]
+        homes = np.where(homes == _HOMELESS, _HOMELESS, kept.searchsorted(homes))
+        while len(homeless := np.flatnonzero(self.live & (homes == _HOMELESS))):
             seed = homeless[0]
             closeness = (self.centroids @ self.centroids[seed] + (self.scope == self.scope[seed]))[homeless]
             nearest = homeless[np.argsort(-closeness, kind="stable")[: _CORE[1]]]
             core = nearest[: max(1, np.searchsorted(sizes[nearest].cumsum(), _CORE[0], "right"))]
             homes[core] = len(neighbourhoods)
-            neighbourhoods.append(self._neighbourhood(self._rows_around(core, live)))
+            neighbourhoods.append(self._neighbourhood(self._rows_around(core, by_group)))
         return replace(self, homes=homes, neighbourhoods=neighbourhoods)
 
-    def _rows_around(self, core: Ints, live: Mask) -> Ints:
-        """The core's wordings, and those of other groups that are most easily taken for them."""
-        own = self.rows_of(core)
-        own = own[:: 1 + len(own) // (_NEIGHBOURHOOD[0] - 100)]
+    def _rows_around(self, core: Ints, by_group: list[Ints]) -> Ints:
+        """The core's examples, and those of other groups that are most easily taken for them."""
+        own = np.concatenate([by_group[group] for group in core.tolist()])
+        if len(own) > (room := _NEIGHBOURHOOD[0] - 100):
+            wordings = own[(self.kinds[own] == Kind.WORDING) & (self.targets[own] < NO_FAQ_TARGET)]
+            own = np.union1d(own[spaced(len(own), room - 100)], wordings[spaced(len(wordings), 100)])
         seen_together = np.any([compatible(self.scopes, self.scopes[each]) for each in set(self.scope[core])], axis=0)
-        rivals = np.setdiff1d(np.flatnonzero(live & seen_together[self.scope]), core)
+        rivals = np.setdiff1d(np.flatnonzero(self.live & seen_together[self.scope]), core)
         closeness = (self.centroids[core] @ self.centroids.T).max(0)[rivals]
         rivals = rivals[np.argsort(-closeness, kind="stable")[: _NEIGHBOURHOOD[1] - len(core)]]
-        rows = self.rows_of(rivals)[:_SEARCHED_WORDINGS]
+        rows = np.concatenate([own[:0], *(by_group[group] for group in rivals.tolist())])[:_SEARCHED_EXAMPLES]
         whitened = self.whitened(self.vectors.rows(rows))
-        at_home = np.vecdot(whitened, self.centroids[self.group_of(rows)])
+        at_home = np.vecdot(whitened, self.centroids[self.anchors[rows]])
         pull = (whitened @ self.centroids[core].T).max(1) - 0.5 * at_home
-        return np.sort(np.r_[own, rows[np.argsort(-pull, kind="stable")[: _NEIGHBOURHOOD[0] - len(own)]]])
+        return np.r_[own, rows[np.argsort(-pull, kind="stable")[: _NEIGHBOURHOOD[0] - len(own)]]]
 
     def _neighbourhood(self, rows: Ints) -> Neighbourhood:
-        texts = [bare(self.texts[row]) for row in rows.tolist()]
-        return Neighbourhood.fit(rows, self.group_of(rows), self.vectors, texts, self.spelling)
+        rows = rows[np.lexsort((rows, self.targets[rows]))]
+        spellings = self.spelling.encode([bare(self.texts[row]) for row in rows.tolist()])
+        return Neighbourhood.fit(rows, self.targets[rows], self.trust[rows], unit(self.vectors.rows(rows)), spellings)
 
 
-def _grouped(wordings: Wordings) -> tuple[Wordings, Ints]:
-    """The wordings in an order that depends on their content alone, and where each group starts."""
-    faqs = wordings.faqs.tolist()
-    order = sorted(range(len(faqs)), key=lambda row: (faqs[row], wordings.texts[row]))
-    wordings = wordings.take(np.array(order, np.int64))
-    first = (np.diff(wordings.faqs, prepend=PADDING) != 0) | (wordings.faqs == NO_FAQ_ID)
-    return wordings, np.r_[np.flatnonzero(first), len(wordings)]
+def _is_for_faq(faqs: Ints, kinds: Ints) -> Mask:
+    return (faqs != NO_FAQ_ID) & (kinds <= Kind.CLICK)
+
+
+def _joined(wordings: Wordings, learnt: Examples | None, served: Ints) -> Examples:
+    """Wordings and the learnt examples of the `served` FAQs, in an order that depends on their content alone."""
+    examples = Examples.of_wordings(wordings)
+    if learnt:
+        examples += learnt.take(np.isin(learnt.faqs, np.r_[served, NO_FAQ_ID])).pooled()
+    keys = list(zip(examples.faqs.tolist(), examples.kinds.tolist(), examples.texts, strict=True))
+    return examples.take(sorted(range(len(keys)), key=keys.__getitem__))

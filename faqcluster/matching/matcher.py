@@ -1,44 +1,54 @@
-"""The matcher: fitted to wordings, it scores messages and decides their outcomes."""
+"""The matcher scores messages against an index, and decides their outcomes."""
 
-from collections.abc import Callable, Collection, Sequence
-from dataclasses import dataclass, replace
-from functools import cached_property, lru_cache
-from itertools import islice
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from math import log
 
 import numpy as np
 
-from faqcluster.matching import budget, outcomes
-from faqcluster.matching.budget import WrongRate
-from faqcluster.matching.calibration import Calibration, calibrate, chances
-from faqcluster.matching.centroids import Metric
-from faqcluster.matching.confidence import Confidence
-from faqcluster.matching.folds import folds
+from faqcluster.matching import negations
+from faqcluster.matching.confidence import IMPOSSIBLE, Calibration, chances, features, priors, threshold
+from faqcluster.matching.examples import PADDING, Kind
 from faqcluster.matching.index import Index
-from faqcluster.matching.packing import pack, unpack
-from faqcluster.matching.ranking import Ranker
-from faqcluster.matching.rescoring import Neighbourhood
-from faqcluster.matching.scores import Finding, Routes, Scored, Scores
-from faqcluster.matching.spelling import Spelling
-from faqcluster.matching.subspaces import Subspaces
+from faqcluster.matching.near_misses import Phrasing, RareWords, Reading
+from faqcluster.matching.ranking import SHORTLIST, Evidence, Ranker, View
+from faqcluster.matching.routes import CANDIDATES, Finding, Routes, Scores
 from faqcluster.matching.typos import respelt
-from faqcluster.matching.wordings import PADDING, Wordings
-from faqcluster.records import Tags
+from faqcluster.records import NO_FAQ_ID, Tags
+from faqcluster.text.normalising import bare
 from faqcluster.text.passages import passages
-from faqcluster.vectors import Compact, Mask, Vectors
+from faqcluster.vectors import Floats, Ints, Vectors
 
 Encode = Callable[[Sequence[str]], Vectors]
 
-_SIGNATURE = b"faqcluster matcher 5\n"
-_FOLDS = 6
-_WORDINGS_IN_ALL_FOLDS = 5000
-"""Larger lists get fewer folds, down to one: it holds out plenty."""
-_TRIALS_A_FOLD = 4000
-_POOR, _POOR_IF_LONG = 0.55, 1.0
-"""Shares of the typical score. A second reading costs calls of the encoder, so it is kept for those who need it."""
-_LONG_CHARS = 300
-_PASSAGE_DISCOUNT = 0.04
-"""For each doubling of the passages: the best of many scores well by chance."""
-_UNCALIBRATED = Calibration()
+_WORTH_ASKING = 0.15
+"""The least chance that one of the offered FAQs is right. It is low, because the bot learns from the clicks."""
+_PLAUSIBLE = 0.02
+_DOUBTED = 0.1
+"""An FAQ on which errors gather is answered with only this share of the usual risk."""
+_IN_THE_RUNNING = 0.6
+"""Candidates with this share of the best score are compared with the message word by word."""
+_OVERRULED = 0.4
+_IN_ANSWER_LOGIT = -1.0
+_POOR, _POOR_IF_LONG, _LONG_CHARS = -0.5, 2.0, 300
+"""Below these logits, a text is read again. That costs calls of the encoder, so it is kept for those who need it."""
+_REREAD_PENALTY = 0.5
+
+_REASONS = {
+    Finding.NOTHING: "confident match",
+    Finding.REREAD: "confident match with a part or a respelling",
+    Finding.OPPOSITE: "it may mean the opposite of the nearest FAQ",
+    Finding.OTHER_CODE: "the nearest FAQ is about another code or number",
+    Finding.NEAR_MISS: "worded like the nearest FAQ, but it may ask something else",
+    Finding.IN_ANSWER: "it has words of an FAQ's answer",
+    Finding.EXACT: "exactly one of the FAQ's wordings or labelled messages",
+    Finding.SHARED_WORDING: "this wording is filed in several places",
+    Finding.COUNTER_EXAMPLE: "like a message that must not be answered",
+    Finding.NO_FAQS: "no FAQs to match",
+    Finding.UNREADABLE: "the model cannot read this text",
+    Finding.BLANK: "empty message",
+}
 
 
 @dataclass(frozen=True)
@@ -48,137 +58,178 @@ class Neighbour:
     similarity: float
 
 
-@dataclass(frozen=True)
 class Matcher:
-    """Immutable, and safe to share between threads. Texts come normalised."""
+    """Safe to share between threads. Texts come normalised, and `answers` has the answer of each FAQ by its id."""
 
-    index: Index
-    confidence: Confidence
-    spread: Sequence[float]
-    """Held-out wordings by level of confidence. They stand in for traffic until there is some."""
+    def __init__(self, index: Index, answers: Mapping[int, str] | None = None) -> None:
+        self.index, self._answers, self._ranker = index, answers or {}, Ranker(index)
+        self.prior = "centroid" if not index.metric else "traffic" if self._ranker.has_traffic else "faqs"
+        self._faqs = np.r_[index.faqs, PADDING]
+        self._groups = {faq: group for group, faq in enumerate(index.faqs.tolist())}
+        self._phrasings: dict[int, Phrasing] = {}
+        wordings = [(index.kinds[rows] == Kind.WORDING).sum() for rows in index.own_rows]
+        self._of_groups = np.log(np.r_[np.c_[self._ranker.sizes, wordings], [[1, 1]]].clip(1, 100)).astype("f")
+        # The priors know bots of these sizes, and say nothing about larger ones.
+        learnt = ((index.kinds != Kind.WORDING) & (index.trust > 0)).sum()
+        sizes = np.minimum([index.live.sum(), learnt, len(index.traffic.scales)], [150, 1500, 3000])
+        self._of_bot = np.r_[np.log1p(sizes), 1].astype("f")
 
-    @classmethod
-    def fit(cls, wordings: Wordings, *, plain: bool = False) -> "Matcher":
-        """`plain` ranks by the cosine to each FAQ's mean alone."""
-        if not len(wordings):
-            wordings = replace(wordings, vectors=np.zeros((0, 1), np.float32))
-        held_out, answerable, right = _held_out(wordings, plain)
-        _, sizes = np.unique(wordings.faqs[wordings.faqs > 0], return_counts=True)
-        size = sizes.mean() if len(sizes) else 1
-        confidence = Confidence.fit(held_out.scores.evidence, answerable, right, size, plain)
-        weight = np.exp(-_UNCALIBRATED.odds) * answerable.sum() / max(1, (~answerable).sum())
-        index = Index.fit(wordings, plain)
-        rights, _ = chances(confidence, index, _UNCALIBRATED, held_out)
-        return cls(index, confidence, budget.counted(rights, np.where(answerable, 1, weight)))
-
-    def patched(self, changed: Collection[int], wordings: Wordings) -> "Matcher":
-        """A quick stand-in for a refit: without the `changed` ids, and with `wordings`, all that those now have."""
-        if not self.index.texts:
-            return self.fit(wordings, plain=not self.index.metric)
-        return replace(self, index=self.index.patched(changed, wordings))
-
-    def dumps(self) -> bytes:
-        return pack(self, _SIGNATURE)
-
-    @classmethod
-    def loads(cls, data: bytes) -> "Matcher":
-        """Raises ValueError for another version's format."""
-        return unpack(data, _SIGNATURE, [cls, Index, Metric, Spelling, Compact, Neighbourhood, Subspaces, Confidence])
-
-    def score(self, texts: Sequence[str], vectors: Vectors, tags: Sequence[Tags], encode: Encode | None) -> Scored:
+    def score(self, texts: Sequence[str], vectors: Vectors, tags: Sequence[Tags], encode: Encode | None) -> Scores:
         """With `encode`, a text that matches poorly is tried again in passages, or with its typing errors mended."""
-        scores = self._ranker.rank(texts, vectors, tags)
-        for row, (text, top) in enumerate(zip(texts, scores.evidence[:, 0].tolist(), strict=True)):
-            poor = top < (_POOR_IF_LONG if len(text) > _LONG_CHARS else _POOR) * self.confidence.typical
-            poor = poor or scores.findings[row] == Finding.OTHER_SUBJECT  # a typing error looks like one
-            if poor and encode and (readings := self._readings(text, scores, row)):
-                _, best = self._best_reading(readings, tags[row], encode)
-                if best.evidence[0, 0] > scores.evidence[row].max():
-                    scores.put([row], best)
-        return Scored(texts, vectors, scores)
+        views = [self._ranker.view(each) for each in tags]
+        scores = self._score(texts, vectors, views)
+        columns = scores.logits[:, 0].tolist(), scores.findings.tolist()
+        for row, (text, logit, finding) in enumerate(zip(texts, *columns, strict=True)):
+            if finding >= Finding.EXACT:
+                continue
+            is_poor = logit < (_POOR_IF_LONG if len(text) > _LONG_CHARS else _POOR)
+            if is_poor and encode and (pieces := self._readings(text, scores.faqs[row])):
+                _, best = self._best_reading(pieces, views[row], encode)
+                if best.logits[0, 0] > logit:
+                    scores.faqs[row], scores.logits[row] = best.faqs[0], best.logits[0]
+                    scores.findings[row] = best.findings[0]
+            if self._answers and scores.logits[row, 0] < _POOR_IF_LONG:
+                self._offer_by_answer(text, views[row], scores, row)
+        return scores
 
-    def decide(self, messages: Scored, calibration: Calibration | None, max_wrong: float) -> Routes:
-        calibration = calibration or _UNCALIBRATED
-        least, _ = _spend(calibration, self._spread, max_wrong)
-        rights, others = chances(self.confidence, self.index, calibration, messages)
-        off_topic_below = self.confidence.off_topic_below(calibration.likeness)
-        return outcomes.decide(messages.scores, rights, others, least, off_topic_below)
+    def decide(
+        self, scores: Scores, calibration: Calibration, max_wrong: float, doubted: Collection[int] = ()
+    ) -> Routes:
+        """Answer within the budget `max_wrong`, ask back where an FAQ is plausible, and hand over the rest."""
+        least, found = threshold(calibration, max_wrong), chances(scores.logits + calibration.offset)[:, :CANDIDATES]
+        # A bot that was often wrong answers less, but it must go on asking, or it would never learn.
+        hopes = chances(scores.logits)[:, :CANDIDATES] if calibration.offset < 0 else found
+        outcomes, reasons, faqs, confidences = (
+            [],
+            [],
+            scores.faqs[:, :CANDIDATES].tolist(),
+            np.minimum(found, 0.999).tolist(),
+        )
+        for ids, odds, hope, finding in zip(faqs, confidences, hopes.tolist(), scores.findings.tolist(), strict=True):
+            outcome, reason = "clarify", _REASONS[finding]
+            needed = 1 - (1 - least) * (_DOUBTED if ids[0] in doubted else 1)
+            if finding == Finding.EXACT:
+                outcome, odds[:] = "answer", [1.0, 0.0, 0.0]
+            elif finding == Finding.SHARED_WORDING:
+                odds[:] = [(id != PADDING) / max(2, CANDIDATES - ids.count(PADDING)) for id in ids]
+            elif finding > Finding.EXACT:
+                outcome, odds[:] = "handoff", [0.0, 0.0, 0.0]
+            elif finding <= Finding.REREAD and odds[0] >= needed:
+                outcome = "answer"
+            elif sum(hope) < _WORTH_ASKING or odds[0] < _PLAUSIBLE:
+                outcome, reason = "handoff", "no FAQ is close enough"
+            elif finding <= Finding.REREAD:
+                reason = "several FAQs are close" if odds[1] > odds[0] / 4 else "not sure enough to answer"
+            else:
+                odds[0] = max(odds[1], min(odds[0], 0.5))
+            if outcome == "clarify":
+                ids[:] = [id if chance >= _PLAUSIBLE else PADDING for id, chance in zip(ids, odds, strict=True)]
+            outcomes.append(outcome)
+            reasons.append(reason)
+        shape = len(scores), CANDIDATES
+        return Routes(outcomes, np.array(faqs, np.int64).reshape(shape), np.array(confidences).reshape(shape), reasons)
 
     def explain(self, text: str, vector: Vectors, tags: Tags, encode: Encode) -> list[Neighbour]:
-        """The candidates, each with its wording that is nearest to the text, or to the reading that matched."""
-        index, vectors = self.index, vector.reshape(1, -1)
-        scores = self.score([text], vectors, [tags], encode).scores
+        """The candidates, each with its example that is nearest to the text, or to the reading that matched."""
+        index, vectors, view = self.index, vector.reshape(1, -1), self._ranker.view(tags)
+        scores = self.score([text], vectors, [tags], encode)
         if scores.findings[0] == Finding.REREAD:
-            readings = self._readings(text, self._ranker.rank([text], vectors, [tags]), 0)
-            vectors, _ = self._best_reading(readings, tags, encode)
+            pieces = self._readings(text, self._score([text], vectors, [view]).faqs[0])
+            vectors, _ = self._best_reading(pieces, view, encode)
         neighbours = []
-        for faq in scores.faqs[scores.faqs != PADDING].tolist():
-            rows = np.r_[self._rows[faq]]
+        for faq in scores.faqs[scores.faqs != PADDING][:CANDIDATES].tolist():
+            rows = index.own_rows[self._groups[faq]]
             cosines = index.vectors.products(rows, index.centred(vectors))[0]
             neighbours.append(Neighbour(faq, index.texts[rows[cosines.argmax()]], min(1.0, float(cosines.max()))))
         return neighbours
 
-    def calibrate(self, traffic: Scored, labelled: Scored, right: Mask, previous: Calibration | None) -> Calibration:
-        """`traffic` has one row for each distinct text and sender; `labelled` has all the labels there are."""
-        return calibrate(self.confidence, self.index, traffic, labelled, right, previous or _UNCALIBRATED)
+    def features(self, texts: Sequence[str], vectors: Vectors, tags: Sequence[Tags]) -> tuple[Ints, Vectors]:
+        """Each message's shortlist of FAQ ids, in no order, and their features. The priors are fitted on these."""
+        groups, table, _ = self._features(texts, list(map(bare, texts)), vectors, list(map(self._ranker.view, tags)))
+        return self._faqs[groups], table
 
-    def wrong_rate(self, calibration: Calibration | None, max_wrong: float) -> WrongRate:
-        return _spend(calibration or _UNCALIBRATED, self._spread, max_wrong)[1]
+    def _features(
+        self, texts: Sequence[str], bare_texts: Sequence[str], vectors: Vectors, views: Sequence[View]
+    ) -> tuple[Ints, Vectors, Ints]:
+        evidence = self._ranker.rank(bare_texts, vectors, views)
+        objections = self._objections(texts, evidence)
+        words = [text.count(" ") + 1 for text in bare_texts]
+        return evidence.groups, features(evidence, self._of_groups, words, self._of_bot), objections
+
+    def _score(self, texts: Sequence[str], vectors: Vectors, views: Sequence[View]) -> Scores:
+        bare_texts = [bare(text) for text in texts]
+        groups, table, objections = self._features(texts, bare_texts, vectors, views)
+        logits = np.where(groups == PADDING, IMPOSSIBLE, table @ priors()[self.prior]).astype(np.float64)
+        order = np.arange(len(texts))[:, None], np.argsort(-logits, axis=1, kind="stable")
+        scores = Scores(self._faqs[groups[order]], logits[order], objections[order][:, 0])
+        for row in (scores.faqs[:, 0] == PADDING).nonzero()[0].tolist():
+            missing = Finding.UNREADABLE if texts[row] else Finding.BLANK
+            scores.findings[row] = Finding.NO_FAQS if views[row].empty else missing
+        for row, owners in self._ranker.owners(bare_texts, views).items():
+            if owners == [NO_FAQ_ID]:
+                scores.findings[row] = Finding.COUNTER_EXAMPLE
+                continue
+            scores.findings[row] = Finding.EXACT if len(owners) == 1 else Finding.SHARED_WORDING
+            others = [faq for faq in scores.faqs[row].tolist() if faq not in owners] if len(owners) == 1 else []
+            scores.faqs[row] = [*filter(None, owners), *others, *[PADDING] * SHORTLIST][:SHORTLIST]
+            scores.logits[row] = [-IMPOSSIBLE, *[IMPOSSIBLE] * (SHORTLIST - 1)]
+        return scores
+
+    def _objections(self, texts: Sequence[str], evidence: Evidence) -> Ints:
+        """The `Finding` of each candidate. One that objects loses its evidence to a rival that settles the point."""
+        findings = np.zeros(evidence.groups.shape, np.int64)
+        rows = zip(texts, evidence.groups.tolist(), evidence.for_candidate[..., 0].tolist(), strict=True)
+        for row, (text, groups, scores) in enumerate(rows):
+            least, message, stance = max(0.0, _IN_THE_RUNNING * max(scores)), Reading(text), negations.tokens(text)
+            running = {place: self._phrasing(groups[place]) for place, score in enumerate(scores) if score > least}
+            found = {place: phrasing.objection(message, stance) for place, phrasing in running.items()}
+            for place, (finding, sign) in found.items():
+                if finding:
+                    findings[row, place] = finding
+                    rivals = (running[other] for other in found if not found[other][0])
+                    if self.index.metric and any(rival.settles(stance, sign) for rival in rivals):
+                        evidence.for_candidate[row, place] *= _OVERRULED
+        return findings
+
+    def _phrasing(self, group: int) -> Phrasing:
+        if group not in self._phrasings:
+            index, rows = self.index, self.index.own_rows[group]
+            is_wording = index.kinds[rows] == Kind.WORDING
+            wordings, learnt = ([index.texts[row] for row in rows[some].tolist()] for some in (is_wording, ~is_wording))
+            self._phrasings[group] = Phrasing(wordings, learnt, self._answers.get(int(index.faqs[group]), ""))
+        return self._phrasings[group]
 
     @cached_property
-    def _ranker(self) -> Ranker:
-        return Ranker(self.index)
+    def _rare_words(self) -> RareWords:
+        return RareWords(self._answers, self.index.texts)
 
-    @cached_property
-    def _rows(self) -> dict[int, slice]:
-        starts = self.index.starts.tolist()
-        return dict(zip(self.index.faqs.tolist(), map(slice, starts, starts[1:]), strict=True))
+    def _offer_by_answer(self, text: str, view: View, scores: Scores, row: int) -> None:
+        """Raise the FAQs whose answers have the message's rare words, so far that they are offered."""
+        logits = dict(zip(scores.faqs[row].tolist(), scores.logits[row].tolist(), strict=True))
+        level = _IN_ANSWER_LOGIT + max(0.0, scores.logits[row, 0] - 1)
+        mentioned = (faq for faq in self._rare_words.mentioned(Reading(text)) if faq in self._groups)
+        raised = [faq for faq in mentioned if view.competing[self._groups[faq]] and logits.get(faq, IMPOSSIBLE) < level]
+        if raised:
+            best = sorted((logits | dict.fromkeys(raised, level)).items(), key=lambda each: -each[1])
+            best += [(PADDING, IMPOSSIBLE)] * SHORTLIST
+            scores.faqs[row], scores.logits[row] = zip(*best[:SHORTLIST], strict=True)
+            if best[0][0] in raised:
+                scores.findings[row] = Finding.IN_ANSWER
 
-    @cached_property
-    def _spread(self) -> budget.Counts:
-        return tuple(self.spread)
-
-    def _readings(self, text: str, scores: Scores, row: int) -> list[str]:
-        faq, finding = int(scores.faqs[row, 0]), int(scores.findings[row])
-        if finding in (Finding.EXACT, Finding.SHARED_WORDING, Finding.NO_FAQS):
-            return []
+    def _readings(self, text: str, faqs: Ints) -> list[str]:
         if pieces := passages(text):
             return pieces
-        if finding not in (Finding.NOTHING, Finding.OTHER_SUBJECT) or not self.index.metric:
-            return []
-        return [mended] if (mended := respelt(text, self.index.texts[self._rows[faq]])) else []
+        index, groups = self.index, [self._groups[faq] for faq in faqs[:CANDIDATES].tolist() if faq != PADDING]
+        mended = (respelt(text, [index.texts[row] for row in index.own_rows[group][:20].tolist()]) for group in groups)
+        return list(dict.fromkeys(filter(None, mended))) if index.metric else []
 
-    def _best_reading(self, pieces: list[str], tags: Tags, encode: Encode) -> tuple[Vectors, Scores]:
+    def _best_reading(self, pieces: list[str], view: View, encode: Encode) -> tuple[Vectors, Scores]:
+        """The best of many pieces scores well by chance, so each doubling of their number costs a penalty."""
         vectors = encode(pieces)
-        parts = self._ranker.rank(pieces, vectors, [tags] * len(pieces))
-        evidence = parts.evidence * (1 - _PASSAGE_DISCOUNT * (2 + np.log2(len(pieces))))
-        best = evidence[:, 0].argmax(keepdims=True)
+        parts = self._score(pieces, vectors, [view] * len(pieces))
         # The rest of the text may change what a passage means, so even an exact wording is only a good match.
-        findings = np.where(parts.findings <= Finding.EXACT, Finding.REREAD, parts.findings)
-        return vectors[best], Scores(parts.faqs, evidence, findings).take(best)
-
-
-@lru_cache(maxsize=4)
-def _spend(calibration: Calibration, held_out: budget.Counts, max_wrong: float) -> tuple[float, WrongRate]:
-    stand_ins = np.array(held_out) * min(1.0, budget.STAND_INS / max(1.0, sum(held_out)))
-    spread = np.array(calibration.spread) + stand_ins
-    return budget.spend(max_wrong, spread, calibration.exact, calibration.labelled, calibration.wrong)
-
-
-def _held_out(wordings: Wordings, plain: bool) -> tuple[Scored, Mask, Mask]:
-    """Scores of wordings under matchers that lack them; whether their FAQ was kept; and whether it came first.
-
-    Whole FAQs are held out too, to stand for unanswerable messages.
-    """
-    tried = Scored([], wordings.vectors[:0], Scores.unmatched(0))
-    answerable, right = [np.zeros(0, bool)], [np.zeros(0, bool)]
-    count = max(1, _WORDINGS_IN_ALL_FOLDS // max(1, len(wordings)))
-    for held, missing in islice(folds(wordings, _FOLDS, whole_faqs=True), count):
-        rows = np.flatnonzero(held)[:: 1 + held.sum() // _TRIALS_A_FOLD]
-        trial, ranker = wordings.take(rows), Ranker(Index.fit(wordings.take(np.flatnonzero(~held)), plain))
-        scores = ranker.rank(trial.texts, trial.vectors, trial.tags_by_row())
-        ordinary = scores.findings == Finding.NOTHING
-        tried += Scored(trial.texts, trial.vectors, scores).take(ordinary)
-        answerable.append(~missing[rows][ordinary])
-        right.append((scores.faqs[:, 0] == trial.faqs)[ordinary])
-    return tried, np.concatenate(answerable), np.concatenate(right)
+        logits: Floats = np.minimum(parts.logits, 4.0) - _REREAD_PENALTY * (1 + log(len(pieces), 2))
+        logits[parts.findings > Finding.EXACT] = IMPOSSIBLE
+        findings = np.where(np.isin(parts.findings, [Finding.NOTHING, Finding.EXACT]), Finding.REREAD, parts.findings)
+        best = logits[:, 0].argmax(keepdims=True)
+        return vectors[best], Scores(parts.faqs, logits, findings).take(best)

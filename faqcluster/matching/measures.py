@@ -1,17 +1,19 @@
 """How well labelled messages were routed."""
 
+import zlib
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 
 import numpy as np
 
-from faqcluster.matching.folds import folds
+from faqcluster.matching.confidence import Calibration
+from faqcluster.matching.examples import Wordings
+from faqcluster.matching.index import Index
 from faqcluster.matching.matcher import Matcher
-from faqcluster.matching.scores import CANDIDATES, Routes
-from faqcluster.matching.wordings import Wordings
+from faqcluster.matching.routes import CANDIDATES, Routes
 from faqcluster.records import NO_FAQ_ID
 from faqcluster.results import Evaluation
-from faqcluster.vectors import Ints, Mask
+from faqcluster.vectors import Ints, Mask, Vectors
 
 _LISTED = 10
 _CURVE = (0.99, 0.98, 0.97, 0.95, 0.9, 0.85, 0.8, 0.7, 0.6, 0.5, 0.4, 0.3, 0.2, 0.1)
@@ -54,16 +56,39 @@ def _share(part: Mask, whole: Mask) -> float:
     return float(part[whole].mean()) if whole.any() else 0.0
 
 
-def cross_validate(wordings: Wordings, max_wrong: float, plain: bool = False) -> tuple[Routes, Ints]:
+def _places(wordings: Wordings) -> tuple[Ints, Ints, Ints]:
+    """For each wording: the place of its FAQ among the FAQs, its own among the FAQ's wordings, and their number.
+
+    The order looks random, but depends on the texts alone.
+    """
+    lots = np.array([zlib.crc32(text.encode(errors="replace")) for text in wordings.texts], np.int64)
+    order = np.lexsort((lots, wordings.faqs))
+    _, starts, sizes = np.unique(wordings.faqs[order], return_index=True, return_counts=True)
+    faq_places = lots[order][starts].argsort(kind="stable").argsort()
+    back = order.argsort()
+    within = np.arange(len(order)) - starts.repeat(sizes)
+    return faq_places.repeat(sizes)[back], within[back], sizes.repeat(sizes)[back]
+
+
+def folds(wordings: Wordings, count: int) -> Iterator[Mask]:
+    """Masks of the wordings that are held out. An FAQ's only wording never is."""
+    faq, within, size = _places(wordings)
+    for fold in range(count):
+        if (held := ((within + faq) % count == fold) & (size > 1)).any():
+            yield held
+
+
+def cross_validate(
+    wordings: Wordings, max_wrong: float, plain: bool = False, origin: Vectors | float = 0
+) -> tuple[Routes, Ints]:
     """Route each wording with a matcher that has not seen it. An FAQ's only wording cannot be tried."""
     parts = [Routes([], np.zeros((0, CANDIDATES), np.int64), np.zeros((0, CANDIDATES)), [])]
     truth = [np.zeros(0, np.int64)]
-    for held, _ in folds(wordings, _FOLDS, whole_faqs=False):
+    for held in folds(wordings, _FOLDS):
         trial = wordings.take(np.flatnonzero(held))
-        matcher = Matcher.fit(wordings.take(np.flatnonzero(~held)), plain=plain)
-        parts.append(
-            matcher.decide(matcher.score(trial.texts, trial.vectors, trial.tags_by_row(), None), None, max_wrong)
-        )
+        matcher = Matcher(Index.fit(wordings.take(np.flatnonzero(~held)), origin=origin, plain=plain))
+        scores = matcher.score(trial.texts, trial.vectors, trial.tags_by_row(), None)
+        parts.append(matcher.decide(scores, Calibration(), max_wrong))
         truth.append(trial.faqs)
     routes = Routes(
         [outcome for part in parts for outcome in part.outcomes],

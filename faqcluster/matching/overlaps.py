@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from faqcluster.matching.centroids import Metric
+from faqcluster.matching.examples import Wordings
+from faqcluster.matching.negations import contradiction, objections, tokens
 from faqcluster.matching.scopes import compatible, narrower, scope_of
-from faqcluster.matching.stances import contradiction, objections, tokens
-from faqcluster.matching.wordings import Wordings
 from faqcluster.records import NO_FAQ_ID
 from faqcluster.vectors import Ints, Mask, Vectors, unit
 
@@ -32,7 +32,7 @@ def find_overlaps(wordings: Wordings) -> Overlaps:
     if len(faqs) < 2:
         return Overlaps([], [])
     starts = np.r_[firsts, len(rows)]
-    vectors = Metric.fit(wordings.vectors[rows], starts).centred(wordings.vectors[rows])
+    vectors = Metric.fit(wordings.vectors[rows], firsts, np.ones(len(rows), np.float32)).centred(wordings.vectors[rows])
     sums = np.add.reduceat(vectors, firsts)
     scope, rivals = _rival_scopes(wordings, faqs)
 

@@ -1,4 +1,4 @@
-"""From messages to their three best FAQs."""
+"""From messages to their likeliest FAQs, with the evidence for each."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -6,216 +6,210 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from faqcluster.matching import stances
+from faqcluster.matching.examples import PADDING, Kind
 from faqcluster.matching.index import Index
-from faqcluster.matching.scopes import serving
-from faqcluster.matching.scores import CANDIDATES, Finding, Scores
+from faqcluster.matching.rescoring import NO_FAQ_TARGET, Neighbourhood
+from faqcluster.matching.scopes import Scope, scope_of, serving
 from faqcluster.matching.spelling import fingerprints
-from faqcluster.matching.wordings import PADDING
 from faqcluster.records import NO_FAQ_ID, Tags
 from faqcluster.text.normalising import bare
-from faqcluster.vectors import Ints, Mask, Vectors
+from faqcluster.vectors import Ints, Mask, Vectors, slices, unit
 
-_SHORTLIST = 4
+SHORTLIST = 5
+FOR_CANDIDATE = ("score", "centroid", "nearest", "local score", "local centroid", "regression", "subspace")
+"""`nearest` is the cosine to the FAQ's nearest example. `local` is of the mean of the nearest recent messages."""
+FOR_MESSAGE = ("no FAQ", "local no FAQ", "density")
+
 _CENTROID_WEIGHT = 0.25
-_CONTRADICTED = 0.4
-_MILDLY_CONTRADICTED = 0.85
-_FEW_WORDINGS = 4
-"""An FAQ with more has shown which of its words matter."""
-_SAME_WORDS, _SAME_MEANING = 0.65, 0.66
+_NEIGHBOURS = 10
+_SAME_TEXT = 0.995
 _HIDDEN = -100.0
 _CHUNK = 512
 _CACHED_VIEWS = 256
 
-Shortlist = list[tuple[float, int]]
-"""Scores with their groups, best first."""
 
-_NOBODY = [(0.0, -1)] * CANDIDATES
+@dataclass(frozen=True, slots=True)
+class Evidence:
+    groups: Ints
+    """The shortlist of each message, of shape (messages, SHORTLIST), in no order and filled up with `PADDING`."""
+    for_candidate: Vectors
+    """Of shape (messages, SHORTLIST, FOR_CANDIDATE)."""
+    for_message: Vectors
+    """Of shape (messages, FOR_MESSAGE)."""
+
+    @classmethod
+    def none(cls, count: int) -> "Evidence":
+        for_candidate = np.zeros((count, SHORTLIST, len(FOR_CANDIDATE)), np.float32)
+        return cls(np.full((count, SHORTLIST), PADDING), for_candidate, np.zeros((count, len(FOR_MESSAGE)), np.float32))
 
 
 @dataclass(frozen=True)
 class View:
     """The groups as messages with certain tags see them."""
 
+    tags: Scope
     in_scope: Mask
     competing: Mask
     """In scope, and not replaced by an FAQ with a narrower one."""
     bias: Vectors
     empty: bool
-    inheritances: dict[int, tuple[Mask, Vectors] | None] = field(default_factory=dict)
+    inheritances: dict[int, tuple[Ints, Vectors] | None] = field(default_factory=dict)
     """For each neighbourhood, filled when it is first used."""
 
 
 class Ranker:
     def __init__(self, index: Index) -> None:
         self._index = index
-        self._tag_names = {name for scope in index.scopes for name, _ in scope}
+        self._tag_names = {name for scope in set(index.scope.tolist()) for name, _ in index.scopes[scope]}
         self._overrides = index.overrides()
-        self._faqs: list[int] = [*index.faqs.tolist(), PADDING]
-        # Every score grows with the number of wordings, so a large FAQ would take the messages of a small one.
-        self._levelling = (0.88 * np.minimum(np.diff(index.starts), 64) ** -0.25).astype(np.float32)
-        self._views: dict[tuple[tuple[str, str], ...], View] = {}
+        self._views: dict[str, View] = {}
+        self._traffic = unit(index.traffic.rows(np.arange(len(index.traffic.scales))))
+        self.has_traffic = len(self._traffic) > 2 * _NEIGHBOURS
+        self.sizes = np.array([index.trust[rows].sum() for rows in index.own_rows], np.float32)
+        """The total trust in each group's examples."""
+        # Every score grows with the number of examples, so a large FAQ would take the messages of a small one.
+        self._levelling = 0.88 * self.sizes.clip(1, 64) ** -0.25
+        binding = np.flatnonzero((index.kinds <= Kind.LABEL) & (index.trust > 0))
+        self._binding = binding[index.fingerprints[binding].argsort(kind="stable")]
+        self._fingerprints = index.fingerprints[self._binding]
 
-    def rank(self, texts: Sequence[str], vectors: Vectors, tags: Sequence[Tags]) -> Scores:
-        if len(texts) == 1:
-            return self._rank(texts, vectors, self._view(self._relevant(tags[0])))
-        by_view = defaultdict(list)
-        for row, each in enumerate(tags):
-            by_view[self._relevant(each)].append(row)
-        scores = Scores.unmatched(len(texts))
-        for relevant, all_rows in by_view.items():
-            for start in range(0, len(all_rows), _CHUNK):
-                rows = all_rows[start : start + _CHUNK]
-                scores.put(rows, self._rank([texts[row] for row in rows], vectors[rows], self._view(relevant)))
-        return scores
-
-    def _relevant(self, tags: Tags) -> tuple[tuple[str, str], ...]:
-        return tuple(sorted(pair for pair in tags.items() if pair[0] in self._tag_names)) if tags else ()
-
-    def _view(self, tags: tuple[tuple[str, str], ...]) -> View:
-        if view := self._views.get(tags):
+    def view(self, tags: Tags) -> View:
+        relevant = self._relevant(tags)
+        if view := self._views.get(str(relevant)):
             return view
         index = self._index
-        in_scope = serving(index.scopes, dict(tags))[index.scope] & (index.faqs != PADDING)
+        in_scope = serving(index.scopes, tags)[index.scope] & index.live
         competing = in_scope.copy()
         competing[self._overrides[in_scope[self._overrides[:, 0]], 1]] = False
-        bias = np.where(competing, 0, _HIDDEN).astype(np.float32)
-        view = View(in_scope, competing, bias, empty=not index.faqs[competing].any())
+        view = View(relevant, in_scope, competing, np.where(competing, 0, _HIDDEN).astype("f"), not competing.any())
         if len(self._views) >= _CACHED_VIEWS:
             self._views.clear()
-        self._views[tags] = view
+        self._views[str(relevant)] = view
         return view
 
-    def _rank(self, texts: Sequence[str], vectors: Vectors, view: View) -> Scores:
-        if view.empty:
-            return Scores.unmatched(len(texts))
-        bare_texts = [bare(text) for text in texts]
-        readable = np.vecdot(vectors, vectors).astype(bool).tolist()
-        twins = self._twins(bare_texts, view)
-        faqs, evidence, findings = [], [], []
-        for row, shortlist in enumerate(self._shortlists(bare_texts, vectors, view)):
-            candidates = [each for each in shortlist if self._faqs[each[1]] != NO_FAQ_ID and readable[row]]
-            against = next((score for score, group in shortlist if self._faqs[group] == NO_FAQ_ID), 0.0)
-            if not texts[row]:
-                candidates, finding = [], Finding.BLANK
-            elif row in twins:
-                candidates, finding = self._exactly(twins[row], candidates)
-            elif not readable[row]:
-                finding = Finding.UNREADABLE
-            elif not candidates or against > candidates[0][0]:
-                finding = Finding.COUNTER_EXAMPLE
-            else:
-                candidates, finding = self._checked(texts[row], candidates)
-                if finding == Finding.NOTHING and self._only_sounds_like(
-                    bare_texts[row], vectors[row], candidates[0][1]
-                ):
-                    finding = Finding.OTHER_SUBJECT
-            (top, first), (runner_up, second), (last, third) = (candidates + _NOBODY)[:CANDIDATES]
-            faqs.append((self._faqs[first], self._faqs[second], self._faqs[third]))
-            evidence.append((top, min(top, max(runner_up, against)), runner_up, last))
-            findings.append(finding.value)
-        return Scores(np.array(faqs), np.array(evidence), np.array(findings))
+    def _relevant(self, tags: Tags) -> Scope:
+        return scope_of({name: value for name, value in tags.items() if name in self._tag_names}) if tags else []
 
-    def _shortlists(self, bare_texts: list[str], vectors: Vectors, view: View) -> list[Shortlist]:
-        index = self._index
-        centred = index.centred(vectors)
-        whitened = index.whitened(centred)
-        cosines = whitened @ index.centroids.T + view.bias
-        if not index.neighbourhoods:
-            groups, places = _best(cosines)
-            return _sorted(cosines.take(places), groups)
-        spellings = index.spelling.encode(bare_texts)
-        homes = index.homes.take(cosines.argmax(1))
-        distinct = set(homes.tolist())
-        if len(distinct) == 1:
-            return self._rescored(distinct.pop(), centred, whitened, spellings, cosines, view)
-        shortlists: dict[int, Shortlist] = {}
-        for home in distinct:
-            rows = np.flatnonzero(homes == home)
-            part = self._rescored(home, centred[rows], whitened[rows], spellings[rows], cosines[rows], view)
-            shortlists.update(zip(rows.tolist(), part, strict=True))
-        return [shortlists[row] for row in range(len(homes))]
+    def owners(self, bare_texts: Sequence[str], views: Sequence[View]) -> dict[int, list[int]]:
+        """For each message that is itself a wording or was labelled, the ids of the FAQs that have it.
 
-    def _rescored(
-        self, home: int, centred: Vectors, whitened: Vectors, spellings: Vectors, cosines: Vectors, view: View
-    ) -> list[Shortlist]:
-        neighbourhood = self._index.neighbourhoods[home]
-        scores = neighbourhood.score(centred, spellings, self._index.vectors)
-        if home not in view.inheritances:
-            hidden = ~view.competing[neighbourhood.groups]
-            view.inheritances[home] = (hidden, neighbourhood.inheritance(hidden)) if hidden.any() else None
-        if inheritance := view.inheritances[home]:
-            scores += scores[:, inheritance[0]] @ inheritance[1]
-        scores += _CENTROID_WEIGHT * cosines.take(neighbourhood.groups, axis=1)
-        columns, places = _best(scores * self._levelling.take(neighbourhood.groups))
-        groups = neighbourhood.groups.take(columns)
-        scores = scores.take(places) + self._index.subspaces.shares(whitened, groups)
-        return _sorted(scores * self._levelling.take(groups), groups)
-
-    def _twins(self, bare_texts: list[str], view: View) -> dict[int, list[int]]:
-        """For each message that is itself a wording, the groups that have it."""
-        index = self._index
+        `NO_FAQ_ID` is among them if it must not be answered.
+        """
         prints = fingerprints(bare_texts)
-        firsts, ends = index.fingerprints.searchsorted(prints), index.fingerprints.searchsorted(prints, "right")
-        twins = {}
+        firsts, ends = self._fingerprints.searchsorted(prints), self._fingerprints.searchsorted(prints, "right")
+        found = {}
         for message in (firsts < ends).nonzero()[0].tolist():
-            rows = index.fingerprinted[firsts[message] : ends[message]].tolist()
-            groups = index.group_of(np.array([row for row in rows if bare(index.texts[row]) == bare_texts[message]]))
-            groups = groups[view.competing[groups] if view.competing[groups].any() else view.in_scope[groups]]
-            if len(groups):
-                twins[message] = sorted(set(groups.tolist()))
-        return twins
+            rows = self._binding[firsts[message] : ends[message]].tolist()
+            equal = [row for row in rows if bare(self._index.texts[row]) == bare_texts[message]]
+            if not views[message].empty and (owners := self._owners(equal, views[message])):
+                found[message] = owners
+        return found
 
-    def _exactly(self, twins: list[int], candidates: Shortlist) -> tuple[Shortlist, Finding]:
-        owners = [(1.0, group) for group in twins if self._faqs[group] != NO_FAQ_ID]
-        if not owners:
-            return candidates, Finding.COUNTER_EXAMPLE
-        if len(twins) > 1:
-            return owners, Finding.SHARED_WORDING
-        return owners + [each for each in candidates if each[1] not in twins], Finding.EXACT
+    def _owners(self, rows: list[int], view: View) -> list[int]:
+        """A label for an FAQ outranks wordings. A label of "no FAQ" yields to them, as they may be newer."""
+        index, labels, wordings, replaced = self._index, [], [], []
+        for row in rows:
+            faq, group = int(index.owners[row]), index.anchors[row]
+            if faq != NO_FAQ_ID and not view.in_scope[group]:
+                continue
+            if index.kinds[row] == Kind.WORDING:
+                (wordings if faq == NO_FAQ_ID or view.competing[group] else replaced).append(faq)
+            elif self._relevant(dict(index.scopes[index.asked_in[row]])) == view.tags and (  # type: ignore[arg-type]
+                index.counts[row] or index.faqs[group] <= index.newest_faq[row]
+            ):
+                labels.append(faq)
+        return sorted(set(labels[-1:] if any(labels[-1:]) else wordings or replaced or labels[-1:]))
 
-    def _checked(self, text: str, candidates: Shortlist) -> tuple[Shortlist, Finding]:
-        """An FAQ that the message contradicts yields to a rival that it agrees with, and is otherwise in doubt."""
-        tokens = stances.tokens(text)
-        objections = [self._index.objections[group].split() for _, group in candidates]
-        found = [stances.contradiction(tokens, each) for each in objections]
-        if not any(found):
-            return candidates, Finding.NOTHING
-        checked = []
-        for (score, group), objection in zip(candidates, found, strict=True):
-            if objection == stances.NEGATIVE:
-                markdown, objection = _MILDLY_CONTRADICTED, None
-            elif objection and any(stances.settles(tokens, objection, each) for each in objections):
-                markdown = _CONTRADICTED
-            else:
-                markdown = 1
-            checked.append((score * markdown if self._index.metric else score, group, objection or ""))
-        checked.sort(reverse=True)
-        finding = {"": Finding.NOTHING, "#": Finding.OTHER_CODE}.get(checked[0][2][:1], Finding.OPPOSITE)
-        return [(score, group) for score, group, _ in checked], finding
+    def rank(self, bare_texts: Sequence[str], vectors: Vectors, views: Sequence[View]) -> Evidence:
+        evidence, by_view = Evidence.none(len(bare_texts)), defaultdict(list)
+        for row, (view, readable) in enumerate(zip(views, vectors.any(axis=1).tolist(), strict=True)):
+            if readable and not view.empty:
+                by_view[id(view)].append(row)
+        for all_rows in by_view.values():
+            for part in slices(len(all_rows), _CHUNK):
+                rows = all_rows[part]
+                self._rank([bare_texts[row] for row in rows], vectors[rows], views[rows[0]], evidence, np.array(rows))
+        return evidence
 
-    def _only_sounds_like(self, bare_text: str, vector: Vectors, group: int) -> bool:
-        """Spelling alone carries "the price of gold" to "the price of delivery". A paraphrase means the same too."""
+    def _rank(self, bare_texts: list[str], vectors: Vectors, view: View, evidence: Evidence, rows: Ints) -> None:
+        """Fill these rows of the evidence."""
         index = self._index
-        start, end = index.starts[group : group + 2].tolist()
-        if end - start > _FEW_WORDINGS or not index.metric:
-            return False
-        said, wordings = set(bare_text.split()), [set(bare(text).split()) for text in index.texts[start:end]]
-        shared = max(2 * len(said & known) / (len(said) + len(known)) for known in wordings)
-        if shared < _SAME_WORDS or not said.difference(*wordings):
-            return False
-        cosines = index.vectors.products(np.arange(start, end), index.centred(vector[None]))
-        return bool(cosines.max() < _SAME_MEANING)
+        points = index.centred(vectors)[None]
+        if self.has_traffic:
+            local, evidence.for_message[rows, 2] = self._local(points[0])
+            points = np.stack([points[0], local])
+        whitened = index.whitened(points)
+        cosines = whitened @ index.centroids.T + view.bias
+        if not index.metric:
+            self._rank_plainly(points[0], cosines[0], evidence, rows)
+            return
+        spellings, homes = index.spelling.encode(bare_texts), index.homes.take(cosines[0].argmax(1))
+        distinct = set(homes.tolist())
+        for home in distinct:
+            some = slice(None) if len(distinct) == 1 else np.flatnonzero(homes == home)
+            messages = points[:, some], whitened[0, some], spellings[some], cosines[:, some]
+            self._rescore(home, view, *messages, evidence, rows[some])
+
+    def _local(self, centred: Vectors) -> tuple[Vectors, Vectors]:
+        """The direction of the recent messages that are nearest to each message, and their mean cosine to it."""
+        cosines = centred @ self._traffic.T
+        cosines[cosines > _SAME_TEXT] = 0  # A text is not its own neighbour, however often it was sent.
+        columns = cosines.argpartition(-_NEIGHBOURS, axis=1)[:, -_NEIGHBOURS:]
+        nearest = cosines[np.arange(len(cosines))[:, None], columns].clip(0)
+        return unit((nearest[:, None] ** 3 @ self._traffic[columns])[:, 0]), nearest.mean(1)
+
+    def _rank_plainly(self, vectors: Vectors, cosines: Vectors, evidence: Evidence, rows: Ints) -> None:
+        index, (messages, groups) = self._index, _shortlist(cosines)
+        scores, count = cosines[messages, groups], groups.shape[1]
+        evidence.groups[rows, :count] = np.where(scores > _HIDDEN / 2, groups, PADDING)
+        evidence.for_candidate[rows, :count, 0] = scores * (scores > _HIDDEN / 2)
+        if len(negative := np.flatnonzero((index.targets == NO_FAQ_TARGET) & index.counts & (index.trust >= 1))):
+            evidence.for_message[rows, 0] = (index.vectors.products(negative, vectors).max(1) - scores.max(1)).clip(0)
+
+    def _rescore(
+        self,
+        home: int,
+        view: View,
+        points: Vectors,
+        whitened: Vectors,
+        spellings: Vectors,
+        cosines: Vectors,
+        evidence: Evidence,
+        rows: Ints,
+    ) -> None:
+        """The first axis of `points` and `cosines` has the messages, and then their local means if there is traffic."""
+        index, neighbourhood = self._index, self._index.neighbourhoods[home]
+        to_examples = index.vectors.products(neighbourhood.rows, points.reshape(-1, points.shape[2]))
+        outputs = neighbourhood.by_meaning(to_examples).reshape(len(points), len(rows), -1)
+        outputs[0] += neighbourhood.by_spelling(spellings)
+        if inheritance := self._inheritance(home, neighbourhood, view):
+            outputs += outputs[..., inheritance[0]] @ inheritance[1]
+        cosines = cosines.take(neighbourhood.groups, axis=2)
+        scores = outputs[0, :, :-1] + _CENTROID_WEIGHT * cosines[0]
+        shortlist = _shortlist(scores * self._levelling.take(neighbourhood.groups))
+        groups = neighbourhood.groups.take(shortlist[1])
+        shares = index.subspaces.shares(whitened, groups)
+
+        found = np.zeros((*groups.shape, len(FOR_CANDIDATE)), np.float32)
+        found[..., 0] = (scores[shortlist] + shares) * self._levelling.take(groups)
+        found[..., 1] = cosines[0][shortlist]
+        found[..., 2] = neighbourhood.nearest(to_examples[: len(rows)])[shortlist]
+        if self.has_traffic:
+            found[..., 3], found[..., 4] = outputs[1][shortlist], cosines[1][shortlist]
+        found[..., 5], found[..., 6] = outputs[0][shortlist], shares
+        visible = view.competing.take(groups)
+        evidence.groups[rows, : groups.shape[1]] = np.where(visible, groups, PADDING)
+        evidence.for_candidate[rows, : groups.shape[1]] = found * visible[..., None]
+        evidence.for_message[rows, : len(points)] = outputs[:, :, -1].T
+
+    def _inheritance(self, home: int, neighbourhood: Neighbourhood, view: View) -> tuple[Ints, Vectors] | None:
+        if home not in view.inheritances:
+            hidden = np.flatnonzero(~view.competing[neighbourhood.groups])
+            view.inheritances[home] = (hidden, neighbourhood.inheritance(hidden)) if len(hidden) else None
+        return view.inheritances[home]
 
 
-def _best(scores: Vectors) -> tuple[Ints, Ints]:
-    """The columns of each row's highest scores, and their places in the flattened matrix."""
-    count = scores.shape[1]
-    columns = scores.argpartition(max(0, count - _SHORTLIST), axis=1)[:, -_SHORTLIST:]
-    return columns, columns + np.arange(0, scores.size, count)[:, None]
-
-
-def _sorted(scores: Vectors, groups: Ints) -> list[Shortlist]:
-    """Without the hidden groups, and with no score below zero."""
-    rows = (sorted(zip(*row, strict=True), reverse=True) for row in zip(scores.tolist(), groups.tolist(), strict=True))
-    return [[(max(score, 0.0), group) for score, group in row if score > _HIDDEN / 50] for row in rows]
+def _shortlist(scores: Vectors) -> tuple[Ints, Ints]:
+    """The rows and columns of the highest scores in each row, for use as an index."""
+    columns = scores.argpartition(max(0, scores.shape[1] - SHORTLIST), axis=1)[:, -SHORTLIST:]
+    return np.arange(len(scores))[:, None], columns

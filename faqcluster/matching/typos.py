@@ -7,13 +7,12 @@ from itertools import groupby
 from faqcluster.text.normalising import bare
 
 _SHORTEST = 3
-_SAMPLE = 20
 _LEAST_KNOWN = 0.75
 
 
 def respelt(text: str, wordings: Sequence[str]) -> str | None:
     """The text in the spelling of an FAQ's wordings, if that changes it and accounts for nearly all its words."""
-    known = _by_initial(tuple(wordings[:: 1 + len(wordings) // _SAMPLE]))
+    known = _by_initial(tuple(wordings))
     words = bare(text).split()
     spare = (1 - _LEAST_KNOWN) * sum(len(word) >= _SHORTEST for word in words)
     meant = []

@@ -1,13 +1,13 @@
-"""What an encoder made: one vector for each distinct text, the fitted matcher, and the crowds in the traffic."""
+"""What an encoder made: one vector for each distinct text, and the fitted matcher with its sample of the traffic."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 
 import sqlalchemy as sa
 from sqlalchemy import Connection
 
 from faqcluster.store import state
 from faqcluster.store.statements import chunks, insert
-from faqcluster.store.tables import crowds, examples, matchers, messages, vectors, wordings
+from faqcluster.store.tables import examples, matchers, messages, traffic, vectors, wordings
 
 TEXT_TABLES = (wordings, examples, messages)
 
@@ -47,29 +47,40 @@ def delete_others(connection: Connection, encoder_id: int, after: int, limit: in
 
 
 def delete_matchers(connection: Connection) -> None:
+    """Delete what may hold the words of deleted messages, and keep a fit that is under way from being stored."""
     connection.execute(sa.delete(matchers))
+    connection.execute(sa.delete(traffic).where(~sa.exists().where(messages.c.text_id == traffic.c.text_id)))
+    state.write(connection, examples_deleted=state.advance(connection, "examples"))
 
 
-def matcher_version(connection: Connection, encoder_id: int, kind: str) -> int | None:
-    return connection.scalar(sa.select(matchers.c.version).filter_by(encoder_id=encoder_id, kind=kind))
-
-
-def load_matcher(connection: Connection, encoder_id: int, kind: str) -> tuple[int, bytes] | None:
-    query = sa.select(matchers.c.version, matchers.c.data).filter_by(encoder_id=encoder_id, kind=kind)
+def matcher_versions(connection: Connection, encoder_id: int, kind: str) -> tuple[int, int] | None:
+    """The counters of wordings and of examples that the stored matcher has learnt."""
+    query = sa.select(matchers.c.wordings, matchers.c.examples).filter_by(encoder_id=encoder_id, kind=kind)
     return connection.execute(query).first()
 
 
-def save_matcher(connection: Connection, encoder_id: int, kind: str, version: int, data: bytes) -> None:
-    connection.execute(sa.delete(matchers).filter_by(encoder_id=encoder_id, kind=kind))
-    connection.execute(sa.insert(matchers), {"encoder_id": encoder_id, "kind": kind, "version": version, "data": data})
-    state.advance(connection, "fits")
+def load_matcher(connection: Connection, encoder_id: int, kind: str) -> tuple[int, int, bytes] | None:
+    query = sa.select(matchers.c.wordings, matchers.c.examples, matchers.c.data)
+    return connection.execute(query.filter_by(encoder_id=encoder_id, kind=kind)).first()
 
 
-def load_crowds(connection: Connection, encoder_id: int) -> bytes | None:
-    return connection.scalar(sa.select(crowds.c.data).filter_by(encoder_id=encoder_id))
+def save_matcher(connection: Connection, encoder_id: int, kind: str, wordings: int, examples: int, data: bytes) -> int:
+    """Replace the matcher of this kind, and those of other encoders. Returns the new count of fits."""
+    connection.execute(sa.delete(matchers).where((matchers.c.kind == kind) | (matchers.c.encoder_id != encoder_id)))
+    row = {"encoder_id": encoder_id, "kind": kind, "wordings": wordings, "examples": examples, "data": data}
+    connection.execute(sa.insert(matchers), row)
+    return state.advance(connection, "fits")
 
 
-def save_crowds(connection: Connection, encoder_id: int, data: bytes | None) -> None:
-    connection.execute(sa.delete(crowds))
-    if data:
-        connection.execute(sa.insert(crowds), {"encoder_id": encoder_id, "data": data})
+def load_traffic(connection: Connection) -> list[tuple[str, str]]:
+    """The text and tags of one message for each text of the sample."""
+    first = sa.select(sa.func.min(messages.c.number)).where(messages.c.text_id == traffic.c.text_id).scalar_subquery()
+    numbers = connection.scalars(sa.select(first).select_from(traffic).order_by(traffic.c.text_id)).all()
+    query = sa.select(messages.c.text, messages.c.tags).order_by(messages.c.text_id)
+    return [row for chunk in chunks(numbers) for row in connection.execute(query.where(messages.c.number.in_(chunk)))]
+
+
+def save_traffic(connection: Connection, text_ids: Collection[int]) -> None:
+    connection.execute(sa.delete(traffic))
+    insert(connection, traffic, [{"text_id": id} for id in text_ids])
+    state.advance(connection, "examples")

@@ -100,12 +100,20 @@ def load(connection: Connection, kinds: Collection[str] = ()) -> list[Example]:
     return [example for example in found if not example.taken_back]
 
 
-def changed_since(connection: Connection, revision: int) -> list[Example]:
-    """The examples that changed after the counter stood at `revision`, with those that are no longer in force.
+def rejudged(connection: Connection, revision: int, limit: int) -> set[str]:
+    """Up to `limit` texts whose example an admin has made or taken back since the counter stood at `revision`."""
+    query = sa.select(_c.text).where(_c.revision > revision, _c.kind.not_in(CUSTOMER_KINDS) | _c.taken_back)
+    return set(connection.scalars(query.distinct().limit(limit)))
 
-    Deleted ones leave no row. Whoever holds examples from before the state's `examples_deleted` must load all again.
-    """
-    return list(_load(connection, _c.revision > revision))
+
+def of_texts(connection: Connection, texts: Collection[str]) -> list[Example]:
+    """The admins' examples in force that have one of these texts, oldest first."""
+    found = _load(connection, _c.text_id.in_(list(map(text_id, texts))), _c.kind.in_(ADMIN_KINDS))
+    return [example for example in found if not example.taken_back]
+
+
+def count(connection: Connection) -> int:
+    return connection.scalar(sa.select(sa.func.count()).select_from(examples)) or 0
 
 
 def save(connection: Connection, new: Sequence[Example]) -> None:

@@ -3,11 +3,12 @@
 catalog      counts every change to the FAQs
 wordings     the catalog's count at the last change that the matcher has to learn
 fits         counts the matchers that were stored
-examples     counts every change to the learnt examples
-examples_deleted  that count when examples were last deleted
+examples     counts every change to the learnt examples, and to the sample of the traffic
+examples_deleted  that count when examples or messages were last deleted
 encoder      {name, identity} of the vectors in use
 reencoding   the same of the encoder that `reencode` is changing to
-calibration  {value, inputs, version}
+calibration  {the setting `matcher`: its Calibration}
+doubted      the ids of the FAQs on which errors gather
 phrases      [{name, text, tags}], the bot's own phrases that the owner has reworded
 hand_over_phrases  those that always hand a message over
 hash_key     {check, key}; without the key where a setting supplies it

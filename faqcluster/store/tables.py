@@ -6,7 +6,7 @@ from typing import Any
 import sqlalchemy as sa
 from sqlalchemy import JSON, BigInteger, Boolean, Column, Double, ForeignKey, Index, Integer, LargeBinary, Text
 
-REVISION = "0007"
+REVISION = "0008"
 """The newest migration. It is repeated here so that opening a database need not import Alembic."""
 PREFIX = "faqcluster_"
 VERSION_TABLE = f"{PREFIX}version"
@@ -165,16 +165,13 @@ matchers = _table(
     "matchers",
     Column("encoder_id", BigInteger, primary_key=True),
     Column("kind", Text, primary_key=True),
-    _required("version", Integer),
+    _required("wordings", Integer),  # the state's two counters, as they were for this fit
+    _required("examples", Integer),
     _required("data", LargeBinary),
 )
 
-# The large part of the calibration, kept out of `state`, which bots read twice a second.
-crowds = _table(
-    "crowds",
-    Column("encoder_id", BigInteger, primary_key=True, autoincrement=False),
-    _required("data", LargeBinary),
-)
+# The recent texts that stand for the traffic in the matcher. Each run draws them anew.
+traffic = _table("traffic", Column("text_id", BigInteger, primary_key=True, autoincrement=False))
 
 # Real messages that an admin or a customer has judged. `store.examples.Example` explains the columns.
 examples = _table(

@@ -1,6 +1,7 @@
 """Vectors for texts: from the store where they are known, and from the encoder where not."""
 
 from collections.abc import Sequence
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -8,6 +9,7 @@ import numpy as np
 
 from faqcluster.encoders import DEFAULT, load_encoder
 from faqcluster.errors import Conflict
+from faqcluster.matching.centroids import UNRELATED_TEXTS
 from faqcluster.records import Progress, no_progress
 from faqcluster.store import embeddings, state
 from faqcluster.store.database import Database
@@ -59,6 +61,11 @@ class Embedder:
                 )
             state.write(connection, encoder=embedder.description())
         return embedder
+
+    @cached_property
+    def origin(self) -> Vectors:
+        """The mean vector of unrelated texts."""
+        return self.encode(UNRELATED_TEXTS).mean(0)
 
     def description(self) -> dict[str, str]:
         """A file or folder is named by its absolute path, for processes that start elsewhere."""

@@ -15,8 +15,10 @@ from faqcluster.clustering.grouping import group
 from faqcluster.encoders import DEFAULT
 from faqcluster.encoders.fitted import EncoderOptions, fit_encoder
 from faqcluster.errors import InvalidInput, Unavailable
-from faqcluster.matching import Matcher, Wordings
-from faqcluster.matching.folds import folds
+from faqcluster.matching.examples import Wordings
+from faqcluster.matching.index import Index
+from faqcluster.matching.matcher import Matcher
+from faqcluster.matching.measures import folds
 from faqcluster.records import Progress, no_progress
 from faqcluster.vectors import Mask, Vectors, unit
 from faqcluster.workflows.workbench import Source, encode, normalised, read
@@ -119,7 +121,7 @@ def _trial(name: str, texts: list[str], truth: list[str], options: EncoderOption
     distinct = np.array(list({pair: row for row, pair in enumerate(zip(texts, truth, strict=True))}.values()))
     wordings = Wordings(texts, vectors, np.array([ids[label] for label in truth])).take(distinct)
     narrow = Wordings(wordings.texts, _narrowed(wordings.vectors), wordings.faqs)
-    halves = [held for held, _ in folds(wordings, 2, whole_faqs=False)]
+    halves = list(folds(wordings, 2))
     return Trial(
         encoder=name,
         clustering=agreement(truth, group(texts, vectors, len(ids)).labels),
@@ -132,9 +134,9 @@ def _trial(name: str, texts: list[str], truth: list[str], options: EncoderOption
 
 
 def _routed(wordings: Wordings, held: Mask, *, plain: bool) -> Mask:
-    matcher = Matcher.fit(wordings.take(np.flatnonzero(~held)), plain=plain)
+    matcher = Matcher(Index.fit(wordings.take(np.flatnonzero(~held)), plain=plain))
     asked = wordings.take(np.flatnonzero(held))
-    return matcher.score(asked.texts, asked.vectors, [{}] * len(asked), None).scores.faqs[:, 0] == asked.faqs
+    return matcher.score(asked.texts, asked.vectors, [{}] * len(asked), None).faqs[:, 0] == asked.faqs
 
 
 def _classified(wordings: Wordings, held: Mask) -> Mask:

@@ -49,8 +49,11 @@ class Workspace:
             self._refresher.expire()
 
     def examples_changed(self) -> None:
-        """Put a committed change of the learnt examples into force in this process."""
-        self.refresher.fresh()
+        """Put a committed change of the learnt examples into force in this process, and refit for all the others."""
+        from faqcluster.workflows.admin.wrong_answers import note_doubts
+
+        note_doubts(self.db, self.settings)
+        self.refresher.refit_soon(patch_first=True)
 
     def close(self) -> None:
         if self._refresher:

@@ -3,7 +3,7 @@ import csv
 import pytest
 
 from tests.matching.desk import Desk
-from tests.support import CASES
+from tests.support import CASES, read_csv
 
 
 @pytest.fixture(scope="session")
@@ -17,4 +17,4 @@ def shop_faqs():
 
 @pytest.fixture(scope="session")
 def shop(shop_faqs):
-    return Desk(shop_faqs)
+    return Desk(shop_faqs, answers={row["key"]: row["answer"] for row in read_csv(CASES / "faqs.csv")})

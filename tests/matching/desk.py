@@ -5,7 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from faqcluster.encoders import load_encoder
-from faqcluster.matching import PADDING, Matcher, Wordings
+from faqcluster.matching.centroids import UNRELATED_TEXTS
+from faqcluster.matching.confidence import Calibration
+from faqcluster.matching.examples import PADDING, Wordings
+from faqcluster.matching.index import Index
+from faqcluster.matching.matcher import Matcher
 from faqcluster.records import NO_FAQ_ID, OUT_OF_SCOPE
 from faqcluster.text.normalising import normalise, storable
 from faqcluster.text.redaction import Redactor
@@ -27,11 +31,12 @@ class Reply:
 
 
 class Desk:
-    def __init__(self, faqs, scopes=None, encoder="sbert", plain=False):
+    def __init__(self, faqs, scopes=None, encoder="sbert", plain=False, answers=None):
         self.encode = load_encoder(encoder).encode
         self.ids = {OUT_OF_SCOPE: NO_FAQ_ID}
         self.wordings = self.wordings_of(faqs, scopes)
-        self.matcher = Matcher.fit(self.wordings, plain=plain)
+        index = Index.fit(self.wordings, origin=self.encode(UNRELATED_TEXTS).mean(0), plain=plain)
+        self.matcher = Matcher(index, {self.ids[key]: answer for key, answer in (answers or {}).items()})
 
     def wordings_of(self, faqs, scopes=None):
         ids = [self.ids.setdefault(key, len(self.ids)) for key in faqs for _ in faqs[key]]
@@ -42,14 +47,17 @@ class Desk:
     def patch(self, faqs):
         """An FAQ with no wordings is removed."""
         wordings = self.wordings_of(faqs)
-        self.matcher = self.matcher.patched([self.ids[key] for key in faqs], wordings)
+        self.matcher = Matcher(self.matcher.index.patched([self.ids[key] for key in faqs], wordings))
 
     def score(self, texts, **tags):
         redact = Redactor()
         forms = [normalise(redact(storable(text))) for text in texts]
         return self.matcher.score(forms, self.encode(forms), [tags] * len(forms), self.encode)
 
+    def route(self, texts, **tags):
+        return self.matcher.decide(self.score(texts, **tags), Calibration(), 0.05)
+
     def ask(self, text, **tags):
-        routes, keys = self.matcher.decide(self.score([text], **tags), None, 0.05), list(self.ids)
+        routes, keys = self.route([text], **tags), list(self.ids)
         candidates = [keys[faq] for faq in routes.faqs[0] if faq != PADDING]
         return Reply(routes.outcomes[0], candidates, routes.confidences[0, 0], routes.reasons[0])

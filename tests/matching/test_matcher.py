@@ -6,8 +6,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from faqcluster.matching import PADDING, Matcher, Wordings, cross_validate, find_overlaps, measure
-from faqcluster.matching.scores import Routes
+from faqcluster.matching.confidence import Calibration
+from faqcluster.matching.examples import PADDING, Wordings
+from faqcluster.matching.index import Index
+from faqcluster.matching.matcher import Matcher
+from faqcluster.matching.measures import cross_validate, measure
+from faqcluster.matching.overlaps import find_overlaps
+from faqcluster.matching.routes import Routes, Scores
 from faqcluster.vectors import unit
 from tests.matching.desk import Desk
 
@@ -22,14 +27,17 @@ def synthetic(faqs, each, seed=0):
     return Wordings([f"text {seed} {row}" for row in range(len(ids))], vectors, ids + 1)
 
 
-def route(matcher, asked, tags=None):
-    return matcher.decide(matcher.score(asked.texts, asked.vectors, tags or [{}] * len(asked), None), None, 0.05)
+def route(index, asked, tags=None):
+    matcher = Matcher(index)
+    return matcher.decide(
+        matcher.score(asked.texts, asked.vectors, tags or [{}] * len(asked), None), Calibration(), 0.05
+    )
 
 
 @given(st.lists(st.sampled_from(MESSAGES) | st.text(max_size=200), max_size=6))
 def test_any_message_is_routed_the_same_alone_and_in_a_batch(shop, texts):
-    batch = shop.matcher.decide(shop.score(texts), None, 0.05)
-    alone = shop.matcher.decide(sum((shop.score([text]) for text in texts), shop.score([])), None, 0.05)
+    batch = shop.route(texts)
+    alone = shop.matcher.decide(Scores.joined([shop.score([]), *(shop.score([t]) for t in texts)]), Calibration(), 0.05)
     assert (batch.outcomes, batch.faqs[:, 0].tolist()) == (alone.outcomes, alone.faqs[:, 0].tolist())
     np.testing.assert_allclose(batch.confidences, alone.confidences, atol=1e-4)
     assert (batch.confidences >= 0).all()
@@ -38,9 +46,9 @@ def test_any_message_is_routed_the_same_alone_and_in_a_batch(shop, texts):
 
 
 def test_a_list_of_many_neighbourhoods_routes_the_same_alone_and_in_a_batch():
-    matcher, asked = Matcher.fit(synthetic(400, 6)), synthetic(400, 2, seed=1)
+    matcher, asked = Index.fit(synthetic(400, 7)), synthetic(400, 2, seed=1)
     batch = route(matcher, asked)
-    assert len(matcher.index.neighbourhoods) > 5
+    assert len(matcher.neighbourhoods) > 5
     assert (batch.faqs[:, 0] == asked.faqs).mean() > 0.99
     for row in range(0, len(asked), 20):
         alone = route(matcher, asked.take(np.array([row])))
@@ -49,34 +57,32 @@ def test_a_list_of_many_neighbourhoods_routes_the_same_alone_and_in_a_batch():
 
 def test_the_order_of_the_wordings_does_not_matter(shop):
     shuffled = shop.wordings.take(np.random.default_rng(0).permutation(len(shop.wordings)))
-    again = Matcher.fit(shuffled)
-    np.testing.assert_array_equal(again.index.centroids, shop.matcher.index.centroids)
-    np.testing.assert_allclose(again.confidence.weights, shop.matcher.confidence.weights, atol=1e-5)
+    assert Index.fit(shuffled).dumps() == Index.fit(shop.wordings).dumps()
 
 
 @pytest.mark.parametrize("plain", [False, True])
 @pytest.mark.parametrize("faqs", [0, 1, 400])
 def test_a_stored_matcher_routes_as_the_fitted_one(faqs, plain):
     asked = synthetic(20, 1, seed=1)
-    fitted = Matcher.fit(synthetic(faqs, 5), plain=plain)
-    loaded = Matcher.loads(fitted.dumps())
+    fitted = Index.fit(synthetic(faqs, 5), plain=plain)
+    loaded = Index.loads(fitted.dumps())
     np.testing.assert_array_equal(route(loaded, asked).confidences, route(fitted, asked).confidences)
     assert route(loaded.patched(range(1, 21), asked), asked).faqs[:, 0].tolist() == asked.faqs.tolist()
 
 
 def test_other_formats_and_damage_are_refused(shop):
-    data = shop.matcher.dumps()
+    data = shop.matcher.index.dumps()
     for bad in [b"", b"faqcluster matcher 0\n" + data[21:], data[:200], data[:-5000]]:
         with pytest.raises(ValueError, match="matcher"):
-            Matcher.loads(bad)
+            Index.loads(bad)
 
 
 def test_routing_with_a_stored_matcher_needs_only_numpy(shop, tmp_path):
-    (tmp_path / "matcher").write_bytes(shop.matcher.dumps())
+    (tmp_path / "matcher").write_bytes(shop.matcher.index.dumps())
     script = (
-        "import sys, numpy; from faqcluster.matching import Matcher;"
-        "m = Matcher.loads(open('matcher', 'rb').read());"
-        "m.decide(m.score(['hello'], numpy.ones((1, 384), 'f') / 20, [{}], None), None, 0.05);"
+        "import sys, numpy; from faqcluster.matching.matcher import Calibration, Index, Matcher;"
+        "m = Matcher(Index.loads(open('matcher', 'rb').read()));"
+        "m.decide(m.score(['hello'], numpy.ones((1, 384), 'f') / 20, [{}], None), Calibration(), 0.05);"
         "print([name for name in ('scipy', 'sklearn') if name in sys.modules])"
     )
     assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "[]"
@@ -86,7 +92,7 @@ def test_plain_is_the_cosine_to_the_mean():
     wordings = synthetic(30, 4)
     asked = Wordings(["x"] * 200, unit(np.random.default_rng(5).normal(size=(200, 64)).astype("f")), np.zeros(200, int))
     expected = (asked.vectors @ unit(wordings.vectors.reshape(30, 4, -1).mean(1)).T).argmax(1) + 1
-    np.testing.assert_array_equal(route(Matcher.fit(wordings, plain=True), asked).faqs[:, 0], expected)
+    np.testing.assert_array_equal(route(Index.fit(wordings, plain=True), asked).faqs[:, 0], expected)
 
 
 def test_a_patch_adds_edits_and_removes(shop_faqs):
@@ -102,9 +108,9 @@ def test_a_patch_adds_edits_and_removes(shop_faqs):
 
 
 def test_a_patch_to_a_large_list_routes_like_a_refit():
-    wordings, asked = synthetic(400, 6), synthetic(400, 1, seed=1)
+    wordings, asked = synthetic(400, 7), synthetic(400, 1, seed=1)
     new = np.flatnonzero(wordings.faqs > 390)
-    matcher = Matcher.fit(wordings.take(np.arange(new[0]))).patched([1, *range(391, 401)], wordings.take(new))
+    matcher = Index.fit(wordings.take(np.arange(new[0]))).patched([1, *range(391, 401)], wordings.take(new))
     routes = route(matcher, asked)
     assert 1 not in routes.faqs
     assert routes.faqs[390:, 0].tolist() == list(range(391, 401))
@@ -118,7 +124,7 @@ def test_scopes_share_a_wording_at_no_cost_in_confidence(shop, shop_faqs):
     for key in "ab":
         assert desk.ask(wording[0], shop=key, other="x").answer == key
         assert desk.ask(message, shop=key).answer == key
-        assert desk.score([message], shop=key).scores.evidence[0, 0] > 0.9 * shop.score([message]).scores.evidence[0, 0]
+        assert desk.ask(message, shop=key).confidence > 0.95 * shop.ask(message).confidence
     for tags in [{}, {"shop": "c"}]:
         reply = desk.ask(wording[0], **tags)
         assert reply.answer is None
@@ -137,7 +143,7 @@ def test_many_scopes_with_the_same_faqs_each_get_their_own():
     one, asked = synthetic(30, 4), synthetic(30, 1, seed=1)
     ids = np.concatenate([one.faqs + 30 * copy for copy in range(20)])
     tags = {int(faq): {"shop": str((faq - 1) // 30)} for faq in ids}
-    matcher = Matcher.fit(Wordings(one.texts * 20, np.tile(one.vectors, (20, 1)), ids, tags))
+    matcher = Index.fit(Wordings(one.texts * 20, np.tile(one.vectors, (20, 1)), ids, tags))
     routes = route(matcher, asked, [{"shop": "7"}] * 30)
     assert routes.faqs[:, 0].tolist() == (asked.faqs + 210).tolist()
     assert set(routes.faqs.ravel()) <= {PADDING, *range(211, 241)}

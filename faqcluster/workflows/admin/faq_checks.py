@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from faqcluster.matching import find_overlaps
+from faqcluster.matching.overlaps import find_overlaps
 from faqcluster.records import NO_FAQ_ID
 from faqcluster.store import faqs
 from faqcluster.store.faqs import FaqRow, Wording
@@ -13,8 +13,8 @@ from faqcluster.text.normalising import bare, normalise
 from faqcluster.text.plurals import counted
 from faqcluster.workflows.admin import faq_history
 from faqcluster.workflows.embedding import Embedder
+from faqcluster.workflows.fitting import matcher_wordings
 from faqcluster.workflows.serving.intake import comparable, tags_json
-from faqcluster.workflows.serving.snapshot import matcher_wordings
 from faqcluster.workflows.workspace import Workspace
 
 _FEW_WORDINGS = 3

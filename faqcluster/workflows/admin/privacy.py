@@ -187,6 +187,9 @@ def delete_old(db: Database, older_than: timedelta | float, progress: Progress) 
         with db.writing(messages=True) as connection:
             examples.purge(connection, ids)
         db.give_way()
+    if purged or outdated:
+        with db.writing() as connection:
+            embeddings.delete_matchers(connection)
 
     with db.reading() as connection:
         thinned = erasure.proposals_with_lost_members(connection)

@@ -15,7 +15,7 @@ from sqlalchemy import Connection
 from faqcluster.clustering.titles import varied
 from faqcluster.clustering.topics import halves
 from faqcluster.errors import InvalidInput, Stale
-from faqcluster.matching import Wordings
+from faqcluster.matching.examples import Wordings
 from faqcluster.records import Tags
 from faqcluster.store import decisions, faqs, messages, proposals
 from faqcluster.store.decisions import Decision
@@ -83,7 +83,7 @@ def preview(
     new = Wordings(
         forms, snapshot.embedder.vectors(forms), np.full(len(forms), faq_id), {faq_id: scope} if scope else {}
     )
-    afterwards = replace(snapshot, matcher=snapshot.matcher.patched([faq_id], new))
+    afterwards = replace(snapshot, index=snapshot.index.patched([faq_id], new))
 
     counts = Counter((text, tags) for id, text, tags in recent if id not in own)
     counts.update({(member.text, own[member.text_id]): member.count for member in members if member.text_id in own})

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from faqcluster.errors import InvalidInput, TooLarge
-from faqcluster.matching import cross_validate, measure
+from faqcluster.matching.measures import cross_validate, measure
 from faqcluster.records import NO_FAQ_ID, OUT_OF_SCOPE
 from faqcluster.results import Evaluation, Rate
 from faqcluster.store import erasure, examples
@@ -18,9 +18,10 @@ from faqcluster.store.examples import Example
 from faqcluster.text.fingerprints import digest, fingerprint
 from faqcluster.workflows.admin.faq_checks import Flaw, find_flaws
 from faqcluster.workflows.admin.teaching import Teaching
-from faqcluster.workflows.nightly.learning import recalibrate
+from faqcluster.workflows.fitting import Material, served_wordings
+from faqcluster.workflows.nightly.learning import fit_and_calibrate
 from faqcluster.workflows.serving.intake import Query, tags_json
-from faqcluster.workflows.serving.snapshot import Snapshot, served_wordings
+from faqcluster.workflows.serving.snapshot import Snapshot
 
 
 class Quality(Teaching):
@@ -31,7 +32,8 @@ class Quality(Teaching):
         snapshot = self._refresher.current()
         if path is None:
             plain = self._workspace.settings.matcher == "centroid"
-            routes, truth = cross_validate(served_wordings(self._db, snapshot.embedder), snapshot.max_wrong, plain)
+            wordings = served_wordings(self._db, snapshot.embedder)
+            routes, truth = cross_validate(wordings, snapshot.max_wrong, plain, snapshot.embedder.origin)
             notes = ["These are the FAQs' own wordings. Real messages are harder: evaluate a labelled file too."]
             if not len(truth):
                 raise InvalidInput("No FAQ has a second wording to test with. Give a file of labelled messages.")
@@ -42,24 +44,31 @@ class Quality(Teaching):
         return replace(measure(routes, truth, {id: faq.key for id, faq in snapshot.faqs.items()}), notes=notes)
 
     def calibrate(self, path: str | Path, **reading: Any) -> Rate:
-        """Learn from a random sample of real messages with their labels. Returns the rate of wrong answers on them."""
+        """Learn from a random sample of real messages with their labels.
+
+        Returns the rate of wrong answers on them, by cross-validation: each is routed by a matcher that lacks it.
+        """
         snapshot = self._refresher.current()
         queries, ids, senders, notes = self._read(snapshot, path, reading)
         if len(queries) > examples.MOST:
             raise TooLarge(f"{path} has {len(queries):,} rows, and a bot keeps {examples.MOST:,} examples.")
         new = list(self._file_examples(queries, ids, senders))
-        routes = snapshot.route(queries, snapshot.embedder.vectors([query.form for query in queries]))
+        snapshot.embedder.vectors([query.form for query in queries], save=True)
         with self._db.writing() as connection:
             erased = erasure.deleted_ids(connection, (example.id for example in new))
             examples.save(connection, [example for example in new if example.id not in erased])
-        no_traffic = snapshot.score([], snapshot.embedder.vectors([]), []), np.zeros(0, np.int64)
-        recalibrate(self._workspace, snapshot, *no_traffic)
-        self._workspace.examples_changed()
-        answered = np.equal(routes.outcomes, "answer")
-        wrong = int((answered & (routes.faqs[:, 0] != ids)).sum())
-        return replace(
-            Rate.counted(wrong, int(answered.sum()), snapshot.max_wrong, float(answered.mean())), notes=notes
+        material = Material.read(self._db, snapshot.embedder, self._workspace.settings.matcher)
+        found = fit_and_calibrate(self._workspace, material, every_fold=True)
+        tried, of_file = (
+            material.learnt.take(found.rows),
+            {(query.form, id) for query, id in zip(queries, ids, strict=True)},
         )
+        rows = np.array([each in of_file for each in zip(tried.texts, tried.faqs.tolist(), strict=True)], bool)
+        routes = self._refresher.fresh().decide(found.examples.take(rows))
+        answered = np.array([outcome == "answer" for outcome in routes.outcomes], bool)
+        wrong = int((answered & (routes.faqs[:, 0] != tried.faqs[rows])).sum())
+        share = float(answered.sum() / max(1, len(answered)))
+        return replace(Rate.counted(wrong, int(answered.sum()), snapshot.max_wrong, share), notes=notes)
 
     def _file_examples(
         self, queries: Sequence[Query], faq_ids: Sequence[int], senders: Sequence[str | None]

@@ -9,7 +9,8 @@ from sqlalchemy import Connection
 
 from faqcluster.results import ENOUGH_MARKS, Rate, wilson_interval
 from faqcluster.settings import Settings
-from faqcluster.store import browsing, examples, faqs, messages, reviews, totals
+from faqcluster.store import browsing, examples, faqs, messages, reviews, state, totals
+from faqcluster.store.database import Database
 from faqcluster.workflows.admin.trends import LISTED, answers_by_faq
 
 _MANY_CHANGED = 0.2
@@ -103,6 +104,16 @@ def warnings(connection: Connection, settings: Settings) -> list[str]:
             "those count as one person's. Have your bot give each message's sender."
         )
     return found
+
+
+def note_doubts(db: Database, settings: Settings) -> None:
+    """Tell all processes to doubt the troubled FAQs: the bot asks back about them unless it is very sure."""
+    with db.reading() as connection:
+        ids = sorted(faqs.get(connection, each.faq).id for each in troubled_faqs(connection, settings))
+        changed = ids != state.read(connection).get("doubted", [])
+    if changed:
+        with db.writing() as connection:
+            state.write(connection, doubted=ids)
 
 
 def _standing_out(errors: Counter[int], trials: Counter[int], budget: float) -> set[int]:

@@ -15,11 +15,12 @@ from faqcluster.store.runs import Run
 from faqcluster.text.normalising import normalise
 from faqcluster.vectors import Vectors
 from faqcluster.workflows.admin.privacy import delete_old
+from faqcluster.workflows.fitting import served_wordings
 from faqcluster.workflows.nightly.backlog import Backlog, Summary
-from faqcluster.workflows.nightly.learning import adapt
+from faqcluster.workflows.nightly.learning import learn_overnight
 from faqcluster.workflows.nightly.tracking import Earlier, carry_over
 from faqcluster.workflows.serving.intake import comparable
-from faqcluster.workflows.serving.snapshot import Snapshot, served_wordings
+from faqcluster.workflows.serving.snapshot import Snapshot
 from faqcluster.workflows.workspace import Workspace
 
 _FEWEST_MESSAGES = 3
@@ -58,10 +59,12 @@ class _Night:
         if not backlog.messages:
             self._notes.append(self._why_no_messages())
             return self._save(backlog, [], [])
-        self._workspace.refresher.refit()
-        snapshot = self._workspace.refresher.current()
+        embedder = self._workspace.refresher.embedder()
         encoding_pool = self._pool if self._remote else None  # an encoder uses this machine's cores by itself
-        vectors = snapshot.embedder.vectors(backlog.forms, save=True, pool=encoding_pool, progress=self._progress)
+        vectors = embedder.vectors(backlog.forms, save=True, pool=encoding_pool, progress=self._progress)
+        self._progress("Learning", 0, None)
+        self._notes.append(learn_overnight(self._workspace, backlog.text_ids[backlog.fair_sample()]))
+        snapshot = self._workspace.refresher.fresh()
         traffic = self._route_again(snapshot, backlog, vectors)
 
         earlier = self._earlier(snapshot, backlog)
@@ -94,11 +97,7 @@ class _Night:
     def _route_again(self, snapshot: Snapshot, backlog: Backlog, vectors: Vectors) -> Traffic:
         """What the bot would do today. The stored replies stay as they were given."""
         self._progress("Routing the backlog again", 0, None)
-        scored = snapshot.score(backlog.forms, vectors, backlog.tags)
-        sample = backlog.fair_sample()
-        snapshot, note = adapt(self._workspace, snapshot, scored.take(sample), backlog.text_ids[sample])
-        self._notes.append(note)
-        routes = snapshot.decide(scored)
+        routes = snapshot.decide(snapshot.score(backlog.forms, vectors, backlog.tags))
         answered = np.array(routes.outcomes) == "answer"
         people, complaints = backlog.people(), backlog.people(complaining=True)
         return Traffic(

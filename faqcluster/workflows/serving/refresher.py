@@ -1,6 +1,7 @@
 """Keeping a process's snapshot up with the database.
 
-Whoever changes the wordings fits a new matcher and stores it. Until it is there, each process patches the one it has.
+Whoever changes the wordings or the examples fits a new matcher and stores it. Until it is there,
+each process patches the one it has.
 """
 
 import logging
@@ -9,24 +10,29 @@ from dataclasses import replace
 from time import monotonic
 from typing import Any
 
-import numpy as np
+from sqlalchemy import Connection
 
 from faqcluster.concurrency import Lock, Outage, Worker, serial_blas
 from faqcluster.errors import FaqClusterError, Unavailable
-from faqcluster.matching import Calibration, Crowds, Matcher, Wordings
+from faqcluster.matching.confidence import Calibration
+from faqcluster.matching.index import Index
 from faqcluster.settings import Settings
-from faqcluster.store import embeddings, faqs, state
+from faqcluster.store import embeddings, examples, faqs, state
 from faqcluster.store.database import Database
+from faqcluster.text.normalising import normalise
 from faqcluster.workflows.embedding import Embedder
+from faqcluster.workflows.fitting import Material, Versions, matcher_examples, matcher_wordings
 from faqcluster.workflows.serving.phrasebook import Phrasebook
-from faqcluster.workflows.serving.snapshot import Snapshot, Versions, fit_snapshot, matcher_wordings
+from faqcluster.workflows.serving.snapshot import Snapshot
 
 log = logging.getLogger("faqcluster")
 
 _REFRESH_EVERY = 0.5
 """Seconds. A change has to reach every process within two."""
 _SMALL = 2_000
-"""Up to this many wordings, a matcher is fitted, loaded or patched while the caller waits."""
+"""Up to this many wordings and examples, a matcher is fitted, loaded or patched while the caller waits."""
+_FEW_LABELS, _MANY_LABELS = 3, 300
+"""A reply waits for a patch with the first number of labels. More than the second wait for the refit."""
 _RETRY_AFTER = 30
 """Seconds, when a new encoder or matcher could not be loaded."""
 
@@ -79,25 +85,27 @@ class Refresher:
         return snapshot.embedder if same else Embedder.of_database(self._db, None)
 
     def refit(self) -> None:
-        """Make sure that the stored matcher has learnt the present wordings, and that this process uses it."""
+        """Make sure that the stored matcher has learnt all that there is, and that this process uses it."""
         embedder = self.embedder()
         with self._db.reading() as connection:
-            stored = embeddings.matcher_version(connection, embedder.id, self._settings.matcher)
-            outdated = stored != state.read(connection)["wordings"]
-        if outdated:
-            self._share(self._db, fit_snapshot(self._db, embedder, self._settings))
+            facts = state.read(connection)
+            stored = embeddings.matcher_versions(connection, embedder.id, self._settings.matcher)
+        if stored != (facts["wordings"], facts["examples"]):
+            self._fit(self._db, embedder)
         if self._snapshot:
             self.fresh()
 
-    def refit_soon(self) -> None:
-        """Refit a small matcher now, and a large one in the background."""
+    def refit_soon(self, *, patch_first: bool = False) -> None:
+        """Refit a small matcher now, and a large one in the background, if need be after waiting for a patch."""
         self.expire()
         with self._db.reading() as connection:
-            small = faqs.counts(connection)[1] <= _SMALL
+            small = _is_small(connection)
         if small:
             with serial_blas:
                 self.refit()
         else:
+            if patch_first and self._snapshot:
+                self.fresh()
             with self._lock:
                 self._refit_wanted = True
             self._worker.start(again=True)
@@ -137,7 +145,7 @@ class Refresher:
                 facts = state.read(connection)
                 if old.seen == _marks(facts) and not (patient and old.behind):
                     return old
-                quick = _has_encoder(facts, old) and faqs.counts(connection)[1] <= _SMALL
+                quick = _has_encoder(facts, old) and _is_small(connection)
         if not old or (_is_superseded(old, facts) and (patient or quick)):
             old = self._load(db)
 
@@ -145,20 +153,29 @@ class Refresher:
             facts, served = state.read(connection), faqs.load_served(connection)
             changed = faqs.changed_since(connection, old.versions.wordings)
             rows = faqs.served_wordings(connection, old.versions.wordings) if changed else []
-            crowds = embeddings.load_crowds(connection, old.embedder.id)
-        new = replace(old, faqs={faq.id: faq for faq in served}, seen=_marks(facts), behind=_is_superseded(old, facts))
-        new = replace(new, phrases=Phrasebook.from_state(facts))
-        if _has_encoder(facts, old):
-            new = replace(new, calibration=_calibration(facts.get("calibration"), crowds))
-        if len(rows) > _SMALL and not patient:
+            texts = examples.rejudged(connection, old.versions.examples, _MANY_LABELS + 1)
+            labels = examples.of_texts(connection, texts := texts if len(texts) <= _MANY_LABELS else set())
+        new = replace(
+            old,
+            faqs={faq.id: faq for faq in served},
+            calibration=_calibration(facts, self._settings.matcher) if _has_encoder(facts, old) else old.calibration,
+            doubted=frozenset(facts.get("doubted", ())),
+            phrases=Phrasebook.from_state(facts),
+            seen=_marks(facts),
+            behind=_is_superseded(old, facts),
+        )
+        if (len(rows) > _SMALL or len(texts) > _FEW_LABELS) and not patient:
             # The quick part of a large change: what was removed or given another scope is out at once.
-            gone = [id for id, faq in old.faqs.items() if id not in new.faqs or new.faqs[id].tags != faq.tags]
-            none = Wordings([], old.embedder.encode([]), np.zeros(0, np.int64))
-            return replace(new, matcher=old.matcher.patched(gone, none) if gone else old.matcher, behind=True)
-        if changed:
-            matcher = old.matcher.patched(changed, matcher_wordings(old.embedder, rows, served))
-            return replace(new, matcher=matcher, versions=old.versions._replace(wordings=facts["wordings"]))
-        return new
+            rescoped = [id for id, faq in old.faqs.items() if id in new.faqs and new.faqs[id].tags != faq.tags]
+            gone = [*rescoped, *(id for id in changed if id and id not in new.faqs)]
+            none = matcher_wordings(old.embedder, [], [])
+            return replace(new, index=old.index.patched(gone, none) if gone else old.index, behind=True)
+        if not (changed or texts):
+            return new
+        wordings, learnt = matcher_wordings(old.embedder, rows, served), matcher_examples(old.embedder, labels, served)
+        with serial_blas:
+            index = old.index.patched(changed, wordings, set(map(normalise, texts)), learnt)
+        return replace(new, index=index, versions=Versions(facts["wordings"], facts["examples"], old.versions.fits))
 
     def _load(self, db: Database) -> Snapshot:
         """Load the stored matcher. One that is missing, damaged or from another release is fitted again."""
@@ -166,30 +183,30 @@ class Refresher:
         with db.reading() as connection:
             fits = state.read(connection)["fits"]
             stored = embeddings.load_matcher(connection, embedder.id, self._settings.matcher)
-            served = {faq.id: faq for faq in faqs.load_served(connection)}
         if stored:
             with suppress(ValueError):
-                matcher = Matcher.loads(stored[1])
-                return Snapshot(embedder, matcher, served, self._settings.max_wrong, Versions(stored[0], fits))
-        snapshot = fit_snapshot(self._db, embedder, self._settings)
-        with suppress(Unavailable):  # A reply may be waiting, and does not need it stored.
-            snapshot = self._share(db, snapshot)
-        return snapshot
+                return Snapshot(
+                    embedder, Index.loads(stored[2]), {}, self._settings.max_wrong, Versions(*stored[:2], fits)
+                )
+        return self._fit(db, embedder, must_store=False)
 
-    def _share(self, db: Database, snapshot: Snapshot) -> Snapshot:
-        """Store a matcher for all processes, unless it is outdated: it may hold words that were erased meanwhile."""
-        data, version = snapshot.matcher.dumps(), snapshot.versions.wordings
-        with db.writing() as connection:
-            facts = state.read(connection)
-            if facts["wordings"] != version or not _has_encoder(facts, snapshot):
-                return snapshot
-            embeddings.save_matcher(connection, snapshot.embedder.id, self._settings.matcher, version, data)
-            return replace(snapshot, versions=Versions(version, state.read(connection)["fits"]))
+    def _fit(self, db: Database, embedder: Embedder, *, must_store: bool = True) -> Snapshot:
+        """Fit a matcher, and store it through `db`. A reply that is waiting does not need it stored."""
+        material = Material.read(self._db, embedder, self._settings.matcher)
+        index, versions = material.fit(), material.versions
+        data = index.dumps()
+        with suppress(*[Unavailable] * (not must_store)), db.writing() as connection:
+            versions = material.share(connection, data)
+        return Snapshot(embedder, index, {}, self._settings.max_wrong, versions)
+
+
+def _is_small(connection: Connection) -> bool:
+    return faqs.counts(connection)[1] + examples.count(connection) <= _SMALL
 
 
 def _marks(facts: dict[str, Any]) -> object:
     """The facts that change whenever a snapshot has to."""
-    return [facts.get(name) for name in ("catalog", "fits", "encoder", "calibration")]
+    return [facts.get(name) for name in ("catalog", "examples", "fits", "encoder", "calibration", "doubted")]
 
 
 def _has_encoder(facts: dict[str, Any], snapshot: Snapshot) -> bool:
@@ -200,8 +217,9 @@ def _is_superseded(snapshot: Snapshot, facts: dict[str, Any]) -> bool:
     return facts["fits"] != snapshot.versions.fits or not _has_encoder(facts, snapshot)
 
 
-def _calibration(stored: dict[str, Any] | None, crowds: bytes | None) -> Calibration | None:
-    """One that cannot be read is left out, and the next run derives it again."""
-    with suppress(ValueError, TypeError):
-        return Calibration.from_dict(stored["value"], Crowds.loads(crowds) if crowds else None) if stored else None
-    return None
+def _calibration(facts: dict[str, Any], kind: str) -> Calibration:
+    """One that is missing or cannot be read is left out, and the next run derives it again."""
+    with suppress(KeyError, TypeError, AttributeError):
+        stored = facts["calibration"][kind]
+        return Calibration(**{name: tuple(each) if isinstance(each, list) else each for name, each in stored.items()})
+    return Calibration()

@@ -1,36 +1,30 @@
 """A snapshot is all that a reply needs, held in memory. It never changes: the refresher builds the next one."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import NamedTuple
-
-import numpy as np
+from textwrap import shorten
 
 from faqcluster import limits
 from faqcluster.concurrency import serial_blas
-from faqcluster.matching import Calibration, Matcher, Routes, Scored, Scores, Wordings
+from faqcluster.matching.confidence import Calibration
+from faqcluster.matching.examples import PADDING
+from faqcluster.matching.index import Index
+from faqcluster.matching.matcher import Matcher
+from faqcluster.matching.routes import Routes, Scores
 from faqcluster.records import Tags
 from faqcluster.results import Candidate, Reply
-from faqcluster.settings import Settings
-from faqcluster.store import faqs, state
-from faqcluster.store.database import Database
-from faqcluster.store.faqs import FaqRow, Wording
+from faqcluster.store.faqs import FaqRow
 from faqcluster.text.dialogue_acts import Act, whole_act
-from faqcluster.text.normalising import normalise
+from faqcluster.text.normalising import bare, normalise
 from faqcluster.vectors import Vectors, slices
 from faqcluster.workflows.embedding import Embedder
-from faqcluster.workflows.serving.intake import Query, comparable
+from faqcluster.workflows.fitting import Versions
+from faqcluster.workflows.serving.intake import Query
 from faqcluster.workflows.serving.phrasebook import Phrasebook
 
 _BATCH = 2_000
-
-
-class Versions(NamedTuple):
-    """The database's counters at the moment that a matcher stands for."""
-
-    wordings: int
-    fits: int
 
 
 @dataclass(frozen=True)
@@ -38,16 +32,29 @@ class Snapshot:
     """One consistent moment of the FAQs, the matcher and the calibration."""
 
     embedder: Embedder
-    matcher: Matcher
+    index: Index
     faqs: dict[int, FaqRow]
     max_wrong: float
     versions: Versions
-    calibration: Calibration | None = None
+    calibration: Calibration = field(default_factory=Calibration)
+    doubted: frozenset[int] = frozenset()
+    """The FAQs on which errors gather."""
     seen: object = None
     """The database's state when this was built, by which a change is noticed."""
     behind: bool = False
     """A newer matcher, or many new wordings, are still to be taken in."""
     phrases: Phrasebook = field(default_factory=Phrasebook)
+
+    @cached_property
+    def matcher(self) -> Matcher:
+        return Matcher(self.index, {id: faq.answer for id, faq in self.faqs.items() if faq.answer})
+
+    @cached_property
+    def _namesakes(self) -> dict[int, str]:
+        """The FAQs whose question another has too, each with that question in its bare form."""
+        questions = {id: bare(normalise(faq.question)) for id, faq in self.faqs.items()}
+        uses = Counter(questions.values())
+        return {id: question for id, question in questions.items() if uses[question] > 1}
 
     @cached_property
     def ids(self) -> dict[str, int]:
@@ -59,16 +66,27 @@ class Snapshot:
         """The FAQs whose question is small talk or a request for a person, by id."""
         return {id: act for id, faq in self.faqs.items() if (act := whole_act(normalise(faq.question)))}
 
-    def score(self, forms: Sequence[str], vectors: Vectors, tags: Sequence[Tags]) -> Scored:
+    def score(self, forms: Sequence[str], vectors: Vectors, tags: Sequence[Tags]) -> Scores:
         if len(forms) <= _BATCH:
             with serial_blas:
                 return self.matcher.score(forms, vectors, tags, self.embedder.encode)
-        parts = slices(len(forms), _BATCH)
-        scores = [self.score(forms[part], vectors[part], tags[part]).scores for part in parts]
-        return Scored(forms, vectors, Scores.joined(scores))
+        return Scores.joined(
+            [self.score(forms[part], vectors[part], tags[part]) for part in slices(len(forms), _BATCH)]
+        )
 
-    def decide(self, messages: Scored) -> Routes:
-        return self.matcher.decide(messages, self.calibration, self.max_wrong)
+    def decide(self, scores: Scores) -> Routes:
+        """Of FAQs that have the same question and the same answer, a clarification offers only one."""
+        routes = self.matcher.decide(scores, self.calibration, self.max_wrong, self.doubted)
+        for row, outcome in enumerate(routes.outcomes):
+            if outcome == "clarify" and self._namesakes:
+                ids = routes.faqs[row].tolist()
+                same = [
+                    (self._namesakes[id], self.faqs[id].answer or id) if id in self._namesakes else id for id in ids
+                ]
+                kept = [place for place, each in enumerate(same) if each not in same[:place]]
+                routes.confidences[row, : len(kept)] = routes.confidences[row, kept]
+                routes.faqs[row] = [ids[place] for place in kept] + [PADDING] * (len(ids) - len(kept))
+        return routes
 
     def route(self, queries: Sequence[Query], vectors: Vectors) -> Routes:
         return self.decide(self.score([query.form for query in queries], vectors, [query.tags for query in queries]))
@@ -78,7 +96,11 @@ class Snapshot:
         columns = routes.outcomes, routes.faqs.tolist(), routes.confidences.round(4).tolist(), routes.reasons
         for query, outcome, ids, confidences, reason in zip(queries, *columns, strict=True):
             candidates = [
-                Candidate(self.faqs[id].key, self.faqs[id].question, confidence)
+                Candidate(
+                    self.faqs[id].key,
+                    self._button(id, ids) if outcome == "clarify" else self.faqs[id].question,
+                    confidence,
+                )
                 for id, confidence in zip(ids, confidences, strict=True)
                 if id > 0
             ]
@@ -88,23 +110,9 @@ class Snapshot:
             replies.append(Reply(outcome, key, answer, confidences[0] if candidates else 0.0, candidates, reason))
         return replies
 
-
-def matcher_wordings(embedder: Embedder, rows: Sequence[Wording], served: Sequence[FaqRow]) -> Wordings:
-    forms = [normalise(row.text) for row in rows]
-    tags = {faq.id: comparable(faq.tags) for faq in served if faq.tags}
-    return Wordings(forms, embedder.vectors(forms), np.array([row.faq_id for row in rows], np.int64), tags)
-
-
-def served_wordings(db: Database, embedder: Embedder) -> Wordings:
-    with db.reading() as connection:
-        rows, served = faqs.served_wordings(connection), faqs.load_served(connection)
-    return matcher_wordings(embedder, rows, served)
-
-
-def fit_snapshot(db: Database, embedder: Embedder, settings: Settings) -> Snapshot:
-    """Fit a matcher to the present wordings. Nothing is stored."""
-    with db.reading() as connection:
-        facts, rows, served = state.read(connection), faqs.served_wordings(connection), faqs.load_served(connection)
-    matcher = Matcher.fit(matcher_wordings(embedder, rows, served), plain=settings.matcher == "centroid")
-    versions = Versions(facts["wordings"], facts["fits"])
-    return Snapshot(embedder, matcher, {faq.id: faq for faq in served}, settings.max_wrong, versions)
+    def _button(self, id: int, offered: list[int]) -> str:
+        """An FAQ's question. Where two choices have the same one, the start of the answer tells them apart."""
+        faq = self.faqs[id]
+        if id in self._namesakes and sum(self._namesakes.get(other) == self._namesakes[id] for other in offered) > 1:
+            return f"{faq.question} ({shorten(faq.answer or faq.key, 50, placeholder='…')})"
+        return faq.question

@@ -1,4 +1,4 @@
-"""What sentence vectors cannot see: a negation, the opposite word, or another product code.
+"""Negation rules, for what sentence vectors cannot see: a negation, the opposite word, or another product code.
 
 A message becomes a set of tokens. An FAQ has objections, each a pair of tokens: a message that has the first and lacks
 the second contradicts the FAQ. The lists of words are English; codes work in any language.
@@ -11,27 +11,26 @@ from functools import lru_cache
 
 from faqcluster.text.normalising import words
 
-NEGATIVE = "!"
-"""The token of a message with any negation. It is a mild objection: a complaint is seldom a how-to question."""
-
 _STEM_LETTERS = 4
 _SAMPLE = 40
 
 
-def _set(listed: str) -> frozenset[str]:
+def word_set(listed: str) -> frozenset[str]:
     return frozenset(listed.split())
 
 
-_NEGATORS = _set("not never dont doesnt didnt isnt arent wasnt werent havent hasnt hadnt shouldnt")
-_UNABLE = _set("cant cannot couldnt wont unable")  # "I can't cancel" usually means "how do I cancel?"
-_ADVERBS = _set("to be been being really actually even yet ever")
-_WANTING = _set("want wants wanted wanna need needs needed wish like intend intended mean meant plan planning")
-_WANTING |= _set("going trying looking asking interested")
+_NEGATORS = word_set("not never dont doesnt didnt isnt arent wasnt werent havent hasnt hadnt shouldnt")
+_UNABLE = word_set("cant cannot couldnt wont unable")  # "I can't cancel" usually means "how do I cancel?"
+_ADVERBS = word_set("to be been being really actually even yet ever")
+_WANTING = word_set("want wants wanted wanna need needs needed wish like intend intended mean meant plan planning")
+_WANTING |= word_set("going trying looking asking interested")
 _WANTED = (
-    _ADVERBS | _WANTING | _set("a an the any my our your this that it i we you me have get in on at there for about")
+    _ADVERBS
+    | _WANTING
+    | word_set("a an the any my our your this that it i we you me have get in on at there for about")
 )
-_SWITCH_VERBS = _set("turn turning switch switching toggle")
-_DOOR_VERBS = _set("log logging sign signing opt opting check checking clock zoom")
+_SWITCH_VERBS = word_set("turn turning switch switching toggle")
+_DOOR_VERBS = word_set("log logging sign signing opt opting check checking clock zoom")
 _PARTICLES = {
     "on": (_SWITCH_VERBS, "+enab"),
     "off": (_SWITCH_VERBS, "-enab"),
@@ -63,13 +62,14 @@ _SIGNED = {
     for base in side.split()
     for word, ending in [(base, ""), (base, "s"), (base.removesuffix("e"), "ing")]
 }
+_SIDES = {token for _, token in _PARTICLES.values()}
 _SPECIAL = _NEGATORS | _UNABLE | set(_PARTICLES)
 _DIGIT = re.compile(r"\d")
 _JOINED_CODE = re.compile(r"\b([a-z]{1,3})-(?=\d)")
 
 
 def tokens(text: str) -> set[str]:
-    """ "+stem" for a word, "-stem" for its denial, "=code" for a code and "#kind" for the kind of that code."""
+    """The tokens of a text: "+stem" for a word, "-stem" for its denial, "=code" and "#kind" for a code."""
     has_digits = _DIGIT.search(text)
     found = words((_JOINED_CODE.sub(r"\1", text) if has_digits else text).replace("'", "").replace("no longer", "not"))
     signed = list(map(_signed, found))
@@ -103,7 +103,6 @@ def _read_in_context(found: list[str], signed: list[str]) -> None:
                 signed[place] = token
         if word in _NEGATORS or word in _UNABLE:
             negator, passed_over = word, _ADVERBS
-            signed.append(NEGATIVE)
         elif word in _WANTING:
             passed_over = _WANTED  # "don't want a refund" denies the refund, but "isn't my card here" not the card
         elif negator and word not in passed_over:
@@ -123,8 +122,6 @@ def objections(wordings: Sequence[str]) -> list[str]:
     codes = [token for token in counts if token[0] == "="]
     if len(codes) == 1 and codes[0] in defining:  # wordings with several numbers show that any number will do
         pairs += [(kind, codes[0]) for kind in defining if kind[0] == "#"]
-    if NEGATIVE not in counts:
-        pairs.append((NEGATIVE, "no-excuse"))
     return [token for pair in pairs for token in pair]
 
 
@@ -135,6 +132,11 @@ def contradiction(message: set[str], objections: list[str]) -> str | None:
             if objection in message and excuse not in message:
                 return objection
     return None
+
+
+def agrees(message: set[str], objections: list[str]) -> bool:
+    """Whether a message takes an FAQ's own side of a listed opposite, as "disable" does for "turn off"."""
+    return not _SIDES.isdisjoint(message.intersection(objections[1::2]))
 
 
 def settles(message: set[str], objection: str, rival_objections: list[str]) -> bool:
