@@ -70,12 +70,12 @@ def import_(
     if json:
         emit(report)
     else:
-        say(*report.summary())
+        say("\n".join(report.summary()))
         keys = [*report.changed, *report.changes.keys() & {OUT_OF_SCOPE}]
         for key in keys[:SCREENFUL]:
-            say("", f"Changed: {key}", *(f"  {line}" for line in difference(report.changes[key][:SCREENFUL])))
+            say("\n  ".join([f"Changed: {key}", *difference(report.changes[key][:SCREENFUL])]))
         if len(keys) > SCREENFUL or any(report.changes[key][SCREENFUL:] for key in keys):
-            say("", "There are more changes, which --json lists.")
+            say("There are more changes, which --json lists.")
         for name, keys in ("Removed", report.removed), ("In conflict", report.conflicts):
             if keys:
                 say(f"{name}: {', '.join(keys)}")

@@ -10,6 +10,7 @@ from faqcluster.errors import Hinted, InvalidInput
 from faqcluster.formats.faq_records import prefixed
 from faqcluster.records import OUT_OF_SCOPE, Change, FaqRecord
 from faqcluster.store.faqs import FaqRow
+from faqcluster.text.plurals import counted
 from faqcluster.workflows.admin import faq_history
 from faqcluster.workflows.admin.faq_editor import Editor
 from faqcluster.workflows.admin.faq_rules import checked_fields
@@ -37,15 +38,15 @@ class ImportReport:
 
     def summary(self) -> list[str]:
         """Return the counts as sentences."""
-        added, changed, unchanged = (f"{len(keys):,}" for keys in (self.added, self.changed, self.unchanged))
+        others = {"changed": self.changed, "unchanged": self.unchanged, "removed": self.removed}
+        counts = ", ".join(f"{len(keys):,} {what}" for what, keys in others.items())
         lines = [
-            f"FAQs: {added} added, {changed} changed, {unchanged} unchanged, {len(self.removed):,} removed.",
-            f"Wordings: {self.wordings:,} added, {self.removed_wordings:,} removed.",
+            f"{counted(len(self.added), 'FAQ')} added, {counts}.",
+            f"{counted(self.wordings, 'wording')} added, {self.removed_wordings:,} removed.",
         ]
         if self.counter_examples or self.removed_counter_examples:
-            lines.append(
-                f"Counter-examples: {self.counter_examples:,} added, {self.removed_counter_examples:,} removed."
-            )
+            added = counted(self.counter_examples, "counter-example")
+            lines.append(f"{added} added, {self.removed_counter_examples:,} removed.")
         return lines
 
     def conflict(self, faq: FaqRow, cause: str) -> None:
