@@ -45,7 +45,7 @@ def _row(item: "ToLabel") -> list[object]:
 def label(context: typer.Context, id: Id, key: Key, json: Json = False) -> None:
     """Say which FAQ answers a message. It holds at once, and changes no FAQ."""
     with open_bot(context) as bot:
-        bot.quality.label({id: None if key == OUT_OF_SCOPE else key})
+        bot.quality.label({id: key})
     result({"id": id, "faq": None if key == OUT_OF_SCOPE else key}, json, "Learnt.")
     note(f"To take it back: faqcluster teach undo {id}")
 
@@ -99,7 +99,7 @@ def mark(
 def learnt(context: typer.Context, key: Key, limit: Annotated[int, LIMIT] = SCREENFUL, json: Json = False) -> None:
     """List what was learnt for an FAQ, newest first."""
     with open_bot(context) as bot:
-        found = bot.quality.learnt(None if key == OUT_OF_SCOPE else key, limit)
+        found = bot.quality.learnt(key, limit)
     if json:
         emit(found)
     elif found.examples:

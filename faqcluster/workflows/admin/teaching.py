@@ -13,7 +13,7 @@ from sqlalchemy import Connection
 from faqcluster import limits
 from faqcluster.errors import InvalidInput, NotFound, TooLarge
 from faqcluster.matching.teaching import most_helpful
-from faqcluster.records import NO_FAQ_ID, listed
+from faqcluster.records import NO_FAQ_ID, OUT_OF_SCOPE, listed
 from faqcluster.results import Candidate, Rate, Reply
 from faqcluster.store import examples, faqs, messages, reviews
 from faqcluster.store.faqs import FaqRow
@@ -136,7 +136,7 @@ class Teaching:
         return _answered_share(sample, _replies(self._current(), _last_week(sample)))
 
     def label(self, labels: Mapping[str, str | None]) -> None:
-        """Learn, by message id, the key of the FAQ that answers it, or None if none does. All or nothing.
+        """Learn, by message id, the key of the FAQ that answers it, or None (or "oos") if none does. All or nothing.
 
         The labels are in force when this returns. They change no FAQ.
         """
@@ -177,7 +177,7 @@ class Teaching:
     def learnt(self, key: str | None, limit: int = 50, offset: int = 0) -> LearntExamples:
         """What was learnt for an FAQ or, with None, about messages that no FAQ answers. Newest first."""
         with self._db.reading() as connection:
-            faq_id = NO_FAQ_ID if key is None else faqs.get(connection, key).id
+            faq_id = NO_FAQ_ID if key is None or key == OUT_OF_SCOPE else faqs.get(connection, key).id
             counts, rows = examples.of_faq(connection, faq_id, limit, offset)
         return LearntExamples(counts, [LearntExample(*row) for row in rows])
 
@@ -257,12 +257,13 @@ class Teaching:
                 row = _message(connection, id)
                 if row["text_id"] == BLANK_ID:
                     raise InvalidInput("A message that is blank or too long cannot be learnt. Leave it out.")
-                faq = None if key is None else faqs.get(connection, key)
+                faq = None if key is None or key == OUT_OF_SCOPE else faqs.get(connection, key)
                 if faq and kind == "label":
                     check_serves(faq, json.loads(row["tags"]))
                 faq_id = faq.id if faq else NO_FAQ_ID
                 new[id] = examples.of_message(row, faq_id, bool(fits), kind, time())
-                if id in drawn and (is_given := served.get(drawn[id]) == faq_id) | bool(fits):
+                is_given = id in drawn and served.get(drawn[id]) == faq_id
+                if is_given or (id in drawn and fits):  # That another FAQ is wrong says nothing of the given one.
                     verdicts[id] = reviews.RIGHT if is_given and fits else reviews.WRONG
             examples.save(connection, list(new.values()))
             reviews.judge(connection, verdicts)
