@@ -33,8 +33,9 @@ def serve(
     from faqcluster.settings import Settings, database_setting
 
     at = _time_of_day(recluster_at) if recluster_at else None
-    is_default = database_setting(context.obj) == Settings().db  # a named one that is missing is more likely misspelt
-    if is_default and not (file := Path(Settings().db).absolute()).exists():
+    default = Settings.model_fields["db"].default
+    is_default = database_setting(context.obj) == default  # a named one that is missing is more likely misspelt
+    if is_default and not (file := Path(default).absolute()).exists():
         note(f"Starting a new bot in {file}. Sign in with the link below, and the first page leads you on.")
     with open_bot(context, create=is_default) as bot:
         serve_bot(bot, host, port, at)

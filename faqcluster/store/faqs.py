@@ -78,7 +78,7 @@ def load_served(connection: Connection) -> list[FaqRow]:
 
 def follow_up_keys(connection: Connection, rows: Sequence[FaqRow]) -> defaultdict[int, list[str]]:
     """Return the keys that each of these FAQs leads on to, by its id. Removed FAQs are left out."""
-    found = defaultdict(list)
+    found: defaultdict[int, list[str]] = defaultdict(list)
     if leading := [row for row in rows if row.follow_ups]:
         present = connection.execute(sa.select(faqs.c.id, faqs.c.key).where(faqs.c.removed.is_(None)))
         heirs, key_of = merged(connection), dict(present.all())
@@ -113,7 +113,7 @@ def keys(connection: Connection) -> set[str]:
 
 def add(connection: Connection, **values: Any) -> FaqRow:
     row = {**values, "created_at": datetime.now(UTC)}
-    return FaqRow(*connection.execute(sa.insert(faqs).returning(faqs), row).one())
+    return FaqRow(**connection.execute(sa.insert(faqs).returning(faqs), row).one()._asdict())
 
 
 def update(connection: Connection, id: int, **values: Any) -> None:

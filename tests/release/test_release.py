@@ -79,6 +79,17 @@ def test_all_of_its_database_is_found(upgraded, tmp_path):
     assert revision(upgraded) == REVISION
 
 
+def test_its_history_shows_and_its_edits_can_be_undone(old):
+    with FaqBot(old) as bot:
+        edit = next(entry for entry in bot.faqs.history("track_order") if entry.kind == "edit")
+        [change] = edit.changes
+        assert (change.field, change.new, edit.detail["added_wordings"]) == ("answer", "See Account > Orders.", 1)
+        bot.faqs.undo(edit.id, version=bot.faqs.show("track_order").version)
+        assert bot.faqs.show("track_order").answer == change.old
+        assert ("draft", "no", "yes") in [(c.field, c.old, c.new) for c in bot.faqs.history("winter_sale")[0].changes]
+        assert not bot.faqs.restore("fax").removed
+
+
 def test_its_database_answers_reclusters_and_erases(upgraded):
     recorded = RECORD["contents"]["proposals"].values()
     approved, dismissed = (next(p for p in recorded if p["status"] == status) for status in ("approved", "dismissed"))

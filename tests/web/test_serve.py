@@ -40,6 +40,14 @@ def test_from_the_first_link_to_sigterm(cli, file):
         assert not bot.authenticator.announce(url)  # so the next start prints no link
 
 
+def test_serve_starts_a_new_bot_in_an_empty_folder(cli, tmp_path, monkeypatch):
+    monkeypatch.setattr("faqcluster.web.app.run_server", lambda app, listener: None)
+    started = cli("serve", "--port", 0)
+    assert f"Starting a new bot in {tmp_path / 'faqcluster.db'}" in started.err
+    assert "Sign in: http://127.0.0.1" in started.out
+    assert cli("faqs", "list", "--json").json == []
+
+
 def test_what_serve_refuses(cli, file, tmp_path):
     assert str(tmp_path / "misspelt.db") in cli("--db", "misspelt.db", "serve", code=1).err
     assert "HH:MM" in cli("serve", "--recluster-at", "25:00", code=1).err

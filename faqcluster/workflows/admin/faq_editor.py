@@ -183,6 +183,8 @@ class Editor:
         fields = {name: value for name, value in entry.detail.get("before", {}).items() if value != ERASED}
         if entry.kind == "merge":  # an admin who parts two FAQs does not mean to lose later edits
             fields = {name: old for name, old in fields.items() if getattr(faq, name) == entry.detail["after"][name]}
+            if any(e.kind == "merge" and not e.undone_at for e in decisions.after(self.connection, faq.id, entry.id)):
+                fields.pop("tags", None)  # a duplicate that it took over later may rely on the wider scope
         yield faq, fields, removed, added_to(faq)
 
     def _record(self, faq: FaqRow, kind: str, proposal: int | None, part_of: int | None, **detail: Any) -> int:

@@ -4,7 +4,7 @@ An FAQ's version is the id of the newest entry of its history. So no two FAQs sh
 """
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass, fields, replace
+from dataclasses import asdict, dataclass, replace
 from functools import cache
 from typing import Any
 
@@ -109,7 +109,7 @@ def described(connection: Connection, found: Sequence[Decision]) -> list[Entry]:
         if duplicate := entry.detail.get("duplicate"):
             changes.insert(0, Change("duplicate", None, describer.key(duplicate)))
         can_undo = bool(changes) and not entry.undone_at and not entry.proposal_id
-        result.append(Entry(*(getattr(entry, field.name) for field in fields(Decision)), changes, can_undo))
+        result.append(Entry(**asdict(entry), changes=changes, can_undo=can_undo))
     return result
 
 

@@ -1,15 +1,12 @@
 """Rules that hold for every change to an FAQ, whoever makes it."""
 
-from collections.abc import Collection, Container, Sequence
+from collections.abc import Container, Sequence
 from itertools import count
 from typing import Any
-
-from sqlalchemy import Connection
 
 from faqcluster import limits
 from faqcluster.errors import Conflict, InvalidInput, TooLarge
 from faqcluster.records import OUT_OF_SCOPE, Progress, Tags, no_progress
-from faqcluster.store import faqs
 from faqcluster.store.faqs import FaqRow, Wording
 from faqcluster.text.fingerprints import text_id
 from faqcluster.text.normalising import normalise, storable, words
@@ -83,11 +80,3 @@ def encode_ahead(workspace: Workspace, texts: Sequence[str], progress: Progress 
     """Store the vectors of new wordings first: no lock is held while encoding, and a missing model changes nothing."""
     if forms := [normalise(wording.text) for wording in admin_wordings(0, texts)]:
         workspace.refresher.embedder().vectors(forms, save=True, progress=progress)
-
-
-def announce(connection: Connection, rematch: Collection[int]) -> None:
-    """End a change: refuse it if the list has grown past its limits, or else tell every process."""
-    count, wordings = faqs.counts(connection)
-    if count > limits.FAQS or wordings > limits.WORDINGS:
-        raise TooLarge(f"A bot may have {limits.FAQS:,} FAQs and {limits.WORDINGS:,} wordings. Remove some first.")
-    faqs.announce(connection, rematch)

@@ -16,7 +16,7 @@ from faqcluster.records import NO_FAQ_ID, OUT_OF_SCOPE, Progress, Tags, listed, 
 from faqcluster.store import decisions, faqs, totals
 from faqcluster.store.faqs import FaqRow, Wording
 from faqcluster.text.fingerprints import text_id
-from faqcluster.text.normalising import storable
+from faqcluster.text.normalising import bare, normalise, storable
 from faqcluster.workflows.admin import faq_history
 from faqcluster.workflows.admin.faq_editor import Editor, editing
 from faqcluster.workflows.admin.faq_history import Entry
@@ -99,7 +99,9 @@ class Faqs:
             if faqs.find(connection, typed):
                 return typed
             by_name, by_content = _search(connection, [r for r in faqs.load_all(connection) if not r.removed], typed)
-        fitting = [row for row in by_name if text_id(typed) == text_id(row.question)] or by_name or by_content
+        fitting = (
+            [row for row in by_name if bare(normalise(typed)) == bare(normalise(row.question))] or by_name or by_content
+        )
         if not fitting:
             raise NotFound(f"No FAQ has the words '{typed[:100]}'. Try fewer, or other ones.")
         if len(fitting) > 1:

@@ -135,6 +135,10 @@ def test_a_merge_never_silently_ends_an_answer(shop):
     undo_last(shop, "oven")
     assert shop.faqs.show("oven").tags == {"product": "oven"}
 
+    shop.faqs.merge("oven", "track", "refund", tags={})
+    shop.faqs.restore("track")
+    assert shop.ask("How do I get a refund?").faq == "oven"
+
 
 def test_two_faqs_cannot_be_merged_into_each_other(shop):
     shop.faqs.merge("refund", "track")
