@@ -60,7 +60,7 @@ class _Check:
         """Find the texts that two FAQs with equal tags claim, or an FAQ and the counter-examples."""
         scopes = {id: tags_json(comparable(faq.tags)) for id, faq in self._served.items()}
         firsts: dict[tuple[str, str], Wording] = {}
-        for wording in self._wordings:
+        for wording in sorted(self._wordings, key=lambda each: each.decision_id or 0):  # the later one is blamed
             faq, text = self._served[wording.faq_id], _plain(wording.text)
             if forbidden := self._counter_examples.get(text):
                 advice = "The bot is told both to answer this and not to."

@@ -83,6 +83,7 @@ def test_equal_questions_and_a_counter_example_that_is_a_wording_are_conflicts(s
         (frozenset(["track", "hours"]), wordings[1]),
         (frozenset(["track", None]), wordings[0]),
     }
+    assert [flaw.faq for flaw in conflicts if flaw.wording == wordings[1]] == ["hours"]  # it got the wording last
     assert "scoped" not in {key for flaw in conflicts for key in (flaw.faq, flaw.other)}
 
 
