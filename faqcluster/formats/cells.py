@@ -10,6 +10,7 @@ from faqcluster.records import Tags
 Row = tuple[int, list[str]]
 """A row's number, as a spreadsheet shows it, and its cells."""
 
+_YES = {"true", "yes", "y", "on", "1", "1.0", "x", "wahr", "vrai", "verdadero", "ja", "oui", "sí", "si", "sim", "да"}
 _NOTHING = {"", "-", "na", "n/a", "#n/a", "nan", "nat", "null", "none", "\\n"}
 
 
@@ -36,7 +37,7 @@ def filled(cell: str) -> str | None:
 
 
 def is_true(cell: str) -> bool:
-    return cell.strip().lower() in {"true", "yes", "y", "1", "x", "wahr", "vrai", "verdadero"}
+    return cell.strip().lower() in _YES
 
 
 def read_tags(cell: str) -> dict[str, str] | None:

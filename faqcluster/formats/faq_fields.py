@@ -54,7 +54,7 @@ _NOT_CARRIED = {
     "bot logic": re.compile(r"l|sa|next|botrouting|elicitresponse.*|attributename\d+|conditionalchaining"),
 }
 _OTHERS = {"mainquestion", "approved", "followups", "prompts", "contextonly", "iscontextonly", "qnaid", "metadata"}
-_OTHERS |= {"contextfilter", "status", "state", "export"}
+_OTHERS |= {"contextfilter", "status", "state", "export", "id"}
 _TEMPLATE = re.compile(r"\{\{[^{}]+\}\}")
 _MARKUP = re.compile(r"(?:<|&lt;)(?:/(?:p|li|div|a|font|span|td|h\d)|[bh]r ?/?)(?:>|&gt;)", re.IGNORECASE)
 """What shows that an answer is HTML, and does not merely mention a tag."""

@@ -91,9 +91,9 @@ def sections(text: str, titles: Sequence[Title]) -> Iterator[tuple[Title, str, b
         following = dividing[number].level if number < len(dividing) else 0
         opens_section = found.level < following < END
         if found.asks:
-            yield found, body, bool(body.strip()) or not opens_section
+            yield found, body, _has_text(body) or not opens_section
         else:
-            yield found, body, found.level == usual and not opens_section and (usual < BOLD or bool(body.strip()))
+            yield found, body, found.level == usual and not opens_section and (usual < BOLD or _has_text(body))
 
 
 def _with_bodies(text: str, titles: Sequence[Title]) -> Iterator[tuple[Title, str]]:
@@ -109,14 +109,14 @@ def _divides(candidate: Title, body: str, last: Title | None, usual: int) -> boo
         return candidate.asks or candidate.level <= usual
     if candidate.asks:  # under a heading that asks, a bold "Still stuck?" is a part of the answer
         return candidate.level <= usual or last is None or last.level != usual
+    if candidate.level > usual or (last and candidate.start - last.end <= 4):  # under a question, it is the answer
+        return False
     is_sentence = len(candidate.text.split()) > 2 and not candidate.text.endswith((":", "!"))
-    return (
-        candidate.level <= usual
-        and ((is_sentence and usual == BOLD) or not body.strip())
-        and (
-            last is None or candidate.start - last.end > 4  # directly under a question, bold text is its answer
-        )
-    )
+    return (is_sentence and usual == BOLD) or not _has_text(body)
+
+
+def _has_text(body: str) -> bool:
+    return bool(re.sub(r"<[^<>]*>", "", body).strip())
 
 
 def add_section(found: FaqList, heading: Title, body: str, is_question: bool, place: str) -> None:

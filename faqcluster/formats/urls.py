@@ -101,6 +101,8 @@ def _download(url: str, name: str) -> tuple[bytes, str, str]:
 
 
 class _Redirects(request.HTTPRedirectHandler):
+    max_repeats = limits.REDIRECTS + 1  # so that a loop gets the message below
+
     def __init__(self, name: str) -> None:
         self._name, self._followed = name, 0
 

@@ -101,7 +101,10 @@ def _mark_titles(content: Any) -> None:
         if text.strip():
             tag.clear(decompose=True)
             tag.name, tag.string = "p", f"\x01{level} {' '.join(text.split())}\x04"
-            asking += [tag] if outline.title(level, text, 0, 0).asks else []
+        elif tag.name in ("b", "strong", "td", "th"):
+            text = tag.text
+        if text and outline.title(level, text, 0, 0).asks:
+            asking.append(tag)
     for tag in content.find_all(["details", "dl"]):
         tag.append(f"\x01{outline.END} {tag.name}\x04")
     if len(asking) > 1:  # what follows the element that holds all the questions is the rest of the page

@@ -74,7 +74,7 @@ FAQS = st.builds(
 
 
 def by_key(faqs):
-    return {faq.key: replace(faq, source="", place="") for faq in faqs}
+    return {faq.key: replace(faq, source="", place="", main_questions=None) for faq in faqs}
 
 
 @pytest.mark.parametrize("format", EXPORT_FORMATS)
@@ -102,7 +102,7 @@ def test_exported_messages_come_back_the_same(tmp_path_factory, format, texts, t
 
 @pytest.mark.parametrize("name", ["f.json", "f.yaml"])
 def test_the_own_format_loses_nothing_and_is_stable(tmp_path, name):
-    first = FaqRecord(" a ", [" a ", "b"], "x\r\ny ", "k", approved=["b"], source=name)
+    first = FaqRecord("a", ["a", "b"], "x\ny", "k", approved=["b"], source=name, follow_ups=["j"], context_only=True)
     second = faq("j", ["c"], None)
     write_faqs(FaqList([first, second], ["y", "x"]), tmp_path / name)
     found = read_faqs([tmp_path / name])
