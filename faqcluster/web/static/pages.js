@@ -55,6 +55,7 @@ document.addEventListener("submit", async (event) => {
   if (!notice?.contains(form)) notice?.remove();
   holder.querySelectorAll(".said").forEach((said) => said.remove());
   try {
+    await checkChosenFiles(form);
     const response = await request(event.submitter?.getAttribute("formaction") ?? form.getAttribute("action"), {
       method: "POST",
       body: new FormData(form, event.submitter),
@@ -78,6 +79,19 @@ document.addEventListener("submit", async (event) => {
   }
   form.ariaBusy = null;
 });
+
+/** A browser cannot send a file that was saved again after it was chosen, and would blame the network. */
+async function checkChosenFiles(form) {
+  for (const input of form.querySelectorAll("input[type=file]")) {
+    for (const file of input.files) {
+      await file.slice(0, 1).arrayBuffer().catch(() => {
+        input.value = "";
+        if (form.dataset.into) document.getElementById(form.dataset.into).replaceChildren();
+        throw new Error(`${file.name} was saved again or moved after you chose it, so nothing was sent. Choose it again.`);
+      });
+    }
+  }
+}
 
 /** Someone else changed the thing since this page showed it. An edit can then be sent again, knowingly. */
 function showDifference(said, form, { changes, version }) {

@@ -22,8 +22,11 @@ _SEEN_BY_THE_MATCHER = {"tags", "draft", "context_only", "removed", "merged_into
 
 
 @contextmanager
-def editing(workspace: Workspace, by: str | None, *, dry_run: bool = False) -> Iterator["Editor"]:
-    """One transaction of changes to FAQs, which every process then learns of. A dry run is rolled back."""
+def editing(workspace: Workspace, by: str | None, *, dry_run: bool = False, refit: bool = True) -> Iterator["Editor"]:
+    """One transaction of changes to FAQs, which every process then learns of. A dry run is rolled back.
+
+    Without `refit`, the caller refits the matcher itself.
+    """
     with workspace.db.writing() as connection:
         editor = Editor(connection, actor(by))
         yield editor
@@ -37,7 +40,7 @@ def editing(workspace: Workspace, by: str | None, *, dry_run: bool = False) -> I
         if dry_run:
             connection.rollback()
     if editor.recorded and not dry_run:
-        workspace.catalog_changed(wordings=bool(editor.rematch))
+        workspace.catalog_changed(wordings=refit and bool(editor.rematch))
 
 
 class Editor:

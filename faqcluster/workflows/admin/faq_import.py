@@ -63,7 +63,7 @@ def import_faqs(
     if not dry_run:
         every_text = texts + [text for found in lists for text in found.counter_examples]
         encode_ahead(workspace, [text for text in every_text if text_id(text) != BLANK_ID], progress)
-    with editing(workspace, by, dry_run=dry_run) as editor:
+    with editing(workspace, by, dry_run=dry_run, refit=False) as editor:
         for found in lists:  # again, for a sender who was erased during the encoding
             _leave_out_erased(editor.connection, found)
         named = _Import(editor, report, overwrite).run(ordinary, prune) if ordinary.sources else []
