@@ -86,8 +86,8 @@ def _log_ending_now(folder: Path) -> Path:
     rows, path = _example("messages.csv"), folder / "messages.csv"
     times = [datetime.fromisoformat(row["time"]) for row in rows]
     shift = datetime.now(UTC) - max(times)
-    moved = ([row["text"], row["sender"], (time + shift).isoformat()] for row, time in zip(rows, times, strict=True))
-    write_table(path, ["text", "sender", "time"], moved)
+    moved = (row | {"time": (time + shift).isoformat()} for row, time in zip(rows, times, strict=True))
+    write_table(path, [*rows[0]], ([*row.values()] for row in moved))
     return path
 
 
@@ -120,6 +120,10 @@ def _tell(bot: "FaqBot", outcomes: Counter[str]) -> None:
     proposals = bot.proposals.list()
     say(f"3. The nightly job clusters them and makes {counted(len(proposals), 'proposal')}. The most valuable:")
     show_table(proposals[:_SHOWN])
+
+    if proposals and (draft := bot.proposals.show(proposals[0].id).draft):
+        say(f"Agents have answered some of these by hand, so proposal {proposals[0].id} comes with a draft answer:")
+        say(f'"{draft}"\n')
 
     if approved := _approve_one(bot, proposals):
         same, unseen = approved.asked

@@ -66,8 +66,8 @@ class File:
             for number, line in enumerate(iter(lambda: stream.readline(limits.LINE_CHARS + 1), ""), 1):
                 if len(line) > limits.LINE_CHARS:
                     raise TooLarge(
-                        f"{self.name}, line {number} is longer than {limits.LINE_CHARS:,} characters. "
-                        "Shorten it, or name the file's format with --format."
+                        f"{self.name}, line {number} is longer than {limits.LINE_CHARS:,} characters. Shorten it.",
+                        hint="Or name the file's format with --format.",
                     )
                 yield line.removeprefix("\ufeff") if number == 1 else line
 
@@ -140,7 +140,9 @@ def choose_format(path: Path, format: str | None, known: Collection[str]) -> str
     chosen = _SPELLINGS.get(format.lower(), format.lower()) if format else extension(path)
     if chosen not in known:
         cause = f"The format '{format}' cannot be used here" if format else f"{path.name} has no known extension"
-        raise InvalidInput(f"{cause}. Use one of these, as the extension or with --format: {', '.join(known)}.")
+        raise InvalidInput(
+            f"{cause}. Use one of these: {', '.join(known)}.", hint="Give it as the extension, or with --format."
+        )
     return chosen
 
 

@@ -10,7 +10,7 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from faqcluster.errors import InvalidInput
+from faqcluster.errors import InvalidInput, without_hint
 from faqcluster.formats.cells import Row, filled, read_tags
 from faqcluster.formats.columns import NO_COLUMNS, TEXT_NAMES, Roles, split_anywhere
 from faqcluster.formats.documents import as_dict, json_objects
@@ -152,7 +152,8 @@ def message_tables(file: File, format: str | None, roles: Roles, notes: list[str
     if skipped and not found:
         missing = roles.missing(file.name, "text")
         advice = " For one message a line, use --format txt." if format in ("csv", "tsv") else ""
-        raise InvalidInput(f"{missing}{advice}")
+        hint = f"Or name yours with --column text=HEADER.{advice}"
+        raise missing if "text" in roles.chosen else InvalidInput(without_hint(missing), hint)
     notes += skipped
 
 

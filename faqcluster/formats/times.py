@@ -110,7 +110,9 @@ class Times:
             if name in _ZONE_HOURS:
                 return _ZONE_HOURS[name] * 3600
             if self._zone is None:
-                raise InvalidInput(f"{place}: the zone '{name}' is unknown or ambiguous. Name it with --timezone.")
+                raise InvalidInput(
+                    f"{place}: the zone '{name}' is unknown or ambiguous. Name the time zone.", hint="Use --timezone."
+                )
             return None
 
         if len(text) > 100 or not _NAMES_ITS_DAY.search(text):
@@ -126,11 +128,15 @@ class Times:
         if self._day_first is None and first != second and date[2] != ".":  # no country writes month.day.year
             raise InvalidInput(
                 f"{place}: in '{date[0]}' the day could be {first} or {second}, and no other row settles it. "
-                "Say which with --day-first or --month-first."
+                "Say which comes first.",
+                hint="Use --day-first or --month-first.",
             )
         day, month = (second, first) if self._day_first is False else (first, second)
         if month > 12 >= day:
-            raise InvalidInput(f"{place}: '{date[0]}' has no month {month}. Check --day-first or --month-first.")
+            raise InvalidInput(
+                f"{place}: '{date[0]}' has no month {month}. Check the order of day and month.",
+                hint="See --day-first and --month-first.",
+            )
         return day, month
 
     def _order_of_file(self) -> bool | None:
@@ -141,7 +147,8 @@ class Times:
             if len(proofs) == 2:
                 raise InvalidInput(
                     f"The day comes first in {proofs[True]}, but the month does in {proofs[False]}. "
-                    "Write all dates one way, or split the file and use --day-first and --month-first."
+                    "Write all dates one way, or split the file.",
+                    hint="Then use --day-first and --month-first.",
                 )
         return next(iter(proofs), None)
 
@@ -158,10 +165,12 @@ def _from_number(text: str) -> datetime:
     raise ValueError
 
 
-def _zone(name: str, place: str = "--timezone: ") -> tzinfo:
+def _zone(name: str, place: str = "") -> tzinfo:
     try:
         if offset := re.fullmatch(r"(?:UTC|GMT)?([+-])(\d\d?):?(\d\d)?", name):
             return datetime.fromisoformat(f"2000-01-01T00:00{offset[1]}{offset[2]:0>2}{offset[3] or ''}").tzinfo or UTC
         return UTC if name.upper() == "UTC" else ZoneInfo(name)
     except (ValueError, LookupError, OSError):
-        raise InvalidInput(f"{place}the time zone is unknown. Name one like Europe/Berlin or +02:00.") from None
+        raise InvalidInput(
+            f"{place}{'the' if place else 'The'} time zone is unknown. Name one like Europe/Berlin or +02:00."
+        ) from None

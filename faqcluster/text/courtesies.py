@@ -19,22 +19,23 @@ _SIGN_OFF = re.compile(
     r"(?:(?<=[.!?\n])\s{0,9}(?:(?:(?:best|kind|kindest|warm|warmest|with) ){0,2}(?:regards|wishes)|best|all the best"
     r"|cheers|(?:yours )?(?:sincerely|faithfully)|(?:many )?thanks|thank you|(?:viele|beste) grüße|cordialement)"
     rf"(?:[,.!]?(?: ?\n\s{{0,9}}[^\n]{{1,40}}){{1,4}}|[,.!]? {_NAME}(?:(?:,| from| at) [^\n.!?]{{1,30}})?)?[,.!]?"
-    rf"|(?:(?<=[.!?\n])\s{{0,9}}[-–—~/*] ?|\s?\^ ?){_NAME}|\s\(?\d/\d\)|(?<=[.!?]) \d/\d)$",
+    rf"|(?:(?<=[.!?])\s{{0,9}}[-–—~/*] ?|\s?\^ ?){_NAME}|\s\(?\d/\d\)|(?<=[.!?]) \d/\d)$",
     re.I,
 )
 _SENTENCE_END = re.compile(r"(?<=[.!?])(?=\s)|(?<=[。！？])|(?=\n)")
 _COURTESY = re.compile(
     r"\W*(?:(?:oh no|ok(?:ay)?|sure|of course|please|just|and)\W+){0,2}(?:"
-    r"(?:many )?thanks|thank you|(?:you're|you are)(?: very)? welcome|no (?:problem|worries)|(?:good|great) question"
-    r"|(?:(?:i'm|i am|we're|we are) )?(?:(?:so|very|really) )?sorry (?:to|about|for|that)|(?:(?:i|we) )?apologi[sz]e"
+    r"(?:many )?thanks(?! to )|thank you|(?:you're|you are)(?: very)? welcome|no (?:problem|worries)|(?:good|great) question"
+    r"|(?:(?:i'm|i am|we're|we are) )?(?:(?:so|very|really) )?sorry (?:to|about|for|that) |(?:(?:i|we) )?apologi[sz]e"
     r"|(?:(?:our|my) )?apologies|(?:i )?hope (?:this|that|you)|have a (?:\w+ )(?:day|evening|weekend)"
     r"|(?:(?:i|we)(?:'m|'re|'d| am| are| would)(?: be)? )?(?:happy|glad|here|love|like) to (?:help|assist|look)"
-    r"|(?:this is|my name is|i'm|i am) \w+ (?:from|with|at)\b|my name is|\w+ here\W*$|oh no\W*$|ok(?:ay)?\W*$"
-    r"|(?:one|a|give me (?:a|one)) (?:moment|minute|sec)|bear with|hold on|hold\W*$|hang on|wait (?:a|while)"
-    r"|(?:let me|allow me to|(?:i|we)(?:'ll|'m|'re| will| am| are)?) ?(?:just |quickly )?(?:check|look|see"
-    r"|find out|ask)(?:ing)?\b(?! (?:every|each|all))|(?:checking|looking into) (?:that|this|it|now)"
+    r"|(?:this is|my name is|i'm|i am) (?-i:[A-Z]\w+) (?:from|with|at)\b|my name is|\w+ here\W*$|oh no\W*$|ok(?:ay)?\W*$"
+    r"|(?:one|a|give me (?:a|one)) (?:moment|minute|sec)\b|bear with|hold on|hold\W*$|hang on|wait (?:a|while)"
+    r"|(?:let me|allow me to|(?:i|we)(?:'ll|'m|'re| will| am| are)) (?:just |quickly )?(?:check|look|see"
+    r"|find out|ask)(?:ing)?\b|(?:checking|looking into) (?:that|this|it|now)"
     r"|(?:(?:can|could|would) you (?:please )?)?(?:(?:send|drop|shoot) (?:us|me) (?:a|an) (?:\w+ )?(?:message|dm|note)"
-    r"|(?:dm|pm|message) (?:us|me))|let (?:us|me) know|feel free|is there anything else|anything else|how (?:can|may) i"
+    r"|(?:dm|pm|message) (?:us|me))|let (?:us|me) know|feel free to (?:ask|reach|contact|get in)"
+    r"|is there anything else|anything else|how (?:can|may) i"
     r"|if (?:you have|you need|there's|there is) any(?:thing)? (?:else|other|further|more)"
     r")",
     re.I,
@@ -43,7 +44,7 @@ _CLAUSE_END = re.compile(r"(?:[,;:]| [–—-])(?: but| and)? | but ")
 _CONTENT_STARTS = re.compile(r"(?:yes|no|we|it|you|your|our|the|there|all|unfortunately|sadly)\b", re.I)
 _ACKNOWLEDGEMENT = re.compile(
     r"(?:[\W\d_]|\S{0,64}[@\d]\S{0,64}+|(?:ok|okay|k|yes|yeah|yep|no|nope|sure|fine|great|cool|good|perfect|please|pls"
-    r"|thanks?|you|thx|ty|cheers|hi|hello|hey|there|still|anyone|alright|right|got|it|it's|its|i'll|wait|np|problem"
+    r"|thanks?|you|thx|ty|cheers|hi|hello|hey|there|still|anyone|alright|right|got|it's|its|it|i'll|wait|np|problem"
     r"|worries|very|so|much|danke|ja|nein|merci|oui|gracias|sí)\b)*+",
     re.I,
 )
