@@ -15,29 +15,42 @@ _GREETING = re.compile(
     r"|(?: there| again)?\b,?)\s*",
     re.I,
 )
+_CLOSING = (
+    r"(?:(?:best|kind|kindest|warm|warmest|with) ){0,2}(?:regards|wishes)|best|all the best|cheers"
+    r"|(?:yours )?(?:sincerely|faithfully)|(?:many )?thanks|thank you|(?:viele|beste) grüße|cordialement"
+)
+_SIGNER = rf"(?:{_NAME}(?:(?:,| from| at) [^\n.!?]{{1,30}})?|(?:the|your) [\w' -]{{0,30}}team)"
+_SIGNATURE_LINES = r"(?: ?\n\s{0,9}[^\n!?£$€]{1,40}(?<![a-z]\.)){1,4}"
 _SIGN_OFF = re.compile(
-    r"(?:(?<=[.!?\n])\s{0,9}(?:(?:(?:best|kind|kindest|warm|warmest|with) ){0,2}(?:regards|wishes)|best|all the best"
-    r"|cheers|(?:yours )?(?:sincerely|faithfully)|(?:many )?thanks|thank you|(?:viele|beste) grüße|cordialement)"
-    rf"(?:[,.!]?(?: ?\n\s{{0,9}}[^\n]{{1,40}}){{1,4}}|[,.!]? {_NAME}(?:(?:,| from| at) [^\n.!?]{{1,30}})?)?[,.!]?"
-    rf"|(?:(?<=[.!?])\s{{0,9}}[-–—~/*] ?|\s?\^ ?){_NAME}|\s\(?\d/\d\)|(?<=[.!?]) \d/\d)$",
+    rf"(?:(?<=[.!?\n])\s{{0,9}}(?:{_CLOSING})(?:[,.!]?{_SIGNATURE_LINES}|(?:[,.!]? {_SIGNER})?[,.!]?)"
+    rf"|(?:(?<=[.!?])\s{{0,9}}[-–—~/*] ?|\s?\^ ?){_SIGNER}|\s\(?\d/\d\)|(?<=[.!?]) \d/\d)$",
     re.I,
 )
 _SENTENCE_END = re.compile(r"(?<=[.!?])(?=\s)|(?<=[。！？])|(?=\n)")
-_COURTESY = re.compile(
-    r"\W*(?:(?:oh no|ok(?:ay)?|sure|of course|please|just|and)\W+){0,2}(?:"
-    r"(?:many )?thanks(?! to )|thank you|(?:you're|you are)(?: very)? welcome|no (?:problem|worries)|(?:good|great) question"
-    r"|(?:(?:i'm|i am|we're|we are) )?(?:(?:so|very|really) )?sorry (?:to|about|for|that) |(?:(?:i|we) )?apologi[sz]e"
-    r"|(?:(?:our|my) )?apologies|(?:i )?hope (?:this|that|you)|have a (?:\w+ )(?:day|evening|weekend)"
+_THANKS_AND_APOLOGIES = (
+    r"(?:many )?thanks(?! to )|thank you|(?:you're|you are)(?: very)? welcome|no (?:problem|worries)"
+    r"|(?:(?:i'm|i am|we're|we are) )?(?:(?:so|very|really) )?sorry (?:to|about|for|that) "
+    r"|(?:(?:i|we) )?apologi[sz]e|(?:(?:our|my) )?apologies|(?:good|great) question|(?:oh no|ok|okay)\W*$"
+)
+_INTRODUCTIONS = (
+    r"(?:this is|i'm|i am) (?-i:[A-Z]\w+) (?:from|with|at)\b|my name is|\w+ here\W*$|how (?:can|may) i"
     r"|(?:(?:i|we)(?:'m|'re|'d| am| are| would)(?: be)? )?(?:happy|glad|here|love|like) to (?:help|assist|look)"
-    r"|(?:this is|my name is|i'm|i am) (?-i:[A-Z]\w+) (?:from|with|at)\b|my name is|\w+ here\W*$|oh no\W*$|ok(?:ay)?\W*$"
-    r"|(?:one|a|give me (?:a|one)) (?:moment|minute|sec)\b|bear with|hold on|hold\W*$|hang on|wait (?:a|while)"
-    r"|(?:let me|allow me to|(?:i|we)(?:'ll|'m|'re| will| am| are)) (?:just |quickly )?(?:check|look|see"
-    r"|find out|ask)(?:ing)?\b|(?:checking|looking into) (?:that|this|it|now)"
-    r"|(?:(?:can|could|would) you (?:please )?)?(?:(?:send|drop|shoot) (?:us|me) (?:a|an) (?:\w+ )?(?:message|dm|note)"
-    r"|(?:dm|pm|message) (?:us|me))|let (?:us|me) know|feel free to (?:ask|reach|contact|get in)"
-    r"|is there anything else|anything else|how (?:can|may) i"
+)
+_HOLDING = (
+    r"(?:one|a|give me (?:a|one)) (?:moment|minute|sec)\b|bear with|hold on|hold\W*$|hang on|wait (?:a|while)"
+    r"|(?:let me|allow me to|(?:i|we)(?:'ll|'m|'re| will| am| are)) (?:just |quickly )?"
+    r"(?:check|look|see|find out|ask)(?:ing)?\b|(?:checking|looking into) (?:that|this|it|now)"
+    r"|(?:(?:can|could|would) you (?:please )?)?"
+    r"(?:(?:send|drop|shoot) (?:us|me) an? (?:\w+ )?(?:message|dm|note)|(?:dm|pm|message) (?:us|me))"
+)
+_FAREWELLS = (
+    r"(?:i )?hope (?:this|that|you)|have a \w+ (?:day|evening|weekend)|let (?:us|me) know|(?:is there )?anything else"
+    r"|feel free to (?:ask|reach|contact|get in)"
     r"|if (?:you have|you need|there's|there is) any(?:thing)? (?:else|other|further|more)"
-    r")",
+)
+_COURTESY = re.compile(
+    r"\W*(?:(?:oh no|ok(?:ay)?|sure|of course|please|just|and)\W+){0,2}"
+    rf"(?:{_THANKS_AND_APOLOGIES}|{_INTRODUCTIONS}|{_HOLDING}|{_FAREWELLS})",
     re.I,
 )
 _CLAUSE_END = re.compile(r"(?:[,;:]| [–—-])(?: but| and)? | but ")

@@ -36,12 +36,19 @@ def logs(visit: Admin) -> Response:
 
 
 @pages.post("/logs")
-def upload_log(visit: Admin, files: Uploads, column: Text = "", timezone: Text = "", first: Text = "") -> Response:
+def upload_log(
+    visit: Admin, files: Uploads, column: Text = "", timezone: Text = "", first: Text = "", customers: Text = ""
+) -> Response:
     """A run follows, so that the inbox has the log's gaps without a night's wait."""
     columns = {"text": column.strip()} if column.strip() else {}
+    speakers = {value: "customer" for value in customers.split(",") if value.strip()}
     with saved_uploads(files) as paths:
         report = visit.bot.messages.import_files(
-            paths, columns=columns, timezone=timezone.strip() or None, day_first=_DAY_FIRST.get(first)
+            paths,
+            columns=columns,
+            speakers=speakers,
+            timezone=timezone.strip() or None,
+            day_first=_DAY_FIRST.get(first),
         )
     if report.added:
         visit.request.app.state.nightly.run_now()

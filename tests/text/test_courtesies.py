@@ -14,6 +14,7 @@ ANSWER = "Filters cost £4 a pair."
         "@9001 @shop {} ^TS",
         "Hi @ann_b, {} -Tom",
         "Hi Ann! {} Best regards, Tom",
+        "Hello! Thanks!\n{} Best wishes, the shop team",
         "Dear Mrs Smith,\n\n{}\n\nKind regards,\nTom Jones\nKettle Support",
         "Hello there, thanks for reaching out! {} Is there anything else I can help with?",
         "Good morning. Sorry for the wait, filters cost £4 a pair. Have a great day!",
