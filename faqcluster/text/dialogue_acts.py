@@ -1,7 +1,7 @@
 """Recognising messages that steer the conversation rather than ask something: "thanks", "the second one", "not that".
 
 A message counts as one of these only if nothing else is left of it, so "hi, where is my order?" stays a question.
-Greetings and one-word answers are known in several languages, and whole sentences in English.
+Greetings and one-word answers are known in several languages, and most whole sentences in English alone.
 """
 
 import re
@@ -32,53 +32,70 @@ class Act(StrEnum):
 
 
 _LONGEST_CHARS = 120
-_ORDINALS = [
-    *("one first 1st", "two second 2nd", "three third 3rd", "four fourth 4th", "five fifth 5th"),
-    *("six sixth 6th", "seven seventh 7th", "eight eighth 8th", "nine ninth 9th", "ten tenth 10th"),
+_NUMBER_WORDS = [
+    "one first 1st former top",
+    "two second 2nd middle",
+    *("three third 3rd", "four fourth 4th", "five fifth 5th", "six sixth 6th", "seven seventh 7th"),
+    *("eight eighth 8th", "nine ninth 9th", "ten tenth 10th"),
 ]
-_POSITIONS = {word: position for position, names in enumerate(_ORDINALS) for word in names.split()} | {
-    "top": 0,
-    "middle": 1,
-}
-_NUMBER = rf"(?P<number>\d\d?|{'|'.join(_POSITIONS)}|last)"
+_POSITIONS = {word: position for position, names in enumerate(_NUMBER_WORDS) for word in names.split()}
 _CHOICE = re.compile(
-    r"(?:(?:yes|yeah|ok|okay|i (?:mean|meant|want|choose|pick|think)|(?:ill|id) (?:take|like|go with)|its|please) )*"
-    rf"(?:the )?(?:(?:option|number|choice|question|answer|no|nr) )?{_NUMBER}(?: one| option| choice| question)?"
+    r"(?:(?:yes|yeah|yep|ok|okay|i (?:mean|meant|want|choose|pick|think)|(?:(?:ill|id|lets) )?(?:take|like|go with)|"
+    r"its|it is|please|sorry|actually|maybe) )*(?:the )?(?:(?:option|number|choice|question|answer|no|nr) )?"
+    rf"(?P<number>\d\d?|{'|'.join(_POSITIONS)}|last|latter|bottom)(?: one| option| choice| question)?"
     r"(?: please| pls| thanks| thank you)*"
 )
 
+_A = r"(?:(?:a|an|the|your|some|any|one of your) )?"
+_HUMAN = r"(?:human(?: being| agent)?s?|(?:real|live|actual) (?:person|people|human(?: being)?|agent))"
 _PERSON = (
-    r"(?:(?:a|an|the|your|some|any|one of your) )?(?:(?:real|live|actual|human|customer|service|support|care) )*"
-    r"(?:human(?: being)?s?|person|real people|agents?|operator|representatives?|rep|advis[eo]r|staff|employee|"
-    r"member of (?:staff|your team)|team member|manager|supervisor)"
+    rf"{_A}(?:{_HUMAN}|(?:(?:real|live|human|customer|service|support|care) )*(?:person|agents?|operator|"
+    r"representatives?|rep|advis[eo]r|executive|staff(?: member)?|employee|member of (?:staff|your team)|team member|"
+    r"manager|supervisor))"
 )
-_SOMEONE = rf"(?:{_PERSON}|some(?:one|body)(?: real)?|any(?:one|body)|(?:customer )?(?:support|service|care))"
+_SOMEONE = (
+    rf"(?:{_PERSON}|some(?:one|body)(?: real| else)?|any(?:one|body)|"
+    rf"{_A}(?:customer )?(?:support|service|care)(?: team)?|your team)"
+)
 _REACH = (
-    rf"(?:(?:talk|speak|chat) (?:to|with)|(?:connect(?: me)?|(?:transfer|pass|put|get|hand) me|escalate(?: this)?)"
-    rf"(?: through| over| on| in touch)? (?:to|with)) {_SOMEONE}"
+    r"(?:(?:talk|speak|chat) (?:to|with|2)|(?:connect(?: me)?|(?:transfer|pass|put|get|hand) me|escalate(?: this)?|"
+    rf"be (?:connected|transferred|put))(?: through| over| on| in touch)? (?:to|with)) {_SOMEONE}"
 )
 _WISH = (
     r"(?:(?:i )?(?:just |really )?(?:want|wanna|need|demand|wish|prefer)|i(?:d| would) (?:like|rather|prefer)|"
-    r"(?:how )?(?:can|could|may|do) (?:i|you|u)|is (?:it possible|there a way)|let me)(?: please| just)*(?: to)?"
+    r"(?:how )?(?:can|could|may|do|would) (?:i|you|u)|is (?:it possible|there a way)|let me)(?: please| just)*(?: to)?"
 )
 _ASKS_FOR_PERSON = re.compile(
-    rf"(?:^|\b{_WISH} |\bplease |\bjust )(?<!dont want to )(?<!not want to )(?<!(?:nt|ot) need to )(?<!do i need to )"
-    rf"{_REACH}\b|\b(?:i (?:want|need)|(?:get|give) me) (?:a|an) (?:human|(?:real|live) (?:person|human|agent))\b"
-    r"(?! resource)"
+    rf"(?:^|\b(?:{_WISH}|please|just) ){_REACH}\b|"
+    rf"\b(?:want|need|prefer|like|get|give me|contact|reach|help from) an? {_HUMAN}(?:$| (?:to|now|please|not|who)\b)|"
+    rf"^(?:can|could) an? {_HUMAN} (?:please )?(?:help|answer|reply|take over)|^{_A}{_HUMAN} (?:please|now)$|"
+    r"\b(?:get me|is there) some(?:one|body) (?:real|i can (?:talk|speak))|"
+    r"\bmit (?:einem|einer) (?:echten )?(?:menschen|mitarbeiter(?:in)?|person|berater) (?:sprechen|reden|chatten)|"
+    r"\b(?:hablar|falar|parlare) co[nm] (?:un[ao]?|uma?) (?:persona|pessoa|humano|agente|operador|operatore|atendente)|"
+    r"\bparler [àa] (?:une? (?:humain|agent|conseiller|personne)|quelquun)"
 )
+_NAMES_A_PERSON = re.compile(r"talk|speak|chat|human|\b(?:me|be) |connect|escalate|real|live|actual|mit |lar|parler")
+"""A quick test that spares most messages the long one."""
+_NOT_ASKING = re.compile(r"\b(?:dont|do not|no|never|do i|should i) (?:want|need|wish|have)|without|rather not")
 
 _THAT = r"(?:(?:that|this|it)(?: answer| one)?(?:s| is| was)?|your answer is|youre|you are)"
 _WANTED = (
-    r"(?:it|that|this|right|correct|helpful|helping|useful|relevant|the (?:right |correct )?(?:one|answer|question)|"
-    r"my (?:question|problem|issue)|what (?:i|im|i am|i was) "
-    r"(?:asked(?: for)?|asking(?: for| about)?|meant?|wanted|want|needed|need|said|looking for|after))"
+    r"(?:it|(?:that|this)(?: one)?|right|correct|helpful|helping|useful|relevant|related|"
+    r"(?:the|an) (?:right |correct )?(?:one|answer|question)(?: to my question| i (?:need|needed|want|wanted))?|"
+    r"my (?:question|problem|issue)|what (?:i|im|i am|i was) (?:actually |really )?"
+    r"(?:asked(?: for| about| you)?|asking(?: for| about)?|meant?|wanted|want|needed|need|said|looking for|after))"
+    r"(?: to know)?"
 )
 _REJECTION = (
-    rf"(?:{_THAT} )?(?:still |really )?(?:not|isnt|wasnt) (?:really |quite |exactly |very )?{_WANTED}(?: at all)?|"
-    rf"(?:{_THAT} )?(?:the |a )?(?:wrong|incorrect|unhelpful|useless|irrelevant|no help)(?: answer| one)?|"
-    r"(?:(?:that|this|it|you) )?(?:still )?(?:didnt|doesnt|did not|does not|havent|have not) (?:really )?"
-    r"(?:help(?: me)?(?: at all)?|(?:answer(?:ed)?|solve|understand) my (?:question|problem))|"
-    r"you misunderstood(?: me)?|i didnt (?:ask|mean)(?: for)? (?:that|this)|👎"
+    rf"(?:{_THAT} )?(?:still |really )?(?:not|isnt|wasnt) (?:really |quite |exactly |very )?{_WANTED}"
+    r"(?: at all| either)?|"
+    rf"(?:{_THAT} |you got (?:it|me) )?(?:the |a |still |also |completely |totally )?"
+    r"(?:wrong|incorrect|unhelpful|useless|irrelevant|no help|bad answer)(?: answer| one)?|"
+    r"(?:(?:that|this|it|you) )?(?:still )?(?:didnt|doesnt|dont|did not|does not|havent|have not) (?:really )?"
+    r"(?:help(?: me)?|(?:answer(?:ed)?|solve|address) (?:it|my (?:question|problem)))(?: at all| either)?|"
+    r"that (?:didnt|did not) work|you (?:misunderstood|(?:dont|didnt) understand)(?: me| my question)?|"
+    r"i didnt (?:ask|mean)(?: for| about)? (?:that|this)|👎|"
+    r"(?:no|i (?:asked|meant)(?: for| about)?) something (?:else|different)"
 )
 _OPENS_WITH_REJECTION = re.compile(rf"(?:(?:no+|nope|sorry) )*(?:{_REJECTION})")
 _CLAUSE_END = re.compile(r"[.,;:!?]+ | [-–—] ")
@@ -90,11 +107,13 @@ _PHRASES = {
     rf"is there {_PERSON}(?: i can (?:talk|speak|chat) (?:to|with))?|"
     r"is there (?:some|any)(?:one|body) i can (?:talk|speak|chat) (?:to|with)",
     Act.REJECTION: _REJECTION,
-    Act.NONE_OF_THESE: r"(?:none|neither)(?: one)?(?: of (?:these|those|them|the above|that))?"
-    r"(?: (?:options|fits?|helps?|is right|are right))?|not (?:any of )?(?:these|those)|something else|other|"
+    Act.NONE_OF_THESE: r"(?:none|neither|nothing(?= of))(?: one)?(?: of (?:these|those|them|the above|that))?"
+    r"(?: (?:options|fits?|helps?|match(?:es)?|appl(?:y|ies)|(?:is|are) (?:right|it)|answers? my question))?|"
+    r"not (?:any of )?(?:these|those)|something else|other|"
     r"keine?s?(?: davon)?|aucune?|ningun[oa]|nessun[oa]",
     Act.GOODBYE: r"(?:good ?|buh ?)?bye+|bye ?bye|see (?:you|ya|u)(?: later| soon)?|cya|good ?night|take care|"
-    r"have a (?:good|nice|great|lovely) (?:one|day|evening|night|weekend)|talk (?:to you )?(?:later|soon)|cheerio|"
+    r"have a (?:good|nice|great|lovely) (?:one|(?:rest of (?:your|the) )?(?:day|evening|night|weekend))|"
+    r"ttyl|talk (?:to you )?(?:later|soon)|cheerio|"
     r"that(?:s| is| was| will be|ll be) all|tschüss|auf wiedersehen|au revoir|adi[oó]s|hasta luego|arrivederci|"
     r"tchau|doei|tot ziens|пока|до свидания|再见|さようなら",
     Act.NO_THANKS: r"no (?:thanks?(?: you)?|worries|problem)|never ?mind|nothing(?: else)?|im (?:good|fine|done)",
@@ -103,7 +122,8 @@ _PHRASES = {
     r"(?: for (?:all )?(?:(?:the|your) )?(?:quick )?"
     r"(?:help(?:ing(?: me)?)?|answer|reply|response|info(?:rmation)?|time|support|assistance|that|everything))?|"
     r"(?:much |i (?:really )?)?appreciated?(?: it| that| your help)?|"
-    r"(?:that|this|it) (?:really )?(?:helped|helps|worked)|"
+    r"(?:that|this|it) (?:really )?(?:helped|helps|worked|works)(?: a lot)?|"
+    r"(?:that|this) (?:solved|fixed|answers|answered) (?:it|my (?:question|problem))|that was (?:quick|fast|easy)|"
     r"(?:that(?:s| is| was) |youve been )?(?:very |really )?helpful|ta|🙏|"
     r"that(?:s| is) (?:just |exactly )?what i (?:needed|wanted)|danke(?: ?schön| sehr)?|vielen dank|"
     r"merci(?: beaucoup)?|(?:muchas )?gracias|grazie(?: mille)?|obrigad[oa]|bedankt|dank (?:je|u)(?: wel)?|dziękuję|"
@@ -113,12 +133,15 @@ _PHRASES = {
     Act.YES: r"yes+|yeah?|yep|yup|y|sure|correct|exactly|right|indeed|i (?:do|did)|(?:that|this) one|"
     r"that(?:s| is) (?:it|right|correct|the one)|ja|oui|s[ií]|sim|evet|да|是的?|はい",
     Act.HOW_ARE_YOU: r"how (?:are|r) (?:you|u)(?: doing)?(?: today)?|hows it going|whats up|hope you(?:re| are) well",
-    Act.GREETING: r"hi+|hey+a?|hiya|hello+|helo|howdy|yo|greetings|(?:good )?(?:morning|afternoon|evening)|good day|"
-    r"(?:is )?any(?:one|body) (?:there|here)|are you there|👋|hallo|guten (?:tag|morgen|abend)|bonjour|bonsoir|salut|"
+    Act.GREETING: r"hi+|hey+a?|hiya|hello+|helo|howdy|yo|greetings|nice to meet you|"
+    r"(?:(?:good )?(?:morning|afternoon|evening)|good day)(?: to you)?|"
+    r"(?:is )?any(?:one|body) (?:there|here|around)|are you there|👋|"
+    r"hallo|guten (?:tag|morgen|abend)|bonjour|bonsoir|salut|"
     r"hola|buen[oa]s (?:d[ií]as|tardes|noches)|ciao|buongiorno|ol[aá]|bom dia|hoi|hej|cześć|merhaba|namaste|"
     r"привет|здравствуйте|مرحبا|你好|您好|こんにちは",
-    Act.OK: r"ok(?:ay|ey)?|k+|al(?:l )?right|got it|i see|(?:i )?understand|understood|noted|will do|makes sense|"
-    r"fair enough|sounds good|(?:that(?:s| is) )?(?:very )?(?:great|good|fine|cool|nice|perfect|awesome|brilliant|"
+    Act.OK: r"ok(?:ay|ey|ie)?|k+|al(?:l )?right|got it|i see|(?:i )?understand|understood|noted|will do|makes sense|"
+    r"fair enough|"
+    r"(?:that(?:s| is) |sounds )?(?:very )?(?:great|good|fine|cool|nice|perfect|awesome|brilliant|"
     r"excellent|lovely|wonderful)|👍|👌|vale|daccord|alles klar|хорошо|好的",
     None: r"please|pls|plz|oh+|ah+|hm+|um+|well|so|and|but|then|now|for now|again|there|all|everyone|guys|team|folks|"
     r"bot|mate|friend|sir|madam|dear|sorry|you too",
@@ -162,7 +185,8 @@ def whole_act(form: str) -> Act | None:
 
 
 def _may_ask_for_person(form: str) -> bool:
-    return any(_ASKS_FOR_PERSON.search(bare(clause)) for clause in _CLAUSE_END.split(form))
+    clauses = map(bare, _CLAUSE_END.split(form)) if _NAMES_A_PERSON.search(form) else ()
+    return any(_ASKS_FOR_PERSON.search(clause) and not _NOT_ASKING.search(clause) for clause in clauses)
 
 
 def typed_position(form: str, titles: Sequence[str]) -> int | None:

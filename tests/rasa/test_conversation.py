@@ -134,8 +134,8 @@ def test_a_whole_conversation(customer, bot):
     assert both == [answers["track_order"], answers["cancel_order"], "Did that help?"]
     assert customer.says("Do you have business accounts?") == ["We do."]
     assert customer.clicks("Team prices")[0] == "Ten euros a head."
-    assert customer.says("I want to talk to a person") == HANDOFF
-    assert bot.messages.list(1, sender=customer.name)[0].act == "person"
+    assert customer.says("Thanks, bye") == ["Goodbye!"]
+    assert bot.messages.list(1, sender=customer.name)[0].faq == "smalltalk/goodbye"
 
 
 def test_a_forged_click_is_handed_over(customer, rasa, bot):

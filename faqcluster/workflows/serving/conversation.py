@@ -121,7 +121,8 @@ class Conversation:
         faqs, act, count = self._snapshot.faqs, whole_act(form), len(last.choices)
         if act in (Act.YES, Act.NO, Act.OK) and last is not self._turns[-1]:
             return None  # It answers the small talk since.
-        position = typed_position(form, [normalise(faqs[id].question) if id in faqs else "" for id in last.choices])
+        titles = [self._snapshot.button(id, last.choices * last.asks_back) if id in faqs else "" for id in last.choices]
+        position = typed_position(form, [normalise(title) for title in titles])
         if position in range(count) and form:
             return self.choose(last, position)
         if (act is Act.YES and (last.asks_back or count == 1)) or (act is Act.OK and last.asks_back and count == 1):
@@ -162,10 +163,10 @@ class Conversation:
 
     def _offer(self, ranked: Ranked, reason: str) -> Reply:
         """Ask back with those FAQs that are still served and were not rejected. With none left, hand over."""
-        faqs = self._snapshot.faqs
-        left = [(faqs[id], chance) for id, chance in ranked if id in faqs and id not in self._rejected]
-        candidates = [Candidate(faq.key, faq.question, chance) for faq, chance in left]
-        return Reply("clarify", None, None, left[0][1], candidates, reason) if left else hand_over(reason)
+        faqs, button = self._snapshot.faqs, self._snapshot.button
+        left = {id: chance for id, chance in ranked if id in faqs and id not in self._rejected}
+        offered = [Candidate(faqs[id].key, button(id, list(left)), chance) for id, chance in left.items()]
+        return Reply("clarify", None, None, offered[0].confidence, offered, reason) if left else hand_over(reason)
 
     def _others(self, reply: Reply) -> Ranked:
         ranked = [(self._snapshot.ids[candidate.faq], candidate.confidence) for candidate in reply.candidates]

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from faqcluster.records import SMALL_TALK_PREFIX, Tags
 from faqcluster.results import Candidate, FollowUp, FurtherAnswer, Reply
 from faqcluster.text.dialogue_acts import Act, after_rejection, dialogue_act, whole_act
+from faqcluster.text.normalising import normalise
 from faqcluster.text.splitting import separate_questions
 from faqcluster.vectors import Vectors
 from faqcluster.workflows.serving.intake import Query, comparable
@@ -29,6 +30,8 @@ _SMALL_TALK_FOR = {
 }
 _LIKELY = 0.5
 """An FAQ that is more likely right than not is offered, even for a message that looks like small talk."""
+_WORTH_OFFERING = 0.25
+"""The least chance at which an FAQ is offered beside the answer to another question."""
 
 
 class Response(NamedTuple):
@@ -108,7 +111,8 @@ def _parts(query: Query, reply: Reply) -> list[Query]:
     if _is_exact(reply):
         return []
     rest = after_rejection(query.form)
-    return [replace(query, form=form) for form in separate_questions(rest or query.form) or filter(None, [rest])]
+    by_lines = normalise("; ".join(query.text.splitlines())) if "\n" in query.text and query.form else query.form
+    return [replace(query, form=form) for form in separate_questions(rest or by_lines) or filter(None, [rest])]
 
 
 def _joined(whole: Reply, parts: list[Reply]) -> Reply:
@@ -116,7 +120,7 @@ def _joined(whole: Reply, parts: list[Reply]) -> Reply:
     if len(parts) == 1:
         return parts[0]
     answered = {part.faq: part for part in reversed(parts) if part.faq}
-    unsure = [part.candidates[0] for part in parts if part.outcome == "clarify"]
+    unsure = [part.candidates[0] for part in parts if part.outcome == "clarify" and part.confidence >= _WORTH_OFFERING]
     topics = {*answered, *(candidate.faq for candidate in unsure)}
     # One question in two sentences is best read whole, and so is a text that only makes sense whole.
     if not answered or len(topics) < 2 or (whole.faq and whole.faq not in topics):
@@ -137,14 +141,16 @@ def _reply_to_act(snapshot: Snapshot, query: Query, vector: Vectors, matched: Re
         return Response(matched, None)
     if act is not Act.PERSON and act not in _SMALL_TALK_FOR:
         return Response(matched, act)
-    if id := _own_faq(snapshot, query, vector, act):
+    id = _own_faq(snapshot, query, vector, act)
+    is_likely = matched.outcome == "clarify" and matched.confidence >= _LIKELY
+    if is_likely and act is not Act.PERSON and snapshot.ids[matched.candidates[0].faq] != id:
+        return Response(matched, None)
+    if id:
         chosen = Candidate(snapshot.faqs[id].key, snapshot.faqs[id].question, 1.0)
         others = [replace(other, confidence=0.0) for other in matched.candidates]
         return Response(answer(chosen, snapshot, "the FAQ for messages of this kind", others), None)
     if act is Act.PERSON:
         return Response(hand_over("asked for a person", matched.candidates), act)
-    if matched.outcome == "clarify" and matched.confidence >= _LIKELY:
-        return Response(matched, None)
     return Response(small_talk(snapshot, _SMALL_TALK_FOR[act], query.tags, matched.candidates) or matched, act)
 
 

@@ -98,7 +98,7 @@ class Snapshot:
             candidates = [
                 Candidate(
                     self.faqs[id].key,
-                    self._button(id, ids) if outcome == "clarify" else self.faqs[id].question,
+                    self.button(id, ids) if outcome == "clarify" else self.faqs[id].question,
                     confidence,
                 )
                 for id, confidence in zip(ids, confidences, strict=True)
@@ -110,7 +110,7 @@ class Snapshot:
             replies.append(Reply(outcome, key, answer, confidences[0] if candidates else 0.0, candidates, reason))
         return replies
 
-    def _button(self, id: int, offered: list[int]) -> str:
+    def button(self, id: int, offered: list[int]) -> str:
         """An FAQ's question. Where two choices have the same one, the start of the answer tells them apart."""
         faq = self.faqs[id]
         if id in self._namesakes and sum(self._namesakes.get(other) == self._namesakes[id] for other in offered) > 1:

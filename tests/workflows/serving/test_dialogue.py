@@ -159,13 +159,29 @@ def test_a_plain_no_rejects_only_an_answer_that_asked_nothing(desk):
 
 
 def test_two_questions_get_both_answers(desk):
-    for text in (f"{REFUND} {ORDER}", "Hi! how do I get a refund and where is my order"):
+    for text in (f"{REFUND} {ORDER}", "Hi! how do I get a refund and where is my order", f"{REFUND[:-1]}\n{ORDER}"):
         reply = desk.ask(text)
         assert (reply.faq, reply.question) == ("refund", REFUND)
         assert reply.to_dict()["more"] == [
             {"faq": "track", "question": ORDER, "answer": "Open Orders and choose Track."}
         ]
     assert desk.ask(f"{ORDER} When will my parcel arrive?").more == []
+
+
+def test_a_second_question_in_doubt_is_offered_beside_the_first_answer(desk):
+    desk.faqs.edit("gym", add_wordings=["How do I renew?"])
+    desk.faqs.edit("library", add_wordings=["How do I renew?"])
+    reply = desk.ask(f"{REFUND} How do I renew?", "u1")
+    assert (reply.faq, reply.more) == ("refund", [])
+    assert desk.ask("yes", "u1").faq == reply.follow_ups[0].faq
+
+
+def test_choices_with_one_question_are_typed_as_they_are_shown(desk):
+    desk.faqs.add(ORDER, "In the post.", key="post", tags={"channel": "web"})
+    desk.faqs.add(ORDER, "In the shop.", key="shop", tags={"country": "de"})
+    chat = desk.chat(tags={"channel": "web", "country": "de"})
+    asked = chat.say(ORDER)
+    assert chat.say(asked.choices[1]).faq == offered(asked)[1]
 
 
 def test_follow_ups_are_chosen_by_click_or_by_typing(desk):
