@@ -81,7 +81,7 @@ class Identities:
         moment, in a zone that it did not record.
         """
         if not written.time or written.time.tzinfo:
-            yield written.time and written.time.timestamp()
+            yield written.time.timestamp() if written.time else None
             return
         yield written.time.isoformat()
         if turn.message.sent_at:
