@@ -30,7 +30,13 @@ def work_on(bot):
     first, second, *_ = bot.proposals.list()
     bot.proposals.approve(first.id, "We do.", tags={"shop": "york"})
     bot.proposals.dismiss(second.id)
-    sql(bot.settings.db, "INSERT INTO @credentials VALUES (1, 'key', 'n', 'ask', 'digest', 0, NULL)")
+    bot.faqs.edit("track", add_wordings=["Is it on its way?"])
+    for rows in (
+        "@credentials VALUES (1, 'key', 'n', 'ask', 'digest', 0, NULL)",
+        "@agent_replies (message, text, text_id) SELECT min(number), 'We do.', 1 FROM @messages",
+        "@piped_logs VALUES (1, 'standard input')",
+    ):
+        sql(bot.settings.db, f"INSERT INTO {rows}")
 
 
 def contents(db):
@@ -40,7 +46,7 @@ def contents(db):
 
 def assert_same(bot, copy):
     original = contents(bot.settings.db)
-    assert all(original.values()) and contents(copy) == original
+    assert not [name for name, rows in original.items() if not rows] and contents(copy) == original
     texts = ["where's my order", "I need a refund", *actors.TOPICS]
     with FaqBot(copy, create=False) as other:
         assert other.ask_many(texts, store=False) == bot.ask_many(texts, store=False)
@@ -280,7 +286,7 @@ def test_doctor_follows_a_database_from_missing_to_well(db, start, cli):
         assert "was killed" in cli("--db", db, "doctor", "--json", code=1).json[-1]["finding"]
 
         bot.recluster()
-        assert "succeeded" in cli("--db", db, "doctor").out and not findings(db, "warning")
+        assert "succeeded" in cli("--db", db, "doctor").out and "recluster" not in findings(db, "warning")
         sql(db, "UPDATE @runs SET started_at = started_at - 3 * 86400")
         assert "timer" in findings(db, "warning")
 

@@ -210,6 +210,25 @@ def test_a_key_that_was_made_from_their_words_leaves_the_history(file, steps):
         assert bot.faqs.show("wrap").question == "Do you wrap?"
 
 
+@pytest.mark.parametrize(("name", "overwrite"), [("faqs.csv", False), ("faqs.yaml", True)])
+def test_an_earlier_export_brings_nothing_back(file, name, overwrite):
+    question, wording, refused = (f"{SECRET} {topic}" for topic in TOPICS[:3])
+    with actors.stocked(file, encoder="ngrams") as bot:
+        replies = bot.ask_many([*(Message(text, "jo") for text in (question, wording, refused)), TOPICS[0]])
+        key = bot.proposals.approve(propose(bot, [question, TOPICS[0]]), "We wrap.").faq
+        bot.messages.correct(replies[1].message_id, "track")
+        bot.messages.correct(replies[2].message_id, None)
+        bot.faqs.export(name)
+        bot.faqs.edit(key, question="Do you wrap?", new_key="wrap")
+        bot.messages.forget("jo")
+        keys = {faq.key for faq in bot.faqs.list()}
+
+        report = bot.faqs.import_files([name], overwrite=overwrite)
+
+        assert "erased" in " ".join(report.notes) and {faq.key for faq in bot.faqs.list()} == keys
+        assert_erased(file, question, wording, refused)
+
+
 def test_a_redelivery_brings_nothing_back(bot, db):
     bot.ask(WRAPPING, "jo", id="m1")
     bot.messages.forget("jo")
