@@ -59,6 +59,9 @@ def correct(workspace: Workspace, id: str, key: str | None, by: str | None) -> C
             struck = {"struck": sorted({*rival.struck, *twins[rival.id]})}  # so that no import brings them back
             removal = editor.change(rival, "correct", struck, remove=twins[rival.id], part_of=entry)
             entry = entry or removal
+        labels = [each for each in examples.of_texts(editor.connection, [row["text"]]) if each.tags == row["tags"]]
+        contrary = [each.id for each in labels if (each.faq_id == target.id) != each.fits]
+        examples.take_back(editor.connection, contrary, examples.ADMIN_KINDS)
         if messages.find(editor.connection, row["id"]):  # It may have been erased meanwhile.
             examples.save(editor.connection, [examples.of_message(row, target.id, True, examples.CORRECTION, time())])
     workspace.examples_changed()

@@ -3,7 +3,7 @@
 import json
 from collections import Counter, defaultdict
 from collections.abc import Container, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
 from time import time
 
@@ -12,6 +12,7 @@ from sqlalchemy import Connection
 
 from faqcluster import limits
 from faqcluster.errors import InvalidInput, NotFound, TooLarge
+from faqcluster.matching.routes import CANDIDATES
 from faqcluster.matching.teaching import most_helpful
 from faqcluster.records import NO_FAQ_ID, OUT_OF_SCOPE, listed
 from faqcluster.results import Candidate, Rate, Reply
@@ -296,10 +297,12 @@ def _text(row: MessageRow) -> Text:
 
 
 def _replies(snapshot: Snapshot, rows: Sequence[MessageRow]) -> dict[Text, Reply]:
-    """What the bot would reply to these messages now."""
+    """What the bot would reply to these messages now, but always with the nearest FAQs as its candidates."""
     distinct = {_text(row): row for row in rows}
     queries = [Query(row["text"], normalise(row["text"]), json.loads(row["tags"])) for row in distinct.values()]
-    routes = snapshot.route(queries, snapshot.embedder.vectors([query.form for query in queries]))
+    forms = [query.form for query in queries]
+    scores = snapshot.score(forms, snapshot.embedder.vectors(forms), [query.tags for query in queries])
+    routes = replace(snapshot.decide(scores), faqs=scores.faqs[:, :CANDIDATES])
     return dict(zip(distinct, snapshot.replies(queries, routes), strict=True))
 
 

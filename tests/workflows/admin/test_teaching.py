@@ -117,3 +117,45 @@ def test_the_doctor_says_when_the_bot_is_mute_or_clicks_lack_senders(shop):
     warnings = " ".join(check.finding for check in FaqBot.doctor(shop.settings.db) if check.status == "warning")
     assert "answers almost nothing: 25 of the 325" in warnings
     assert "25 of the last 25 clicks came without a sender" in warnings
+
+
+def test_a_label_holds_when_the_call_returns_and_until_it_is_undone(shop):
+    text, wordings = "has the van set off with my things", [faq.wordings for faq in shop.faqs.list()]
+    first, second = (shop.ask(text).message_id for _ in range(2))
+    before = shop.ask(text, store=False)
+    assert shop.quality.answered_share() == 0
+    shop.quality.label({first: "track"})
+    assert (shop.ask(text, store=False).faq, shop.quality.answered_share()) == ("track", 1)
+    with FaqBot(shop.settings.db) as elsewhere:
+        assert elsewhere.ask(text, store=False).faq == "track"
+    shop.quality.label({second: "hours"})
+    assert shop.ask(text, store=False).faq == "hours"
+    shop.quality.undo([first, second])
+    assert shop.ask(text, store=False) == before
+    assert [faq.wordings for faq in shop.faqs.list()] == wordings
+
+
+@pytest.mark.parametrize(
+    ("text", "key"),
+    [
+        ("I forgot my password", "hours"),
+        ("Oh no, I forgot my password", "hours"),
+        ("Oh no, I forgot my password", None),
+    ],
+)
+def test_a_label_against_an_answer_holds(shop, text, key):
+    shop.quality.label({shop.ask(text).message_id: key})
+    assert shop.ask(text).faq == key
+
+
+def test_an_faq_that_is_added_later_answers_what_was_labelled_no_faq(shop):
+    shop.quality.label({reply.message_id: None for reply in send(shop, GIFT_CARDS)})
+    shop.faqs.add(GIFT_CARDS[0], "We do.", key="gifts", wordings=GIFT_CARDS[1:8])
+    assert shop.ask(GIFT_CARDS[0]).faq == "gifts"
+    assert shop.ask(GIFT_CARDS[9]).outcome != "handoff"
+
+
+def test_a_correction_outranks_an_earlier_label_on_the_same_text(shop):
+    first, second = (reply.message_id for reply in send(shop, [JOBS[0]] * 2))
+    shop.quality.label({first: "price"})
+    assert shop.messages.correct(second, "hours").obstacle is None
