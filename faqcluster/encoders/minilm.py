@@ -139,4 +139,6 @@ def _batches(chunks: list[list[int]]) -> list[list[int]]:
 
 
 def _damaged(folder: Path) -> Unavailable:
-    return Unavailable(f"The model in {folder} cannot be used. Delete that folder and run `faqcluster model download`.")
+    return Unavailable(
+        f"The model in {folder} cannot be used.", hint="Delete that folder and run `faqcluster model download`."
+    )

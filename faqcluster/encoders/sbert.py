@@ -126,7 +126,7 @@ def downloading(model: str, revision: str | None = None) -> Iterator[None]:
         raise NotFound(f"There is no folder or public model '{model}'. Check the name, or set HF_TOKEN.") from error
     except Exception as error:  # The hub's releases use different HTTP libraries, each with its own errors.
         raise Unavailable(
-            f"The model {model} is not on this machine, and fetching it failed ({type(error).__name__}). "
-            "Run `faqcluster model download` where huggingface.co can be reached, copy ~/.cache/huggingface here and "
-            'point HF_HOME at it. Or set encoder to a local model folder, or to "ngrams", which needs no model.'
+            f"The model {model} is not on this machine, and fetching it failed ({type(error).__name__}).",
+            hint="Run `faqcluster model download` where huggingface.co can be reached, copy ~/.cache/huggingface here "
+            'and point HF_HOME at it. Or set encoder to a local model folder, or to "ngrams", which needs no model.',
         ) from error

@@ -103,6 +103,8 @@ def scatter(points: Floats, groups: Sequence[int], hovers: Sequence[str], marks:
             labels.append(label(text, edge, box[3] - 3, anchor, "name halo"))
             if np.linalg.norm(end - spots[index]) > _BESIDE + 1:
                 leaders.append(polyline([(x, y), (end[0], end[1])], "leader"))
+                line = np.linspace(spots[index], end, 6)[1:-1]  # no later label may cover it
+                taken = np.vstack([taken, np.hstack([line - 1, line + 1])])
     return figure("map", title, _WIDTH, _HEIGHT, parts + leaders + shapes + labels, links=any(m.href for m in marks))
 
 

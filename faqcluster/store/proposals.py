@@ -204,12 +204,12 @@ def examples(connection: Connection, ids: Collection[int], count: int = 10) -> d
     return found
 
 
-def load_messages(connection: Connection, proposal: ProposalRow) -> list[tuple[str, str]]:
+def load_messages(connection: Connection, proposal: ProposalRow, limit: int | None = None) -> list[tuple[str, str]]:
     """Return the id and the text of each of a proposal's messages."""
     query = sa.select(messages.c.id, messages.c.text).join(members, members.c.text_id == messages.c.text_id)
     query = query.where(members.c.proposal_id == proposal.id, ~messages.c.handled)
     query = query.where(messages.c.stored_at.between(proposal.since, proposal.until))
-    return list(connection.execute(query.order_by(members.c.rank, messages.c.number)))
+    return list(connection.execute(query.order_by(members.c.rank, messages.c.number).limit(limit)))
 
 
 def member_vectors(connection: Connection, id: int, encoder_id: int, limit: int) -> list[bytes]:

@@ -56,8 +56,9 @@ class Embedder:
             if known and known["identity"] != embedder.encoder.identity and embeddings.exist(connection):
                 raise Conflict(
                     f"The database's vectors are from the encoder {known['identity']}, and cannot be mixed with those "
-                    f"of {embedder.encoder.identity}. Remove the setting 'encoder', "
-                    f"or change the database with: faqcluster reencode {embedder.name}"
+                    f"of {embedder.encoder.identity}.",
+                    hint="Remove the setting 'encoder', "
+                    f"or change the database with: faqcluster reencode {embedder.name}",
                 )
             state.write(connection, encoder=embedder.description())
         return embedder

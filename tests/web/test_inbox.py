@@ -4,7 +4,7 @@ import pytest
 from playwright.sync_api import expect
 
 from faqcluster import Message
-from faqcluster.store import agent_replies, proposals
+from faqcluster.store import proposals
 from tests.web.stock import propose
 from tests.web.test_browser import answer_box, press, sign_in
 from tests.web.test_pages import ticked, words
@@ -142,8 +142,8 @@ def test_agents_replies_give_a_draft_that_waits_for_the_admin(site, page):
     bot, gifts = site.bot, site.bot.proposals.list()[0]
     answer, other = "Gift cards from 10 to 200 euros are in the shop under Presents.", "One moment, please."
     ids = [message["id"] for message in bot.proposals.show(gifts.id).messages]
-    with bot._workspace.db.writing() as connection:
-        agent_replies.add(connection, [(ids[0], answer), (ids[1], answer), (ids[2], other)])
+    for id, reply in zip(ids, [answer, answer, other], strict=False):
+        bot.agent_reply(id, reply)
     assert site.client("admin").get(f"/api/proposals/{gifts.id}").json()["draft"] == answer
     assert site.client("admin").post(f"/api/proposals/{gifts.id}/approve").status_code == 422
     sign_in(page, site)
@@ -158,7 +158,7 @@ def test_the_inbox_asks_about_a_chosen_faq_and_names_a_dismissed_likeness(site):
     revise(bot, gifts.id, faq_id=1, chosen_by=7, resembles=jobs.id)
     question = bot.faqs.show(bot.proposals.get(gifts.id).same_as).question
     page = admin.get("/")
-    assert f"Is this the same as “{question}”? 7 people chose" in words(page)
+    assert f"Is this the same as “{question.rstrip('?')}”? 7 people chose" in words(page)
     assert f"resembles a topic that was dismissed: {jobs.title}" in words(page)
     assert page.text.index('value="add"') < page.text.index('value="new"')
 

@@ -136,14 +136,15 @@ def _obstacle(connection: Connection, decision: Decision) -> str | None:
     if decision.kind not in RESHAPING:
         return None
     own, into, is_split = decision.proposal_id or 0, decision.detail["into"], decision.kind == "split"
-    for id in own, into:
+    result = "One of the halves" if is_split else "The merged proposal"
+    for id in (own, into) if is_split else (into,):
         if not (row := _find(connection, id)):
-            return f"This cannot be undone any more, since proposal {id} is gone."
-        if row.status not in UNDECIDED and (is_split or id == into):
-            return f"Proposal {id} has been {row.status} since. Undo that first."
+            return f"{result} is gone, so this cannot be undone any more."
+        if row.status not in UNDECIDED:
+            return f"{result} has been {row.status} since. Undo that first."
     for later in standing(connection, into, RESHAPING if is_split else ["split"]):
         if later.id > decision.id:
-            return f"Proposal {into} has been {_VERBS[later.kind]} since. Undo that first."
+            return f"{result} has been {_VERBS[later.kind]} since. Undo that first."
     return None
 
 

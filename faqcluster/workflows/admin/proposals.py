@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import asdict, dataclass, field
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -9,7 +10,7 @@ from sqlalchemy import Connection
 
 from faqcluster.errors import Conflict, InvalidInput, NotFound
 from faqcluster.records import Tags
-from faqcluster.store import decisions, faqs, messages, proposals
+from faqcluster.store import decisions, faqs, messages, proposals, totals
 from faqcluster.store.decisions import Decision
 from faqcluster.store.faqs import FaqRow, Wording
 from faqcluster.store.proposals import Member, ProposalRow
@@ -28,6 +29,8 @@ if TYPE_CHECKING:
     from faqcluster.workflows.admin.proposal_edits import Preview
 
 STATUSES = ("open", "approved", "dismissed", "merged", "lapsed")
+_SEARCHED_FOR_REPLIES = 10_000
+"""Agents' replies are sought among this many of a proposal's messages, so that its page stays quick."""
 
 ProposalList = list["Proposal"]
 Members = list[Member]
@@ -153,7 +156,7 @@ class Proposals:
     def suggestion(self, id: int) -> Suggestion:
         """Return what agents replied to a proposal's messages, and a draft answer taken from that."""
         with self._db.reading() as connection:
-            found = proposals.load_messages(connection, proposals.get(connection, id))
+            found = proposals.load_messages(connection, proposals.get(connection, id), _SEARCHED_FOR_REPLIES)
         return suggest_answer(self._workspace, [id for id, _ in found])
 
     def alike(self, id: int, limit: int = 20, *, search: str = "") -> ProposalList:
@@ -354,7 +357,7 @@ def _described(connection: Connection, row: ProposalRow) -> Proposal:
         size=row.size,
         senders=row.senders,
         complaints=row.complaints,
-        trend=_trend(row),
+        trend=_trend(connection, row),
         last_week=row.last_week,
         week_before=row.week_before,
         faq=row.faq_key if kind == "extend" else None,
@@ -370,11 +373,13 @@ def _described(connection: Connection, row: ProposalRow) -> Proposal:
     )
 
 
-def _trend(row: ProposalRow) -> str:
+def _trend(connection: Connection, row: ProposalRow) -> str:
     if row.last_week == row.size:
         return "new"
     if is_rising(row.last_week, row.week_before):
-        return "rising"
+        newest = datetime.fromtimestamp(proposals.last_sent(connection, row.until), UTC).date()
+        has_two_weeks = totals.last_day(connection, newest - timedelta(13))  # or every topic would seem to rise
+        return "rising" if has_two_weeks else "new"
     return "falling" if is_rising(row.week_before, row.last_week) else "steady"
 
 

@@ -99,7 +99,7 @@ class Quality(Teaching):
         }
         named = ", ".join(sorted(unknown)[:5]) + ", ..." * (len(unknown) > 5)
         if unknown and not any(truth):
-            raise InvalidInput(f"No label in {path} ({named}) is the key of an FAQ. See: faqcluster faqs list")
+            raise InvalidInput(f"No label in {path} ({named}) is the key of an FAQ.", hint="See: faqcluster faqs list")
         notes = [f"{len(unknown)} labels are no FAQ's key, and count as {OUT_OF_SCOPE}: {named}"] if unknown else []
         queries = [self._workspace.intake.query(row.text, row.tags) for row in rows]
         return queries, truth, [row.sender for row in rows], notes

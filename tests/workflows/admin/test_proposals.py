@@ -243,3 +243,13 @@ def test_proposals_show_their_tags_and_are_filtered_by_them(shop):
     [found] = shop.proposals.list(tags={"shop": "De"})
     assert found.title in JOBS
     assert (found.tags, found.commonest_tags()) == ({"shop": "de"}, [("shop=de", found.size)])
+
+
+def test_a_topic_rises_only_against_a_whole_week_before(shop):
+    now = datetime.now(UTC)
+    shop.ask_many([Message(GIFT_CARDS[0], "early", sent_at=now - timedelta(8))])
+    send(shop, GIFT_CARDS)
+    shop.recluster()
+    assert about(shop, "gift").trend == "new"
+    shop.ask_many([Message("What is the price of delivery?", "first", sent_at=now - timedelta(20))])
+    assert about(shop, "gift").trend == "rising"
