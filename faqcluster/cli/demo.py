@@ -3,8 +3,9 @@
 import csv
 from collections import Counter
 from dataclasses import dataclass
-from datetime import UTC, datetime
-from importlib.resources import as_file, files
+from datetime import UTC, datetime, timedelta
+from importlib.resources import files
+from math import ceil
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Annotated
@@ -15,6 +16,7 @@ from faqcluster.cli.asking import show_reply
 from faqcluster.cli.common import Json, emit, note, say, table
 from faqcluster.cli.proposals import show_table
 from faqcluster.errors import InvalidInput
+from faqcluster.records import OUT_OF_SCOPE, Message
 from faqcluster.results import Reply
 from faqcluster.text.plurals import counted
 
@@ -26,6 +28,24 @@ app = typer.Typer()
 
 _OUTCOMES = {"answer": "Answered", "clarify": "Asked back", "handoff": "Handed over"}
 _SHOWN = 6
+_DAYS = 5
+
+
+@dataclass(slots=True)
+class Score:
+    right: float
+    """The share of the answerable messages that get the right direct answer."""
+    wrong: int
+    """The number of wrong direct answers."""
+
+
+@dataclass(slots=True)
+class Learning:
+    days: list[Counter[str]]
+    """Each day's outcomes."""
+    before: Score
+    after: Score
+    """Both are on the last day's messages: on the first morning, and on the last, before they were sent."""
 
 
 @dataclass(slots=True)
@@ -56,22 +76,20 @@ def demo(
     if serve and json:
         raise InvalidInput("Give --serve or --json, not both.")
     with TemporaryDirectory(prefix="faqcluster-") as folder, FaqBot(Path(folder, "demo.db"), public_url="") as bot:
-        note("Loading an imaginary web shop. Its FAQs and messages are model-written.")
-        with as_file(files("faqcluster.example") / "faqs.csv") as faqs:
-            bot.faqs.import_files([faqs])
-        outcomes = bot.messages.import_files([_log_ending_now(Path(folder))]).outcomes
-        bot.recluster()
+        note("Loading an imaginary web shop, with model-written FAQs and messages, and simulated customers.")
+        _import_questions(bot, Path(folder))
+        learning = _play_the_days(bot)
         if serve:
             from faqcluster.cli.serving import serve_bot
 
             note("What you change here is gone when the server stops.")
             serve_bot(bot, host, port, open_browser=True)
         elif json:
-            proposals = bot.proposals.list()
+            proposals, outcomes = bot.proposals.list(), sum(learning.days, Counter[str]())
             found = {"faqs": len(bot.faqs.list()), "messages": outcomes.total(), "outcomes": outcomes}
-            emit(found | {"proposals": proposals, "approved": _approve_one(bot, proposals)})
+            emit(found | {"learning": learning, "proposals": proposals, "approved": _approve_one(bot, proposals)})
         else:
-            _tell(bot, outcomes)
+            _tell(bot, learning)
 
 
 def _example(name: str) -> list[dict[str, str]]:
@@ -79,16 +97,41 @@ def _example(name: str) -> list[dict[str, str]]:
         return list(csv.DictReader(file))
 
 
-def _log_ending_now(folder: Path) -> Path:
-    """Trends and the overview look at recent days."""
+def _import_questions(bot: "FaqBot", folder: Path) -> None:
+    """Start as most owners do, with one question for each FAQ."""
     from faqcluster.formats.tabular import write_table
 
-    rows, path = _example("messages.csv"), folder / "messages.csv"
-    times = [datetime.fromisoformat(row["time"]) for row in rows]
-    shift = datetime.now(UTC) - max(times)
-    moved = (row | {"time": (time + shift).isoformat()} for row, time in zip(rows, times, strict=True))
-    write_table(path, [*rows[0]], ([*row.values()] for row in moved))
-    return path
+    rows = ([row["key"], row["question"], row["answer"]] for row in _example("faqs.csv") if row["answer"])
+    write_table(folder / "faqs.csv", ["key", "question", "answer"], rows)
+    bot.faqs.import_files([folder / "faqs.csv"])
+
+
+def _play_the_days(bot: "FaqBot") -> Learning:
+    """Spread the log over a few days. When asked back, each customer clicks on what they meant, or on "none"."""
+    log, meant = _example("messages.csv"), {row["text"]: row["label"] for row in _example("labelled.csv")}
+    size, now = ceil(len(log) / _DAYS), datetime.now(UTC)
+    last_day = [row["text"] for row in log[(_DAYS - 1) * size :]]
+
+    def score() -> Score:
+        replies = zip(last_day, bot.ask_many(last_day, store=False), strict=True)
+        given = [(meant[text], reply.faq) for text, reply in replies if reply.faq in meant.values()]
+        answerable = sum(meant[text] != OUT_OF_SCOPE for text in last_day)
+        return Score(sum(key == faq for key, faq in given) / answerable, sum(key != faq for key, faq in given))
+
+    scores, days = [], []
+    for day in range(_DAYS):
+        scores.append(score())
+        rows, sent_at = log[day * size : (day + 1) * size], now - timedelta(_DAYS - 1 - day)
+        replies = bot.ask_many([Message(row["text"], row["sender"], sent_at=sent_at) for row in rows])
+        for row, reply in zip(rows, replies, strict=True):
+            if reply.outcome == "clarify" and reply.message_id:
+                offered = {candidate.faq: place for place, candidate in enumerate(reply.candidates)}
+                bot.choose(reply.message_id, offered.get(meant[row["text"]]), sender=row["sender"])
+            if row["agent_reply"] and reply.message_id:
+                bot.agent_reply(reply.message_id, row["agent_reply"])
+        days.append(Counter(reply.outcome for reply in replies))
+        bot.recluster()
+    return Learning(days, scores[0], scores[-1])
 
 
 def _approve_one(bot: "FaqBot", proposals: list["Proposal"]) -> Approved | None:
@@ -104,21 +147,23 @@ def _approve_one(bot: "FaqBot", proposals: list["Proposal"]) -> Approved | None:
     return Approved(proposal.id, faq, list(map(Asked, texts, before, bot.ask_many(texts, store=False))))
 
 
-def _tell(bot: "FaqBot", outcomes: Counter[str]) -> None:
+def _tell(bot: "FaqBot", learning: Learning) -> None:
     faqs = bot.faqs.list()
-    say(f"\n1. The shop starts with {counted(len(faqs), 'FAQ')}, such as:")
-    table(["Key", "Question", "Wordings"], [(faq.key, faq.question, len(faq.wordings)) for faq in faqs[:3]])
+    say(f"\n1. The shop starts with {counted(len(faqs), 'FAQ')}, each with one question, such as:")
+    table(["Key", "Question"], [(faq.key, faq.question) for faq in faqs[:3]])
 
-    say(f"2. Customers send {counted(outcomes.total(), 'message')}. The bot answers only where it is sure enough:")
-    rows = [
-        (name, outcomes[outcome], message.text, message.faq)
-        for outcome, name in _OUTCOMES.items()
-        for message in bot.messages.list(1, outcome=outcome)
-    ]
-    table(["Outcome", "Messages", "The latest", "FAQ"], rows)
+    say("2. Customers write. Where the bot is unsure it asks back, and each night it learns from their clicks:")
+    rows = [(day, *(outcomes[name] for name in _OUTCOMES)) for day, outcomes in enumerate(learning.days, 1)]
+    table(["Day", *_OUTCOMES.values()], rows)
+    say(f"Here are day {_DAYS}'s messages, put to the bot as it started and as it was that morning:")
+    scores = {"Before any click": learning.before, f"After {_DAYS - 1} days of clicks": learning.after}
+    table(
+        ["", "Answered rightly, of those with an FAQ", "Wrong answers"],
+        [(name, f"{score.right:.0%}", score.wrong) for name, score in scores.items()],
+    )
 
     proposals = bot.proposals.list()
-    say(f"3. The nightly job clusters them and makes {counted(len(proposals), 'proposal')}. The most valuable:")
+    say(f"3. Each night it also clusters the messages. Of {counted(len(proposals), 'proposal')}, the most valuable:")
     show_table(proposals[:_SHOWN])
 
     if proposals and (draft := bot.proposals.show(proposals[0].id).draft):

@@ -22,11 +22,13 @@ def demo(variables, *arguments):
     return subprocess.check_output([*FAQCLUSTER, "demo", *arguments], env=environment(**variables), text=True)
 
 
-def test_an_approval_turns_an_unanswered_question_into_an_answered_one(variables, tmp_path):
+def test_clicks_and_an_approval_turn_unanswered_questions_into_answered_ones(variables, tmp_path):
     story = json.loads(demo(variables, "--json"))
     with (ROOT / "examples" / "shop" / "messages.csv").open(encoding="utf-8") as file:
         assert story["messages"] == sum(story["outcomes"].values()) == len([*csv.DictReader(file)])
     assert story["outcomes"].keys() == {"answer", "clarify", "handoff"}
+    before, after = story["learning"]["before"], story["learning"]["after"]
+    assert after["right"] >= before["right"] + 0.2 and after["wrong"] <= 1
     assert len(story["proposals"]) >= 4
     for asked in story["approved"]["asked"]:
         assert asked["before"]["outcome"] != "answer"
