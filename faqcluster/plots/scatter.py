@@ -88,14 +88,14 @@ def scatter(points: Floats, groups: Sequence[int], hovers: Sequence[str], marks:
     parts = [element("g", *clouds[group], class_=f"cloud {colour(group)}") for group in sorted(clouds)]
 
     spots = np.reshape([(across(mark.x), up(mark.y)) for mark in marks], (-1, 2))
-    taken = np.hstack([spots - 8, spots + 8])
+    taken, drawn = np.hstack([spots - 8, spots + 8]), np.zeros((0, 4))
     leaders, shapes, labels = [], [], []
     for index, (mark, (x, y)) in enumerate(zip(marks, spots, strict=True)):
         outline = f"M{number(x)} {number(y)}{_SHAPES.get(mark.kind, _RING)}"
         shape = element("path", hover(mark.label), d=outline, class_=f"mark {colour(mark.group)}")
         shapes.append(element("a", shape, href=mark.href, aria_label=mark.label) if mark.href else shape)
         texts = (shortened(mark.label, length) for length in (30, 16))
-        placed = ((text, _place_label(spots, index, CHARACTER * len(text), taken)) for text in texts)
+        placed = ((text, _place_label(spots, index, CHARACTER * len(text), taken, drawn)) for text in texts)
         if found := next(((text, *place) for text, place in placed if place), None):
             text, box, end = found
             taken = np.vstack([taken, box])
@@ -103,16 +103,15 @@ def scatter(points: Floats, groups: Sequence[int], hovers: Sequence[str], marks:
             labels.append(label(text, edge, box[3] - 3, anchor, "name halo"))
             if np.linalg.norm(end - spots[index]) > _BESIDE + 1:
                 leaders.append(polyline([(x, y), (end[0], end[1])], "leader"))
-                line = np.linspace(spots[index], end, 6)[1:-1]  # no later label may cover it
-                taken = np.vstack([taken, np.hstack([line - 1, line + 1])])
+                drawn = np.vstack([drawn, np.tile(np.linspace(spots[index], end, 6), 2)])
     return figure("map", title, _WIDTH, _HEIGHT, parts + leaders + shapes + labels, links=any(m.href for m in marks))
 
 
-def _place_label(spots: Floats, index: int, width: float, taken: Floats) -> tuple[Floats, Floats] | None:
+def _place_label(spots: Floats, index: int, width: float, taken: Floats, drawn: Floats) -> tuple[Floats, Floats] | None:
     """Find the nearest room for the label of one of the marks at `spots`, of shape (marks, 2). None if there is none.
 
-    Boxes are rows of left, top, right and bottom, and `taken` starts with those of the marks. Returns the label's box,
-    and the point on it that faces its mark.
+    Boxes are rows of left, top, right and bottom, and `taken` starts with those of the marks. `drawn` has points on
+    earlier labels' lines, which are better left uncovered. Returns the label's box, and its point that faces the mark.
     """
     radii = np.repeat(_RADII, len(_ANGLES))
     directions = np.tile(np.c_[np.cos(_ANGLES), np.sin(_ANGLES)].round(3), (len(_RADII), 1))
@@ -128,7 +127,7 @@ def _place_label(spots: Floats, index: int, width: float, taken: Floats) -> tupl
     if not usable.any():
         return None
     along = (spots[index] + share * (ends - spots[index]) for share in (0.4, 0.55, 0.7, 0.85))
-    crossings = sum(_overlaps(np.tile(points, 2), others) for points in along)
+    crossings = sum(_overlaps(np.tile(points, 2), others) for points in along) + _overlaps(boxes, drawn)
     best = np.where(usable, radii + 50 * neighbours + 30 * crossings, np.inf).argmin()
     return boxes[best], ends[best]
 

@@ -2,15 +2,16 @@
 
 from datetime import UTC, datetime, timedelta
 
+from faqcluster import Message
 from faqcluster.store import proposals
 from faqcluster.text.fingerprints import text_id
 from tests.support import CASES
 from tests.workflows.traffic import GIFT_CARDS, JOBS, send
 
 
-def propose(bot, texts):
+def propose(bot, texts, sent_at=None):
     """Send the texts, and make them one proposal, titled by the first."""
-    send(bot, texts)
+    bot.ask_many([Message(text, f"sender of {text}", sent_at=sent_at) for text in texts])
     now, size = datetime.now(UTC), len(texts)
     counts = {"size": size, "senders": size, "last_week": size, "week_before": 0, "complaints": 0, "score": size}
     columns = {

@@ -6,14 +6,14 @@ import pytest
 from faqcluster import Message
 from faqcluster.errors import Conflict, InvalidInput, NotFound, Stale
 from tests.support import read_csv
+from tests.web.stock import propose
 from tests.workflows.traffic import GIFT_CARDS, JOBS, MORE_GIFT_CARDS, about, send, texts_of
 
 
 @pytest.fixture
 def gifts(shop):
-    send(shop, GIFT_CARDS + JOBS)
-    shop.recluster()
-    return about(shop, "gift")
+    propose(shop, JOBS)
+    return propose(shop, GIFT_CARDS)
 
 
 def contents(bot):
@@ -22,7 +22,7 @@ def contents(bot):
 
 def test_an_approved_topic_is_answered_and_counted(shop, gifts):
     done = shop.proposals.approve(gifts.id, "Yes, in any amount.", question="Do you have gift vouchers?", by="support")
-    assert shop.ask(MORE_GIFT_CARDS[0]).answer == "Yes, in any amount."
+    assert shop.ask(MORE_GIFT_CARDS[3]).answer == "Yes, in any amount."
     faq = shop.faqs.show(done.faq)
     assert (faq.question, faq.answered, len(faq.wordings)) == ("Do you have gift vouchers?", 1, done.wordings)
     [decision] = shop.proposals.decisions()
@@ -189,10 +189,7 @@ def test_merges_and_splits_are_decisions_with_an_undo(shop, gifts, jobs):
 
 def test_weeks_are_counted_from_the_same_day_after_a_merge_and_a_split(shop):
     long_ago = datetime.now(UTC) - timedelta(10)
-    shop.ask_many([Message(text, text, sent_at=long_ago) for text in JOBS])
-    send(shop, GIFT_CARDS)
-    shop.recluster()
-    gifts, jobs = shop.proposals.list()
+    jobs, gifts = propose(shop, JOBS, long_ago), propose(shop, GIFT_CARDS)
     weeks = [(gifts.size, 0), (0, jobs.size)]
     merged = shop.proposals.merge(gifts.id, jobs.id)
     assert (merged.last_week, merged.week_before) == (gifts.size, jobs.size)
@@ -237,11 +234,11 @@ def test_proposals_to_merge_come_nearest_first_and_can_be_searched(shop, gifts, 
 
 
 def test_proposals_show_their_tags_and_are_filtered_by_them(shop):
-    shop.ask_many([Message(text, text, {"Shop": "DE"}) for text in JOBS])
-    send(shop, GIFT_CARDS)
+    shop.ask_many([Message(text, text, {"Shop": "DE"}) for text in GIFT_CARDS])
     shop.recluster()
+    propose(shop, JOBS)
     [found] = shop.proposals.list(tags={"shop": "De"})
-    assert found.title in JOBS
+    assert found.title in GIFT_CARDS
     assert (found.tags, found.commonest_tags()) == ({"shop": "de"}, [("shop=de", found.size)])
 
 

@@ -103,7 +103,7 @@ def test_what_the_host_bot_handled_is_not_proposed(shop):
 
 
 def test_a_log_with_old_dates_is_included_and_shows_a_trend(shop):
-    rows = [(text, "2019-05-01") for text in GIFT_CARDS[:2]] + [(text, "2019-05-10") for text in GIFT_CARDS * 2]
+    rows = [(text, "2019-05-01") for text in GIFT_CARDS[:2]] + [(text, "2019-05-14") for text in GIFT_CARDS * 2]
     shop.messages.import_files([write_csv("old.csv", "text,time", rows)])
     assert shop.recluster().messages == 22
     assert about(shop, "gift").trend == "rising"
