@@ -230,6 +230,15 @@ def count_learnt(connection: Connection, since: datetime | None = None, before: 
     return Counter(dict(connection.execute(query.group_by(_c.kind)).all()))
 
 
+def thumbs_down(connection: Connection, since: datetime, limit: int) -> list[tuple[int, int | None]]:
+    """The FAQ and the sender of the newest answers that were called unhelpful, unless an admin overruled that."""
+    m = messages.c
+    is_overruled = sa.case((_c.taken_back, _c.kind == "unhelpful"), else_=_c.fits & (_c.faq_id == m.faq_id))
+    query = sa.select(m.faq_id, m.sender).where(m.feedback == "unhelpful", m.sent_at >= since)
+    query = query.where(~sa.exists().where(_c.id == m.id, is_overruled))
+    return [row for row in connection.execute(query.order_by(m.sent_at.desc()).limit(limit)) if row.faq_id]
+
+
 def count_clicks_without_sender(connection: Connection, among_newest: int) -> tuple[int, int]:
     """Of the newest clicks, count those whose message has no sender, and all."""
     m = messages.c

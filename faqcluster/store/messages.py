@@ -273,13 +273,6 @@ def _lot(number: int) -> int:
     return fingerprint(str(number))
 
 
-def thumbs_down(connection: Connection, since: datetime, limit: int) -> list[tuple[int, int | None]]:
-    """The FAQ and the sender of the newest direct answers that were called unhelpful."""
-    c = messages.c
-    query = sa.select(c.faq_id, c.sender).where(c.feedback == "unhelpful", c.sent_at >= since)
-    return [row for row in connection.execute(query.order_by(c.sent_at.desc()).limit(limit)) if row.faq_id]
-
-
 def with_feedback(connection: Connection) -> Generator[MessageRow, None, None]:
     """The messages that have feedback and that the host bot left to us, newest first."""
     c = messages.c

@@ -23,9 +23,10 @@ def message_filter(workspace: Workspace, where: dict[str, Any]) -> Filter:
     """A sender is named by the id that the bot or the log gave them, and found by its hash."""
     if where.get("sender") == "":
         raise InvalidInput("Name the sender by the id that the bot or the log gave them.")
-    hashed = where | {"sender": workspace.intake.sender(where.get("sender"))}
+    hashed: dict[str, Any] = where | {"sender": workspace.intake.sender(where.get("sender"))}
     hashed["tags"] = workspace.intake.query("", where.get("tags")).tags
-    return Filter(**{name: storable(value) if isinstance(value, str) else value for name, value in hashed.items()})
+    hashed |= {name: storable(value) for name, value in hashed.items() if isinstance(value, str)}
+    return Filter(**hashed)
 
 
 class Messages:

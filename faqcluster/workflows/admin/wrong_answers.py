@@ -64,7 +64,7 @@ def _answered_lately(connection: Connection) -> tuple[int, int]:
     return answered, sum(count for (_, kind), count in counts.items() if kind in messages.OUTCOMES)
 
 
-def troubled_faqs(connection: Connection, settings: Settings) -> list[TroubledFaq]:
+def troubled_faqs(connection: Connection, settings: Settings, *, by_thumbs: bool = True) -> list[TroubledFaq]:
     """The FAQs on which the wrong marks and thumbs-down of the last `window_days` gather, the worst first."""
     now, served = datetime.now(UTC), examples.successors(connection)
     since = now - timedelta(settings.window_days)
@@ -72,7 +72,7 @@ def troubled_faqs(connection: Connection, settings: Settings) -> list[TroubledFa
     marked = Counter(served[mark.faq_id] for mark in marks if mark.faq_id)
     wrong = Counter(served[mark.faq_id] for mark in marks if mark.faq_id and mark.verdict == reviews.WRONG)
     answers = answers_by_faq(connection, since.date(), now.date())
-    thumbs = messages.thumbs_down(connection, since, _NEWEST_FEEDBACK)
+    thumbs = examples.thumbs_down(connection, since, _NEWEST_FEEDBACK) if by_thumbs else []
     unhelpful = Counter(id for id, _ in {(served[id], sender) for id, sender in thumbs if id in served})
 
     ids = _standing_out(wrong, marked, settings.max_wrong) | _standing_out(unhelpful, answers, settings.max_wrong)
@@ -109,7 +109,8 @@ def warnings(connection: Connection, settings: Settings) -> list[str]:
 def note_doubts(db: Database, settings: Settings) -> None:
     """Tell all processes to doubt the troubled FAQs: the bot asks back about them unless it is very sure."""
     with db.reading() as connection:
-        ids = sorted(faqs.get(connection, each.faq).id for each in troubled_faqs(connection, settings))
+        troubled = troubled_faqs(connection, settings, by_thumbs=not settings.pin_calibration)
+        ids = sorted(faqs.get(connection, each.faq).id for each in troubled)
         changed = ids != state.read(connection).get("doubted", [])
     if changed:
         with db.writing() as connection:

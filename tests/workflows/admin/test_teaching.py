@@ -2,6 +2,7 @@ import pytest
 
 from faqcluster import FaqBot, Message
 from faqcluster.errors import Conflict, InvalidInput, NotFound
+from faqcluster.store import examples
 from tests.workflows.traffic import GIFT_CARDS, JOBS, send
 
 PASSWORD, PRICE, HOURS = "How do I reset my password?", "What is the price of delivery?", "What are your opening hours?"
@@ -159,3 +160,15 @@ def test_a_correction_outranks_an_earlier_label_on_the_same_text(shop):
     first, second = (reply.message_id for reply in send(shop, [JOBS[0]] * 2))
     shop.quality.label({first: "price"})
     assert shop.messages.correct(second, "hours").obstacle is None
+
+
+def test_thumbs_that_an_admin_took_back_or_overruled_no_longer_count_against_an_faq(shop):
+    ids = [reply.message_id for reply in answered(shop, hours=4)]
+    for id in ids:
+        shop.feedback(id, helpful=False)
+    examples.collect(shop._workspace.db)
+    assert [each.unhelpful for each in shop.quality.troubled()] == [4]
+    shop.quality.take_back(ids[0])
+    assert [each.unhelpful for each in shop.quality.troubled()] == [3]
+    shop.quality.label({ids[1]: "hours"})
+    assert shop.quality.troubled() == []
