@@ -193,3 +193,17 @@ def test_a_bot_starts_on_a_locked_database_that_has_no_matcher(file):
     with FaqBot(file) as bot, closing(sqlite3.connect(file)) as other:
         other.execute("BEGIN EXCLUSIVE")
         assert bot.ask("Where is my order?", store=False).faq == "track"
+
+
+def test_a_conversation_goes_on_while_the_database_is_locked(db):
+    with actors.stocked(db) as bot:
+        for place in ("gym", "library"):
+            bot.faqs.add(f"Renewing the {place}", f"At the {place}.", key=place, wordings=["Renew it"])
+        first, second = bot.ask("Renew it", "u1").candidates[:2]
+        with locked(db):
+            chosen = bot.ask("2", "u1")
+            assert (chosen.faq, chosen.stored) == (second.faq, False)
+            offer = bot.ask("No, that's not it", "u1")
+            assert bot.choose(offer.message_id, 0, sender="u1").faq == first.faq
+        until(lambda: bot.health().status == "ok")
+        assert [message.feedback for message in bot.messages.list(sender="u1")] == ["chose", None, None]

@@ -122,8 +122,8 @@ class Conversation:
         if act in (Act.YES, Act.NO, Act.OK) and last is not self._turns[-1]:
             return None  # It answers the small talk since.
         titles = [self._snapshot.button(id, last.choices * last.asks_back) if id in faqs else "" for id in last.choices]
-        position = typed_position(form, [normalise(title) for title in titles])
-        if position in range(count) and form:
+        position = typed_position(form, [normalise(title) for title in titles]) if count else None
+        if form and position in range(count):
             return self.choose(last, position)
         if (act is Act.YES and (last.asks_back or count == 1)) or (act is Act.OK and last.asks_back and count == 1):
             return self.choose(last, 0)
