@@ -260,7 +260,9 @@ def _tags(proposal: "Proposal", most: int) -> str:
 
 
 def _remarks(proposal: "Proposal") -> str:
-    remarks = [proposal.reason or (proposal.merged_into and f"Merged into proposal {proposal.merged_into}.")]
+    remarks: list[object] = [
+        proposal.reason or (proposal.merged_into and f"Merged into proposal {proposal.merged_into}.")
+    ]
     if proposal.status == "open":
         remarks += [
             proposal.same_as and not proposal.faq and f"Is this the same as {proposal.same_as}?",

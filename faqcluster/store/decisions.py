@@ -65,7 +65,7 @@ def latest(connection: Connection, limit: int, *, of_proposals: bool = False, **
 def of_proposal(connection: Connection, id: int) -> list[Decision]:
     """Load the decisions on a proposal, and the merges and splits that name it as `into`, newest first."""
     d = decisions.c
-    named = d.kind.in_(["merge", "split", "undo"]) & (d.detail["into"].as_integer() == id)
+    named = d.kind.in_(["merge", "split", "undo"]) & (sa.cast(d.detail["into"].as_string(), sa.Text) == str(id))
     return _oldest_first(connection, d.proposal_id > 0, (d.proposal_id == id) | named)[::-1]
 
 

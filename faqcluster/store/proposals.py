@@ -197,7 +197,7 @@ def examples(connection: Connection, ids: Collection[int], count: int = 10) -> d
     """Return the texts of each proposal's first members."""
     text = sa.select(messages.c.text).where(messages.c.text_id == members.c.text_id).limit(1).scalar_subquery()
     query = sa.select(members.c.proposal_id, text).where(members.c.rank < count).order_by(members.c.rank)
-    found = defaultdict(list)
+    found: defaultdict[int, list[str]] = defaultdict(list)
     for chunk in chunks(ids):
         for proposal_id, example in connection.execute(query.where(members.c.proposal_id.in_(chunk))):
             found[proposal_id] += [example] if example else []

@@ -105,7 +105,7 @@ def _subject(connection: Connection, decision: Decision, id: int) -> str | None:
     if decision.kind not in RESHAPING:
         return decision.faq
     other = _find(connection, decision.detail["into"] if decision.proposal_id == id else decision.proposal_id)
-    return other and f"{other.title} ({counted(other.size, 'message')})"
+    return f"{other.title} ({counted(other.size, 'message')})" if other else None
 
 
 def _find(connection: Connection, id: int | None) -> ProposalRow | None:

@@ -128,7 +128,7 @@ class Proposals:
         """List the proposals that runs took out of the inbox, each with its `reason`, the latest first."""
         with self._db.reading() as connection:
             rows = [
-                row for row in proposals.ranked(connection, "lapsed", "merged") if row.reason or not row.merged_into
+                row for row in proposals.ranked(connection, "lapsed", "merged") if row.reason or row.status == "lapsed"
             ]
             return [_described(connection, row) for row in sorted(rows, key=lambda row: row.updated_at, reverse=True)]
 
