@@ -8,7 +8,18 @@ import pytest
 from tests.workflows.traffic import JOBS, about
 
 PAGES = [
-    *("/", "/decided", "/faqs", "/faqs?removed=1", "/new-faq", "/try", "/warnings", "/counter-examples", "/files"),
+    *(
+        "/",
+        "/decided",
+        "/left",
+        "/faqs",
+        "/faqs?removed=1",
+        "/new-faq",
+        "/try",
+        "/warnings",
+        "/counter-examples",
+        "/files",
+    ),
     *("/messages", "/teach", "/teach?checks=1", "/taught", "/learnt", "/overview", "/map", "/map?drawn=1"),
     *("/phrases", "/start", "/logs"),
 ]

@@ -66,8 +66,10 @@ def seen(*rows: ProposalRow) -> dict[str, Any]:
 def current(connection: Connection, id: int, version: int | None) -> ProposalRow:
     """Load a proposal in order to change it. Raises `Stale`, with what has happened, if it is past `version`."""
     row = proposals.get(connection, id)
-    if version in (None, row.version) or (row.status == "lapsed" and version == row.version - 1):
+    if version is None or version == row.version or (row.status == "lapsed" and version == row.version - 1):
         return row
+    if not 0 <= version < row.version:
+        raise Stale(f"Proposal {id} is at version {row.version}, and never had version {version}.", [], row.version)
     history = decisions.of_proposal(connection, id)
     since = [d for d in history if d.detail.get("seen", {}).get(str(id), -1) >= version and not d.part_of]
     cause = _what_happened(since[0]) if since else "changed by a nightly run"
