@@ -165,7 +165,7 @@ def test_schemathesis_finds_no_server_error(site_on_each_engine):
         @given(case=st.one_of(modes), data=st.data())
         def probe(case, data):
             for name, value in list((case.path_parameters or {}).items()):  # or all would end at "not found"
-                case.path_parameters[name] = data.draw(st.sampled_from([*real[name], value]))
+                case.path_parameters[name] = data.draw(st.sampled_from([*real.get(name, ()), value]))
             case.call_and_validate(base_url=site.url, headers=headers, checks=[not_a_server_error])
 
         if operation.label != "POST /api/runs":  # it takes no input, and starts a process
