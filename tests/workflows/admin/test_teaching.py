@@ -100,7 +100,8 @@ def test_the_draw_is_even_over_more_messages_than_it_reads(shop, monkeypatch):
 
 def test_the_faqs_on_which_wrong_marks_or_thumbs_gather_are_named(shop):
     replies = answered(shop, password=30, price=8, hours=8, abroad=20)
-    shop.quality.mark([(check.id, check.faq, check.faq != "price") for check in shop.quality.spot_check(66)])
+    checks = [check for check in shop.quality.spot_check(66) if check.faq != "hours"]
+    shop.quality.mark([(check.id, check.faq, check.faq != "price") for check in checks])
     for reply in [replies[0], *replies[38:44]]:
         shop.feedback(reply.message_id, helpful=False)
     for reply in send(shop, [PASSWORD] * 30, "one grumbler"):
