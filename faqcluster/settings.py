@@ -84,7 +84,7 @@ def load_settings(**given: Any) -> Settings:
 def database_setting(given: str | None) -> str:
     """The setting `db` alone, which can be found even where other settings are not valid."""
     file, variables = _sources()
-    return str(given or variables.get("db") or (file and _read(file).get("db")) or Settings().db)
+    return str(given or variables.get("db") or (file and _read(file).get("db")) or Settings.model_fields["db"].default)
 
 
 def _sources() -> tuple[Path | None, dict[str, str]]:
