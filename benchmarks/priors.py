@@ -6,36 +6,38 @@ set with priors that have never seen it, fit `--without` it and run a benchmark.
 """
 
 import argparse
-import json
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
-from scipy.optimize import minimize
 
 from benchmarks import data
 from benchmarks.replay import Replay
 from benchmarks.simulation import DAYS, Customers, Scenario, as_logged, drawn, firsts
 from faqcluster import matching
-from faqcluster.matching.confidence import FEATURES, chances
+from faqcluster.matching.confidence import FEATURES, IMPOSSIBLE, Prior, chances
 from faqcluster.matching.examples import PADDING
 from faqcluster.records import OUT_OF_SCOPE
 from faqcluster.text.normalising import bare, normalise
 
 FILE = Path(matching.__file__).with_name("priors.json")
 BOTS = {
-    "banking77/train": 26,
-    "clinc150/train": 26,
-    "hint3_sofmattress/train": 12,
-    "hint3_powerplay11/train": 12,
-    "stackoverflow/all": 6,
-    "dstc11_banking/test": 6,
-    "xsid/en": 6,
+    "banking77/train": 60,
+    "clinc150/train": 60,
+    "hint3_sofmattress/train": 20,
+    "hint3_powerplay11/train": 20,
+    "stackoverflow/all": 8,
+    "dstc11_banking/test": 8,
+    "xsid/en": 8,
 }
 """How many bots are made from each set."""
-_PLAIN_FEATURES = ("score", "lead in score", "log score", "no FAQ", "bias")
+_PLAIN_FEATURES = ("score", "lead in score", "log score", "no FAQ")
+_HABITS = (0.15, 0, 0, 0), (0.7, 0.25, 0.4, 0.04)
+"""The least and the most of each of the `Customers`' chances."""
 _TRIALS = 300
+_NETWORKS, _UNITS, _STEPS, _BATCH = 4, 12, 2500, 512
+"""Several small networks are averaged into one, which makes the result depend less on chance."""
 _L2_PENALTY = 1e-4
 
 
@@ -54,14 +56,14 @@ class Trials:
 def random_scenario(name: str, rng: np.random.Generator) -> Scenario:
     """For the sets with a test file, only the HINT3 ones use it: they have no other real messages."""
     rows = data.load(name)
-    rows = data.part(rows, rng.permutation(len(rows[0]))[:6000])
-    wordings = int(rng.choice([1, 1, 1, 1, 2, 4, 10, 10, 10, 40]))
+    rows = data.part(rows, rng.permutation(len(rows[0]))[: 4000 if name.startswith("stack") else None])
+    wordings = int(rng.choice([1, 1, 1, 1, 2, 4, 10, 10, 10, 10, 10, 50]))
     if name.startswith("hint3"):
         return as_logged(firsts(rows, wordings), data.load(name.replace("train", "test")), rng)
     test, pool = (data.part(rows, part) for part in np.split(np.arange(len(rows[0])), [len(rows[0]) // 4]))
     topics = rng.permutation(sorted(set(pool[1]) & set(test[1]) - {OUT_OF_SCOPE})).tolist()
-    topics = topics[: rng.choice([5, 12, 30, 150, 150, 150, 150])]
-    skew, missing = rng.choice([0, 1, 1]), rng.choice([0, 0.2, 0.33, 0.33, 0.33, 0.5])
+    topics = topics[: rng.choice([2, 5, 12, 30, 150, 150, 150, 150, 150])]
+    skew, missing = rng.choice([0, 1]), rng.choice([0, 0, 0.2, 0.33, 0.33, 0.33, 0.5, 0.5, 0.7])
     shares = {topic: (place + 3.0) ** -skew for place, topic in enumerate(topics)}
     known = {topic for topic in topics if rng.random() >= missing} | {topics[-1]}
     own = firsts(pool, min(wordings, max(1, len(pool[0]) // len(set(pool[1])) * 2 // 3)))
@@ -73,7 +75,7 @@ def random_scenario(name: str, rng: np.random.Generator) -> Scenario:
         (t + some, labels + [OUT_OF_SCOPE] * len(some))
         for (t, labels), some in [(pool, strays[300:]), (test, strays[:300])]
     )
-    if rng.random() < 0.25:  # Counter-examples.
+    if rng.random() < 0.15:  # Counter-examples.
         own = (
             own[0]
             + (more := [t for t, label in zip(*pool, strict=True) if label in topics and label not in known][:30]),
@@ -101,12 +103,15 @@ def replays(sets: Collection[str] = BOTS) -> Iterator[Trials]:
             rng = np.random.default_rng([seed, len(source), 1])
             bot = Replay(random_scenario(source, rng))
             yield trials_of(bot, source, rng)
-            customers = Customers(*rng.uniform([0.15, 0, 0, 0], [0.7, 0.25, 0.4, 0.04]))
-            customers = Customers(0, 0, 0, 0) if rng.random() < 0.3 else customers
-            labels, nights = (
-                rng.choice([0, 0, 0, 20, 40]),
-                [rng.integers(2), rng.integers(2, 5), rng.integers(5, DAYS - 1)],
-            )
+            if seed % 4 == 0:
+                yield trials_of(replace(bot, plain=True), source, rng)
+            if seed % 2:  # An imported log, with no feedback.
+                bot.seen = {normalise(text) for texts, _ in bot.case.days[: rng.choice([2, 9, 9])] for text in texts}
+                bot.night(calibrating=False)
+                yield trials_of(bot, source, rng)
+                continue
+            customers, labels = Customers(*rng.uniform(*_HABITS)), rng.choice([0, 0, 0, 20, 40])
+            nights = [rng.integers(2), rng.integers(2, 5), rng.integers(5, DAYS - 1)]
             for day in range(nights[-1] + 1):
                 bot.day(day, customers, labels, rng)
                 if day == 0 and labels:  # Labels can come before the first night.
@@ -115,43 +120,64 @@ def replays(sets: Collection[str] = BOTS) -> Iterator[Trials]:
                 if day in nights:
                     bot.night(calibrating=False)
                     yield trials_of(bot, source, rng)
-            yield trials_of(replace(bot, plain=True, said=bot.said * int(rng.integers(2))), source, rng)
+            if seed % 4 == 0:
+                yield trials_of(replace(bot, plain=True), source, rng)
 
 
-def fitted(trials: Sequence[Trials], names: Collection[str] = FEATURES) -> np.ndarray:
-    """The weights of `FEATURES` by maximum likelihood, with an L2 penalty. Those that are not in `names` are zero."""
+def fitted(trials: Sequence[Trials], names: Collection[str] = FEATURES, units: int = _UNITS) -> Prior:
+    """Maximum likelihood with an L2 penalty. Features that are not in `names` get no weight."""
     table, present, right = (
         np.concatenate([getattr(t, name) for t in trials]) for name in ("features", "present", "right")
     )
-    used = np.flatnonzero(np.isin(FEATURES, list(names)) & (table[present].std(0) > 1e-4))
-    mean, spread = table[present][:, used].mean(0), table[present][:, used].std(0)
-    table = np.dstack([(table[..., used] - mean) / spread, np.ones(present.shape, np.float32)])
-    penalty = np.r_[np.full(len(used), _L2_PENALTY), 0]
-
-    def loss(weights: np.ndarray) -> tuple[float, np.ndarray]:
-        found = chances(np.where(present, table @ weights.astype("f"), -np.inf).astype(float))
-        gradient = (found - right).astype("f").ravel() @ table.reshape(-1, len(weights)) / len(table)
-        return log_loss(found, right) + penalty @ weights**2, gradient + 2 * penalty * weights
-
-    best = minimize(loss, np.zeros(len(used) + 1), jac=True, method="L-BFGS-B").x
-    weights = np.zeros(len(FEATURES))
-    weights[used] = best[:-1] / spread
-    weights[FEATURES.index("bias")] = best[-1] - weights[used] @ mean
-    return weights
+    mean, spread = table[present].mean(0, dtype=float), table[present].std(0, dtype=float)
+    scale = (np.isin(FEATURES, list(names)) & (spread > 1e-3)) / np.maximum(spread, 1e-3)
+    standardise = np.diag(scale)
+    standardise[-1] = -mean * scale  # The last feature is the constant.
+    standardise[-1, -1] = 1
+    table = table @ standardise.astype("f")
+    networks = [_trained(table, present, right, units, np.random.default_rng(seed)) for seed in range(_NETWORKS)]
+    inputs = np.c_[np.mean([each.inputs[:, 0] for each in networks], 0), *(each.inputs[:, 1:] for each in networks)]
+    return Prior((standardise @ inputs).astype("f"), np.concatenate([each.outputs for each in networks]) / _NETWORKS)
 
 
-def log_loss(found: np.ndarray, right: np.ndarray) -> float:
-    return float(-np.log(np.where(right.any(1), (found * right).sum(1), 1 - found.sum(1)) + 1e-12).mean())
+def _trained(table: np.ndarray, present: np.ndarray, right: np.ndarray, units: int, rng: np.random.Generator) -> Prior:
+    """Adam, with a learning rate that falls to zero."""
+    weights = [rng.normal(0, 0.2, shape).astype("f") for shape in [(table.shape[2], 1 + units), units]]
+    weights[0][:, 0] = 0
+    weights[0][-1, 0] = -3
+    penalties = _L2_PENALTY * np.outer(np.arange(table.shape[2])[::-1] > 0, [3] + [10] * units), _L2_PENALTY
+    means, squares = ([np.zeros_like(each) for each in weights] for _ in range(2))
+    for step, rows in enumerate(rng.integers(len(table), size=(_STEPS, _BATCH)), 1):
+        inputs = table[rows].reshape(-1, table.shape[2])
+        sums = inputs @ weights[0]
+        hidden = np.tanh(sums[:, 1:])
+        logits = (sums[:, 0] + hidden @ weights[1]).reshape(_BATCH, -1)
+        errors = (chances(np.where(present[rows], logits, IMPOSSIBLE)) - right[rows]).ravel() / _BATCH
+        gradients = (
+            inputs.T @ (errors[:, None] * np.c_[np.ones_like(errors), weights[1] * (1 - hidden**2)]),
+            errors @ hidden,
+        )
+        for each, gradient, penalty, mean, square in zip(weights, gradients, penalties, means, squares, strict=True):
+            gradient += penalty * each
+            mean += 0.1 * (gradient - mean)
+            square += 0.01 * (gradient**2 - square)
+            rate = 0.04 * (1 - step / _STEPS) * (1 - 0.99**step) ** 0.5 / (1 - 0.9**step)
+            each -= rate * mean / (np.sqrt(square) + 1e-8)
+    return Prior(*weights)
 
 
 def write(trials: Sequence[Trials]) -> None:
-    priors = {}
-    for prior in "faqs", "traffic", "centroid":
-        weights = fitted([t for t in trials if t.prior == prior], _PLAIN_FEATURES if prior == "centroid" else FEATURES)
-        priors[prior] = {
-            name: round(weight, 3) for name, weight in zip(FEATURES, weights.tolist(), strict=True) if weight
-        }
-    FILE.write_text(json.dumps(priors, indent=2) + "\n")
+    """The plain centroid gets a linear model of its score alone, so that it ranks by the cosine."""
+    blocks = []
+    for bot, shape in {"faqs": (), "traffic": (), "centroid": (_PLAIN_FEATURES, 0)}.items():
+        prior = fitted([each for each in trials if each.prior == bot], *shape)
+        rows = {name: row for name, row in zip(FEATURES, prior.inputs, strict=True) if row.any()}
+        lines = (
+            f'"{name}": {row.astype(float).round(3).tolist()}'
+            for name, row in {**rows, "outputs": prior.outputs}.items()
+        )
+        blocks.append(f'"{bot}": {{\n  ' + ",\n  ".join(lines) + "\n}")
+    FILE.write_text("{" + ",\n".join(blocks) + "}\n")
 
 
 if __name__ == "__main__":

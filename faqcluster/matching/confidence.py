@@ -1,7 +1,7 @@
 """From evidence to the chance that each candidate is right, and to the least chance at which the bot answers.
 
-One conditional logit model weighs the shortlist against "none of them". Its weights are priors from replays of many
-bots, which `python -m benchmarks.priors` fits. A bot's own examples then correct them, through a `Calibration`.
+A small network gives each candidate a logit, and a softmax weighs them against "none of them". Its weights are priors
+from replays of many bots, which `python -m benchmarks.priors` fits. A `Calibration` corrects them for one bot.
 """
 
 import json
@@ -12,6 +12,7 @@ from importlib.resources import files
 import numpy as np
 
 from faqcluster.matching.ranking import FOR_CANDIDATE, FOR_MESSAGE, Evidence
+from faqcluster.matching.traffic import FOR_FAQ
 from faqcluster.vectors import Floats, Vectors
 
 _LEADS = 4
@@ -19,6 +20,7 @@ FEATURES = (
     *FOR_CANDIDATE,
     *(f"lead in {name}" for name in FOR_CANDIDATE[:_LEADS]),
     *("log score", "log examples", "log wordings"),
+    *FOR_FAQ,
     *FOR_MESSAGE,
     *("log words", "log FAQs", "log learnt", "log traffic", "bias"),
 )
@@ -33,7 +35,7 @@ _MESSAGES_TO_TRUST_TRAFFIC = 50
 def features(evidence: Evidence, of_groups: Vectors, words: list[int], of_bot: Vectors) -> Vectors:
     """The `FEATURES` of each candidate, of shape (messages, shortlist, features).
 
-    `of_groups` (groups + 1, 2) and `of_bot` (4,) hold those that do not depend on the message.
+    `of_groups` (groups + 1, 6) and `of_bot` (4,) hold those that do not depend on the message.
     """
     found, leading = evidence.for_candidate, evidence.for_candidate[..., :_LEADS]
     ordered = np.sort(leading, axis=1)
@@ -43,18 +45,35 @@ def features(evidence: Evidence, of_groups: Vectors, words: list[int], of_bot: V
     table[..., : len(FOR_CANDIDATE)] = found
     table[..., len(FOR_CANDIDATE) : own] = leading - np.where(leading == best, second, best)
     table[..., own] = np.log(np.maximum(found[..., 0], 0) + 0.03)
-    table[..., own + 1 : own + 3] = of_groups[evidence.groups]
-    table[..., own + 3 : -5] = evidence.for_message[:, None]
+    table[..., own + 1 : own + 3 + len(FOR_FAQ)] = of_groups[evidence.groups]
+    table[..., own + 3 + len(FOR_FAQ) : -5] = evidence.for_message[:, None]
     table[..., -5] = np.log1p(np.minimum(words, 40))[:, None]
     table[..., -4:] = of_bot
     return table
 
 
+@dataclass(frozen=True)
+class Prior:
+    """A linear model, plus one layer of tanh units for the features' interactions."""
+
+    inputs: Vectors
+    """Of shape (features, 1 + units). The first column is the linear model."""
+    outputs: Vectors
+
+    def logits(self, features: Vectors) -> Vectors:
+        sums = (features.reshape(-1, len(self.inputs)) @ self.inputs).reshape(*features.shape[:-1], len(self.inputs.T))
+        return sums[..., 0] + np.tanh(sums[..., 1:]) @ self.outputs
+
+
 @cache
-def priors() -> dict[str, Vectors]:
-    """The weights of the features for a bot with `faqs` alone, for one with `traffic`, and for the plain `centroid`."""
-    fitted = json.loads(files(__package__).joinpath("priors.json").read_text())
-    return {bot: np.array([weights.get(name, 0) for name in FEATURES], np.float32) for bot, weights in fitted.items()}
+def priors() -> dict[str, Prior]:
+    """The model for a bot with `faqs` alone, for one with `traffic`, and for the plain `centroid`."""
+    found = {}
+    for bot, weights in json.loads(files(__package__).joinpath("priors.json").read_text()).items():
+        unused = [0] * (1 + len(weights["outputs"]))
+        inputs = np.array([weights.get(name, unused) for name in FEATURES], np.float32)
+        found[bot] = Prior(inputs, np.array(weights["outputs"], np.float32))
+    return found
 
 
 def chances(logits: Floats) -> Floats:

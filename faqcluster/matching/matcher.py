@@ -22,8 +22,11 @@ from faqcluster.vectors import Floats, Ints, Vectors
 
 Encode = Callable[[Sequence[str]], Vectors]
 
-_WORTH_ASKING = 0.15
-"""The least chance that one of the offered FAQs is right. It is low, because the bot learns from the clicks."""
+_WORTH_ASKING = np.log([1, 8]), (0.13, 0.33)
+"""By the examples that an FAQ typically has, the least chance that one of the offered FAQs is right.
+
+A bot that knows little asks back generously, since it learns from the clicks.
+"""
 _PLAUSIBLE = 0.02
 _DOUBTED = 0.1
 """An FAQ on which errors gather is answered with only this share of the usual risk."""
@@ -63,12 +66,14 @@ class Matcher:
 
     def __init__(self, index: Index, answers: Mapping[int, str] | None = None) -> None:
         self.index, self._answers, self._ranker = index, answers or {}, Ranker(index)
-        self.prior = "centroid" if not index.metric else "traffic" if self._ranker.has_traffic else "faqs"
+        self.prior = "centroid" if not index.metric else "traffic" if self._ranker.traffic else "faqs"
         self._faqs = np.r_[index.faqs, PADDING]
         self._groups = {faq: group for group, faq in enumerate(index.faqs.tolist())}
         self._phrasings: dict[int, Phrasing] = {}
         wordings = [(index.kinds[rows] == Kind.WORDING).sum() for rows in index.own_rows]
-        self._of_groups = np.log(np.r_[np.c_[self._ranker.sizes, wordings], [[1, 1]]].clip(1, 100)).astype("f")
+        known = np.log(np.c_[self._ranker.sizes, wordings].clip(1, 100))
+        self._of_groups = np.pad(np.c_[known, self._ranker.traffic.of_faqs(index.centroids)], ((0, 1), (0, 0)))
+        self._worth_asking = np.interp(known[index.live, 0].sum() / max(1, index.live.sum()), *_WORTH_ASKING)
         # The priors know bots of these sizes, and say nothing about larger ones.
         learnt = ((index.kinds != Kind.WORDING) & (index.trust > 0)).sum()
         sizes = np.minimum([index.live.sum(), learnt, len(index.traffic.scales)], [150, 1500, 3000])
@@ -116,7 +121,7 @@ class Matcher:
                 outcome, odds[:] = "handoff", [0.0, 0.0, 0.0]
             elif finding <= Finding.REREAD and odds[0] >= needed:
                 outcome = "answer"
-            elif sum(hope) < _WORTH_ASKING or odds[0] < _PLAUSIBLE:
+            elif sum(hope) < self._worth_asking or odds[0] < _PLAUSIBLE:
                 outcome, reason = "handoff", "no FAQ is close enough"
             elif finding <= Finding.REREAD:
                 reason = "several FAQs are close" if odds[1] > odds[0] / 4 else "not sure enough to answer"
@@ -159,7 +164,7 @@ class Matcher:
     def _score(self, texts: Sequence[str], vectors: Vectors, views: Sequence[View]) -> Scores:
         bare_texts = [bare(text) for text in texts]
         groups, table, objections = self._features(texts, bare_texts, vectors, views)
-        logits = np.where(groups == PADDING, IMPOSSIBLE, table @ priors()[self.prior]).astype(np.float64)
+        logits = np.where(groups == PADDING, IMPOSSIBLE, priors()[self.prior].logits(table)).astype(np.float64)
         order = np.arange(len(texts))[:, None], np.argsort(-logits, axis=1, kind="stable")
         scores = Scores(self._faqs[groups[order]], logits[order], objections[order][:, 0])
         for row in (scores.faqs[:, 0] == PADDING).nonzero()[0].tolist():

@@ -14,19 +14,22 @@ from faqcluster.matching.negations import word_set
 from faqcluster.matching.routes import Finding
 from faqcluster.text.normalising import normalise, words
 
-_ARTICLES = word_set(
-    "a an the my our your this that some any me us der die das den dem ein eine einen mein meine meinen le la les un "
-    "une mon ma mes el los las una mi il lo de het een mijn"
+_IGNORED = word_set(
+    "a an the my our your this that some any me us please pls plz hi hello hey thanks thank guys just really still "
+    "also so now der die das den dem ein eine einen mein meine meinen bitte le la les un une mon ma mes el los las una "
+    "mi il lo het een mijn"
 )
-_FILLERS = _ARTICLES | word_set(
-    "i im ive id we you it its is are am was were be been do does did can could would will should may have has had "
-    "to of for about there please pls plz hi hello hey thanks thank guys just really still also so want wanna need "
-    "cant cannot like know tell able possible get got ich kann bitte je peux puedo posso ik kan"
+_AUXILIARIES = word_set("is are am was were do does did can could would will should may have has had")
+_FILLERS = _AUXILIARIES | word_set(
+    "i im ive id we you it its be been to of for about and there want wanna need cant cannot like know tell able "
+    "possible way help get got ich kann je peux puedo posso ik kan"
 )
 _OPENERS = word_set("why where when who warum wieso wo wann wer pourquoi où quand qui waarom waar wanneer")
 """A question that opens with one of these asks something else than one without."""
 _ASKING = _OPENERS | word_set("how what which wie cómo hoe")
-_LINKS_BOTH_WAYS = word_set("and or vs und oder et ou y o e en")
+_DIRECTIONS = word_set("to into from for with by nach zu von in auf vers à de en a para por da naar van")
+_FEW_EXAMPLES = 5
+"""An FAQ with more has shown so many ways to ask it that only a message with the very same frame is suspect."""
 _LONGEST_SPAN = 2
 _LONGEST_WORDING = 14
 _MOST_WORDINGS = 200
@@ -38,7 +41,7 @@ _ANSWERS_WITH_A_RARE_WORD = 2
 
 @lru_cache(maxsize=1 << 14)
 def _stem(word: str) -> str:
-    return _DOUBLED.sub(r"\1", _ENDING.sub("", word))
+    return word if word in _ASKING else _DOUBLED.sub(r"\1", _ENDING.sub("", word))
 
 
 class Reading:
@@ -46,22 +49,26 @@ class Reading:
 
     def __init__(self, text: str) -> None:
         self.text = text
-        self.words = [word for word in words(text.replace("'s ", " ").replace("'", "")) if word not in _ARTICLES]
-        self.content = [word if word in _ASKING else _stem(word) for word in self.words if word not in _FILLERS]
+        self.words = [word for word in words(text.replace("'s ", " ").replace("'", "")) if word not in _IGNORED]
+        self.content = [_stem(word) for word in self.words if word not in _FILLERS]
 
-    def frames(self) -> Iterator[tuple[tuple[str, ...], list[str]]]:
-        """Each way to cut a short span out of the content words: what remains, and the span."""
-        content = self.content
-        for start in range(len(content) if len(content) <= _LONGEST_WORDING else 0):
-            for end in range(start + 1, min(start + _LONGEST_SPAN, len(content)) + 1):
-                if end - start < len(content):
-                    yield (*content[:start], "", *content[end:]), content[start:end]
+    def frames(self, *, with_fillers: bool) -> Iterator[tuple[tuple[str, ...], list[str]]]:
+        """Each way to cut a short span out of the words: what remains, and the content words of the span."""
+        found = self.content
+        if with_fillers:
+            found = ["~" * (word in _FILLERS) + _stem(word) for word in self.words if word not in _AUXILIARIES]
+        for start in range(len(found) if len(found) <= _LONGEST_WORDING else 0):
+            for end in range(start + 1, min(start + _LONGEST_SPAN, len(found)) + 1):
+                if len(found) - (end - start) > with_fillers and (
+                    span := [word for word in found[start:end] if word[0] != "~"]
+                ):
+                    yield (*found[:start], "", *found[end:]), span
 
     def directions(self) -> Iterator[tuple[str, str, str]]:
         """Each word with a linking word and the word after that, as in "monthly to yearly"."""
         found = self.words[: 2 * _LONGEST_WORDING]
         for place, link in enumerate(found[1:-1], 1):
-            if len(link) <= 4 and link not in _LINKS_BOTH_WAYS and found[place + 1] not in _FILLERS:
+            if link in _DIRECTIONS and found[place + 1] not in _FILLERS:
                 before = [word for word in found[max(0, place - 2) : place] if word not in _FILLERS]
                 yield from ((_stem(word), link, _stem(found[place + 1])) for word in before)
 
@@ -74,9 +81,8 @@ class Phrasing:
         asked = own + [Reading(text) for text in learnt[:: 1 + len(learnt) // _MOST_WORDINGS]]
         self._asked = {word for each in asked for word in each.content}
         self._known = self._asked.union(Reading(normalise(answer)).content)
-        self._spans: defaultdict[tuple[str, ...], set[str]] = defaultdict(set)
-        for frame, span in (cut for each in own for cut in each.frames()):
-            self._spans[frame].add(" ".join(span))
+        self._strict = len(wordings) + len(learnt) > _FEW_EXAMPLES
+        self._frames = {frame for each in own for frame, _ in each.frames(with_fillers=self._strict)}
         self._reversed = {(last, link, first) for each in own for first, link, last in each.directions()}
         self._directions = {direction for each in asked for direction in each.directions()}
         self._reversed -= self._directions
@@ -88,12 +94,11 @@ class Phrasing:
             return Finding.OTHER_CODE if token[0] == "#" else Finding.OPPOSITE, token
         if self._reversed and (direction := next(filter(self._reversed.__contains__, message.directions()), None)):
             return Finding.NEAR_MISS, direction
-        unknown = [word for word in message.content if word not in self._known and word not in _ASKING]
+        unknown = {word for word in message.content if word not in self._known and word not in _ASKING}
         if 0 < len(unknown) <= _LONGEST_SPAN and not negations.agrees(stance, self._objections):
-            for frame, span in message.frames():
-                # A span that keeps a wording's own words only adds to it.
-                if frame in self._spans and set(unknown) <= set(span) and self._spans[frame].isdisjoint(span):
-                    return Finding.NEAR_MISS, set(unknown)
+            for frame, span in message.frames(with_fillers=self._strict):
+                if frame in self._frames and unknown == set(span) - _ASKING:
+                    return Finding.NEAR_MISS, unknown
         if message.content and message.content[0] in _OPENERS and message.content[0] not in self._asked:
             return Finding.NEAR_MISS, None
         return Finding.NOTHING, None

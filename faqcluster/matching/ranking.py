@@ -11,6 +11,7 @@ from faqcluster.matching.index import Index
 from faqcluster.matching.rescoring import NO_FAQ_TARGET, Neighbourhood
 from faqcluster.matching.scopes import Scope, scope_of, serving
 from faqcluster.matching.spelling import fingerprints
+from faqcluster.matching.traffic import LocalDensity
 from faqcluster.records import NO_FAQ_ID, Tags
 from faqcluster.text.normalising import bare
 from faqcluster.vectors import Ints, Mask, Vectors, slices, unit
@@ -21,8 +22,6 @@ FOR_CANDIDATE = ("score", "centroid", "nearest", "local score", "local centroid"
 FOR_MESSAGE = ("no FAQ", "local no FAQ", "density")
 
 _CENTROID_WEIGHT = 0.25
-_NEIGHBOURS = 10
-_SAME_TEXT = 0.995
 _HIDDEN = -100.0
 _CHUNK = 512
 _CACHED_VIEWS = 256
@@ -63,8 +62,8 @@ class Ranker:
         self._tag_names = {name for scope in set(index.scope.tolist()) for name, _ in index.scopes[scope]}
         self._overrides = index.overrides()
         self._views: dict[str, View] = {}
-        self._traffic = unit(index.traffic.rows(np.arange(len(index.traffic.scales))))
-        self.has_traffic = len(self._traffic) > 2 * _NEIGHBOURS
+        recent = unit(index.traffic.rows(np.arange(len(index.traffic.scales))))
+        self.traffic = LocalDensity(recent, index.whitened(recent))
         self.sizes = np.array([index.trust[rows].sum() for rows in index.own_rows], np.float32)
         """The total trust in each group's examples."""
         # Every score grows with the number of examples, so a large FAQ would take the messages of a small one.
@@ -135,8 +134,8 @@ class Ranker:
         """Fill these rows of the evidence."""
         index = self._index
         points = index.centred(vectors)[None]
-        if self.has_traffic:
-            local, evidence.for_message[rows, 2] = self._local(points[0])
+        if self.traffic:
+            local, evidence.for_message[rows, 2] = self.traffic.around(index.whitened(points[0]))
             points = np.stack([points[0], local])
         whitened = index.whitened(points)
         cosines = whitened @ index.centroids.T + view.bias
@@ -149,14 +148,6 @@ class Ranker:
             some = slice(None) if len(distinct) == 1 else np.flatnonzero(homes == home)
             messages = points[:, some], whitened[0, some], spellings[some], cosines[:, some]
             self._rescore(home, view, *messages, evidence, rows[some])
-
-    def _local(self, centred: Vectors) -> tuple[Vectors, Vectors]:
-        """The direction of the recent messages that are nearest to each message, and their mean cosine to it."""
-        cosines = centred @ self._traffic.T
-        cosines[cosines > _SAME_TEXT] = 0  # A text is not its own neighbour, however often it was sent.
-        columns = cosines.argpartition(-_NEIGHBOURS, axis=1)[:, -_NEIGHBOURS:]
-        nearest = cosines[np.arange(len(cosines))[:, None], columns].clip(0)
-        return unit((nearest[:, None] ** 3 @ self._traffic[columns])[:, 0]), nearest.mean(1)
 
     def _rank_plainly(self, vectors: Vectors, cosines: Vectors, evidence: Evidence, rows: Ints) -> None:
         index, (messages, groups) = self._index, _shortlist(cosines)
@@ -194,7 +185,7 @@ class Ranker:
         found[..., 0] = (scores[shortlist] + shares) * self._levelling.take(groups)
         found[..., 1] = cosines[0][shortlist]
         found[..., 2] = neighbourhood.nearest(to_examples[: len(rows)])[shortlist]
-        if self.has_traffic:
+        if self.traffic:
             found[..., 3], found[..., 4] = outputs[1][shortlist], cosines[1][shortlist]
         found[..., 5], found[..., 6] = outputs[0][shortlist], shares
         visible = view.competing.take(groups)

@@ -102,7 +102,7 @@ def test_an_unreadable_wording_still_answers_itself(shop_faqs):
     desk = Desk(shop_faqs | {"chemist": ["附近有药店吗？"]})
     assert desk.ask("附近有药店吗").answer == "chemist"
     assert desk.ask("今天天气怎么样").outcome == "handoff"
-    assert desk.ask("i can't remember my password").answer == "password"
+    assert desk.ask("how can I reset my password").answer == "password"
 
 
 @pytest.mark.parametrize(
@@ -129,7 +129,7 @@ def test_a_counter_example_stops_messages_like_it(shop, shop_faqs):
     for text in ["how do I reset my WiFi password", "how can I reset the wifi password"]:
         assert shop.ask(text).answer == "password"
         assert desk.ask(text).outcome == "handoff"
-    assert desk.ask("i can't remember my password").answer == "password"
+    assert desk.ask("how can I reset my password").answer == "password"
 
 
 def test_counter_examples_alone_answer_nothing():

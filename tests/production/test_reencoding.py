@@ -18,7 +18,7 @@ def encoders(db):
 
 
 def calibration(db):
-    return [json.loads(value)["value"] for (value,) in sql(db, "SELECT value FROM @state WHERE name = 'calibration'")]
+    return [json.loads(value) for (value,) in sql(db, "SELECT value FROM @state WHERE name = 'calibration'")]
 
 
 def test_running_processes_answer_throughout_and_then_follow(ngram_bot, db, elsewhere, start):
@@ -61,7 +61,7 @@ def test_it_resumes_and_leaves_one_vector_for_each_text(ngram_bot, db, start):
         assert (done.encoder, done.switched, done.texts) == ("sbert", True, len(actors.traffic()))
         assert resuming.ask(PARAPHRASE, store=False).candidates[0].faq == "refund"
         again = resuming.reencode()
-    assert (again.switched, again.texts, encoders(db), calibration(db)) == (False, 0, 1, [])
+    assert (again.switched, again.texts, encoders(db)) == (False, 0, 1)
     assert len(sql(db, "SELECT 1 FROM @vectors")) == 16 + len(actors.traffic())
 
 

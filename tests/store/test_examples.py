@@ -85,11 +85,12 @@ def test_a_process_can_load_just_what_changed(shop):
     shop.quality.label({first: "password"})
     with shop._workspace.db.reading() as connection:
         seen = state.read(connection)["examples"]
-        assert examples.changed_since(connection, seen) == []
+        assert examples.rejudged(connection, seen, 10) == set()
     shop.quality.label({second: "price"})
     shop.quality.undo(first)
     with shop._workspace.db.reading() as connection:
-        assert {e.id: e.taken_back for e in examples.changed_since(connection, seen)} == {first: True, second: False}
+        assert examples.rejudged(connection, seen, 10) == {PASSWORD, PRICE}
+        assert [example.id for example in examples.of_texts(connection, [PASSWORD, PRICE])] == [second]
 
 
 def test_forgetting_a_sender_takes_their_examples_those_of_a_file_too(shop):
@@ -114,4 +115,4 @@ def test_a_purge_takes_customers_old_examples_and_leaves_admins(shop):
     shop.messages.purge(30)
     assert learnt(shop) == [("Do you ship abroad?", "click", "abroad", True), (PRICE, "label", "price", True)]
     with shop._workspace.db.reading() as connection:
-        assert len(examples.changed_since(connection, 0)) == 2
+        assert examples.count(connection) == 2

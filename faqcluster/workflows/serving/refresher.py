@@ -68,6 +68,7 @@ class Refresher:
     def fresh(self) -> Snapshot:
         """Return a snapshot with every change that is committed, however long that takes. Replies are not held up."""
         snapshot = self._caught_up(self._snapshot, patient=True)
+        _ = snapshot.matcher  # It is built on first use, which no reply should wait for.
         with self._lock:
             return self._publish(snapshot)
 

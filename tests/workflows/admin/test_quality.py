@@ -56,23 +56,15 @@ def test_calibrate_counts_wrong_answers_on_its_rows_and_learns_them_once(mattres
     assert not mattresses.quality.wrong_rate().measured
 
 
-def test_what_a_run_learns_of_the_traffic_reaches_other_bots_and_outlasts_labels(mattresses, rows):
-    mattresses.ask_many([text for text, _ in rows])
+def test_what_a_run_learns_of_the_traffic_reaches_other_bots_and_is_the_same_each_time(mattresses, rows):
+    texts = [text for text, _ in rows]
+    before = mattresses.ask_many(texts, store=False)
+    mattresses.ask_many(texts)
     mattresses.recluster()
-    learnt = mattresses._workspace.refresher.current().calibration.crowds.dumps()
-    mattresses.calibrate(write_csv("sample.csv", "text,label", rows[:200]))
+    after = mattresses.ask_many(texts, store=False)
+    mattresses.recluster()
     with FaqBot("faq.db") as other:
-        assert other._workspace.refresher.current().calibration.crowds.dumps() == learnt
-
-
-def test_a_run_adapts_to_the_traffic_and_says_so_unless_it_is_pinned(mattresses, rows):
-    mattresses.ask_many([text for text, _ in rows])
-    before = mattresses.quality.wrong_rate()
-    with FaqBot("faq.db", pin_calibration=True) as pinned:
-        assert "pinned" in pinned.recluster().notes[0]
-        assert pinned.quality.wrong_rate() == before
-    assert "Adapted" in mattresses.recluster().notes[0]
-    assert "unchanged" in mattresses.recluster().notes[0]
+        assert other.ask_many(texts, store=False) == after != before
 
 
 def test_one_spammer_does_not_mute_the_bot(mattresses, rows, public):
