@@ -27,6 +27,7 @@ ARCHIVE_FILES = 20_000
 REPEATED_CHARS = 100_000_000
 """A workbook stores a text once, however many cells show it. This limits the characters in all the repeats."""
 TAGS_IN_PAGE = 200_000
+NESTING_IN_PAGE = 200
 FETCH_SECONDS = 30
 REDIRECTS = 5
 LINE_CHARS = 1_000_000

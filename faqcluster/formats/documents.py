@@ -39,8 +39,14 @@ def _children(value: Any) -> Iterable[Any]:
     return value.values() if isinstance(value, dict) else value if isinstance(value, list) else ()
 
 
+def _unfenced(file: File) -> str:
+    """Return a file's text without the code fence that it has if it was copied from a chat."""
+    text = file.text()
+    return _FENCES.sub("", text) if text.lstrip().startswith("```") else text
+
+
 def load_json(file: File) -> Any:
-    return parse_json(file.text(), file.name)
+    return parse_json(_unfenced(file), file.name)
 
 
 def json_objects(file: File) -> Iterator[tuple[int, dict[str, Any]]]:
@@ -49,7 +55,7 @@ def json_objects(file: File) -> Iterator[tuple[int, dict[str, Any]]]:
     if _is_json_lines(file):
         values = ((n, parse_json(line, file.name, n)) for n, line in enumerate(file.data_lines(), 1) if line.strip())
     else:
-        values = enumerate(as_list(parse_json(_FENCES.sub("", file.text()), file.name)), 1)
+        values = enumerate(as_list(load_json(file)), 1)
     for number, value in values:
         if not isinstance(value, dict | str):
             raise InvalidInput(f'{file.name}, row {number} is not a JSON object. Write it as {{"text": "..."}}.')
@@ -88,7 +94,7 @@ def load_yaml(file: File) -> Any:
     import yaml
 
     loader = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
-    text = file.text()
+    text = _unfenced(file)
     try:
         _check_yaml(yaml.parse(text, loader), file.name)
         return yaml.load(text, loader)

@@ -57,6 +57,8 @@ def read(document: Any, name: str, columns: Mapping[str, str], metadata_tags: bo
 class _Finder:
     def __init__(self, roles: Roles) -> None:
         self.layout = cache(lambda header: layout_of(header, roles))
+        self._judged: dict[tuple[int, bool], tuple[Any, bool]] = {}
+        """Without this, time would triple with each level of sections. It holds each object, to keep its id in use."""
 
     def records(self, document: Any) -> list[tuple[Any, bool]]:
         """Return a document's records, each with whether a section around it is switched off."""
@@ -99,6 +101,11 @@ class _Finder:
     def _is_record(self, value: Any, articles: bool) -> bool:
         if not isinstance(value, dict):
             return False
+        if (id(value), articles) not in self._judged:
+            self._judged[id(value), articles] = value, self._judge(value, articles)
+        return self._judged[id(value), articles][1]
+
+    def _judge(self, value: _Fields, articles: bool) -> bool:
         layout, values = self.layout(tuple(value)), list(value.values())
         if "question" not in layout.columns:
             return False

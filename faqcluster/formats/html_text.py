@@ -2,12 +2,13 @@
 
 import html
 import re
+from collections import Counter
 from typing import Any
 from urllib.parse import urljoin
 
 from bs4 import BeautifulSoup
 from lxml.html.defs import tags as _OLDER_TAGS
-from markdownify import MarkdownConverter, chomp
+from markdownify import MarkdownConverter
 
 from faqcluster import limits
 from faqcluster.errors import TooLarge
@@ -26,7 +27,13 @@ def parse(markup: str, name: str) -> BeautifulSoup:
     if markup.count("<") > limits.TAGS_IN_PAGE:
         raise TooLarge(f"{name} has more than {limits.TAGS_IN_PAGE:,} tags. Split it.")
     # The empty comment stops warnings that the markup looks like an address, or like XML.
-    return BeautifulSoup("<!---->" + markup, "lxml")
+    page = BeautifulSoup("<!---->" + markup, "lxml")
+    level: list[Any] = [page]
+    for _ in range(limits.NESTING_IN_PAGE):
+        level = [child for parent in level for child in parent.contents if child.name]
+    if level:
+        raise TooLarge(f"{name} is nested more than {limits.NESTING_IN_PAGE} levels deep. Flatten it.")
+    return page
 
 
 def plain_text(fragment: str, name: str, base: str = "") -> str:
@@ -34,15 +41,17 @@ def plain_text(fragment: str, name: str, base: str = "") -> str:
     if _ESCAPED.search(fragment) and not re.search(r"<(code|pre)\b", fragment):  # many sites escape it once too often
         fragment = html.unescape(fragment)
 
+    # Such a tag would swallow the rest of the answer.
+    unclosed = {kind for kind in ("script", "style", "title", "textarea", "iframe") if f"</{kind}" not in fragment}
+
     def escape_mention(tag: re.Match[str]) -> str:
         kind = tag[1].lower()
-        mentioned = kind in ("script", "style", "title", "textarea", "iframe") and f"</{kind}" not in fragment
-        return html.escape(tag[0]) if mentioned or (kind not in TAGS and ":" not in kind) else tag[0]
+        return html.escape(tag[0]) if kind in unclosed or (kind not in TAGS and ":" not in kind) else tag[0]
 
     fragment = re.sub(r"<((?:https?://|[\w.+-]+@)[^<>\s]+)>", r"\1", fragment)
     if not has_tags(fragment):  # its line breaks are then all the layout that it has
         return tidy(html.unescape(fragment))
-    return PlainText(base).text(parse(_TAG.sub(escape_mention, fragment), name), name)
+    return PlainText(base).text(parse(_TAG.sub(escape_mention, fragment), name))
 
 
 def tidy(text: str) -> str:
@@ -55,18 +64,16 @@ class PlainText(MarkdownConverter):
 
     def __init__(self, base: str) -> None:
         unmarked = ["em", "i", "code", "kbd", "samp", "video"]
-        options = {"escape_asterisks": False, "escape_underscores": False, "table_infer_header": True}
-        super().__init__(strip=unmarked, bullets="-", wrap=True, wrap_width=None, **options)
+        options: dict[str, Any] = {"escape_asterisks": False, "escape_underscores": False, "table_infer_header": True}
+        super().__init__(strip=unmarked, wrap=True, wrap_width=None, **options)
         self._base = base
+        self._items: Counter[int] = Counter()
 
-    def text(self, element: Any, name: str) -> str:
-        try:
-            return tidy(self.convert_soup(element))
-        except RecursionError:
-            raise TooLarge(f"{name} is nested hundreds of levels deep. Flatten it.") from None
+    def text(self, element: Any) -> str:
+        return tidy(self.convert_soup(element))
 
     def _link(self, text: str, target: str) -> str:
-        before, after, text = chomp(text)
+        before, after, text = " " * text.startswith(" "), " " * text.endswith(" "), text.strip()
         if target.strip() and not target.startswith(("#", "javascript:", "data:")):
             try:
                 text = with_link(text, urljoin(self._base, target.strip()))
@@ -80,6 +87,14 @@ class PlainText(MarkdownConverter):
     def convert_img(self, el: Any, text: str, parent_tags: set[str]) -> str:
         """An image without a description is decoration."""
         return self._link(el["alt"], el.get("src", "")) if el.get("alt") and "a" not in parent_tags else ""
+
+    def convert_li(self, el: Any, text: str, parent_tags: set[str]) -> str:
+        """The library counts the earlier items for each one, which takes minutes in a very long list."""
+        start = el.parent.get("start", "")
+        number = (int(start) if start.isdecimal() and len(start) < 9 else 1) + self._items[id(el.parent)]
+        self._items[id(el.parent)] += 1
+        bullet = f"{number}. " if el.parent.name == "ol" else "- "
+        return bullet + text.strip().replace("\n", "\n" + " " * len(bullet)) + "\n" if text.strip() else ""
 
     def convert_br(self, el: Any, text: str, parent_tags: set[str]) -> str:
         return " " if "_inline" in parent_tags else "\n"

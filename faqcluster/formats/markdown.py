@@ -8,7 +8,7 @@ from itertools import accumulate, pairwise
 from typing import Any
 
 from faqcluster.formats import html_text, outline
-from faqcluster.formats.columns import NO_COLUMNS, Roles
+from faqcluster.formats.columns import NO_COLUMNS, Roles, split_anywhere
 from faqcluster.formats.documents import as_dict, parse_json
 from faqcluster.formats.faq_documents import faq_fields
 from faqcluster.formats.faq_fields import ROLES, RecordReader, layout_of
@@ -36,6 +36,8 @@ def _parser() -> Any:
 def is_prose(file: File) -> bool:
     """Tell whether a text file has its questions on lines of their own, rather than in a table."""
     lines = [line.strip() for line in file.text().split("\n") if line.strip()]
+    if lines and layout_of(split_anywhere(lines[0]), Roles(ROLES, NO_COLUMNS)).holds_faqs:
+        return False
     asking = [line.endswith(QUESTION_MARKS) and "\t" not in line for line in lines]
     return sum(asks and not following for asks, following in pairwise(asking)) > max(1, sum(asking) / 2)
 
@@ -74,7 +76,8 @@ def read(file: File) -> FaqList:
 def _titles(source: str, starts: list[int], is_ours: bool) -> list[Title]:
     """Find the headings, and in a file that we did not write also the questions that have other forms."""
     titles, prose = [], source.split("\n")
-    for token, inline in pairwise([*_parser().parse(source), None]):
+    tokens = _parser().parse(source)
+    for token, inline in zip(tokens, tokens[1:] + tokens[:1], strict=True):
         if token.type == "heading_open" and token.level == 0:
             start, end = (starts[line] for line in token.map)
             title = outline.title(int(token.tag[1]), _inline_text(inline), start, end)

@@ -38,7 +38,7 @@ def read(file: File, metadata_tags: bool) -> FaqList:
             if section == "wordings":
                 faq.wordings.append(item)
             elif section == "prompts":
-                prompts += [(faq, *prompt) for prompt in _PROMPT.findall(item)]
+                prompts += [(faq, link, flag) for link, flag in _PROMPT.findall(item)]
             elif metadata_tags:
                 name, _, value = map(str.strip, item.partition("="))
                 if not name or not value:

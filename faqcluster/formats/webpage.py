@@ -1,6 +1,7 @@
 """Web pages: schema.org's FAQPage as JSON-LD, and the questions that a visitor sees."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any
 from urllib.parse import urljoin
@@ -19,10 +20,8 @@ _NOT_CONTENT = (
     "head, script, style, noscript, template, svg, iframe, select, textarea, label:has(input), nav, dialog, "
     "[role=navigation], [role=banner], [role=contentinfo], [role=dialog], span[aria-hidden=true], i[aria-hidden=true]"
 )
-_LABELS = (
-    "summary, dt, [aria-expanded], [data-toggle=collapse], [data-bs-toggle=collapse], "
-    "[itemtype$='/Question'] [itemprop=name]"
-)
+_LABELS = "summary, dt, [itemtype$='/Question'] [itemprop=name]"
+_TOGGLES = {"aria-expanded", "data-toggle", "data-bs-toggle"}
 _TITLE = re.compile("\x01(\\d+) ([^\x01\x04]*)\x04")
 """How a title is marked in the page's text: its level and its words, between control characters."""
 _MARKS = re.compile("[\x01\x02\x04]")
@@ -73,7 +72,7 @@ def _read_visible(page: Any, name: str, base: str) -> FaqList:
             tag.extract()
     content = page.select_one("main, [role=main]") or page
     _mark_titles(content)
-    text = _MarkedText(base).text(content, name)
+    text = _MarkedText(base).text(content)
     titles = [outline.title(int(mark[1]), _unmarked(mark[2]), *mark.span()) for mark in _TITLE.finditer(text)]
     found = FaqList()
     for heading, body, is_question in outline.sections(text, outline.with_line_titles(text, titles, _unmarked)):
@@ -85,31 +84,43 @@ def _read_visible(page: Any, name: str, base: str) -> FaqList:
 
 def _mark_titles(content: Any) -> None:
     """Replace each heading and label by marked text, and mark where the answers end."""
-    labels = {id(tag) for tag in content.select(_LABELS)}
+    labels = _labels(content)
     asking = []
     for tag in content.find_all(True):
         if tag.decomposed:
             continue
-        text = ""
-        if level := int(tag.name[1]) if re.fullmatch("h[1-6]", tag.name) else 0:
-            text = tag.text
-        elif id(tag) in labels or re.search(r"question(?!s)", " ".join(tag.get("class", ())), re.IGNORECASE):
-            # Panels have these attributes too, and other buttons open menus.
-            text, level = tag.text, outline.LABEL
-            asks = len(text) < 300 and outline.title(level, text, 0, 0).asks
-            text = text if asks or tag.name in ("summary", "dt") or tag.get("itemprop") else ""
-        if text.strip():
-            tag.clear(decompose=True)
-            tag.name, tag.string = "p", f"\x01{level} {' '.join(text.split())}\x04"
-        elif tag.name in ("b", "strong", "td", "th"):
-            text = tag.text
-        if text and outline.title(level, text, 0, 0).asks:
+        level = int(tag.name[1]) if re.fullmatch("h[1-6]", tag.name) else outline.LABEL if id(tag) in labels else 0
+        if (level or tag.name in ("b", "strong", "td", "th")) and _asks(tag):
             asking.append(tag)
+        if level and (text := " ".join(tag.text.split())):
+            tag.clear(decompose=True)
+            tag.name, tag.string = "p", f"\x01{level} {text}\x04"
+        elif tag.name == "button":  # "Print", "Show more", "Yes", "No"
+            tag.clear(decompose=True)
     for tag in content.find_all(["details", "dl"]):
         tag.append(f"\x01{outline.END} {tag.name}\x04")
     if len(asking) > 1:  # what follows the element that holds all the questions is the rest of the page
         around_first = {id(parent) for parent in asking[0].parents}
         next(parent for parent in asking[-1].parents if id(parent) in around_first).append(f"\x01{outline.END} \x04")
+
+
+def _labels(content: Any) -> set[int]:
+    """Return the ids of the elements other than headings that may hold a question.
+
+    Buttons also open menus, and panels have a toggle's attributes. So these count only if one that is like them asks.
+    """
+    alike = defaultdict(list)
+    for tag in content.find_all(True):
+        classes = tag.get("class") or [""]
+        if tag.name == "button" or _TOGGLES & tag.attrs.keys() or re.search("question(?!s)", " ".join(classes).lower()):
+            alike[tag.name, classes[0], tag.parent.name].append(tag)
+    toggles = [tag for tags in alike.values() if 2 * sum(map(_asks, tags)) >= len(tags) for tag in tags]
+    return {id(tag) for tag in [*toggles, *content.select(_LABELS)]}
+
+
+def _asks(tag: Any) -> bool:
+    text = tag.text.strip()
+    return len(text) < 300 and outline.title(0, text, 0, 0).asks
 
 
 def _folded(mark: re.Match[str]) -> str:

@@ -91,6 +91,18 @@ def test_xml_entities_read_no_file(saved):
     assert "private" not in faq.answer
 
 
+def test_sections_may_be_nested_as_deep_as_the_limit_allows(saved):
+    document = RECORDS
+    for _ in range(23):
+        document = [{"title": "Section", "text": "About it.", "children": document}]
+    assert pairs(read_faqs([saved("f.json", json.dumps(document))])) == [(Q1, A1), (Q2, A2)]
+
+
+@pytest.mark.parametrize("name", ["f.json", "f.yaml"])
+def test_a_code_fence_around_a_document(saved, name):
+    assert pairs(read_faqs([saved(name, f"```json\n{json.dumps(RECORDS)}\n```\n")])) == [(Q1, A1), (Q2, A2)]
+
+
 def test_fields_can_be_named(saved):
     path = saved("f.json", json.dumps({"rows": [{"ask": Q1, "say": A1}]}))
     assert pairs(read_faqs([path], columns={"question": "ask", "answer": "say"})) == [(Q1, A1)]

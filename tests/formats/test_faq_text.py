@@ -54,6 +54,8 @@ def test_markdown_questions_in_any_form(saved, top, form):
 
 def test_a_text_file_of_questions_and_answers(saved):
     assert pairs(saved("help.txt", filled_in("{q}\r\n{a}\r\n", "\r\n"))) == PAIRS
+    table = saved("table.txt", "key,question\na,Where?\nb,my order\nc,When?\nd,my parcel\n")
+    assert [faq.key for faq in read_faqs([table]).faqs] == ["a", "b", "c", "d"]
 
 
 def test_what_belongs_to_an_answer_stays_in_it(saved):
@@ -90,6 +92,12 @@ def test_bold_lines_are_sections_statements_or_parts_of_answers(saved):
 )
 def test_a_pages_questions_in_any_form_and_none_of_its_chrome(saved, body):
     assert pairs(saved("help.html", CHROME.format(body))) == PAIRS
+
+
+def test_an_accordions_title_need_not_ask_and_other_buttons_are_dropped(saved):
+    item = "<div><button class='toggle {n}'>{q}</button><div>{a}<button class=print>Print</button></div></div>"
+    body = filled_in(item) + item.format(q="My kettle is broken", a="Write to us.", n=3)
+    assert pairs(saved("help.html", CHROME.format(body))) == [*PAIRS, ("My kettle is broken", "Write to us.")]
 
 
 def test_a_page_that_declares_only_some_of_its_faqs(saved):
@@ -131,6 +139,9 @@ def test_a_table_has_html_cleaned_but_keeps_a_mention_of_a_tag(saved):
     assert pairs(path) == [("How?", "So.\n\nOr so."), ("Why?", "Type <b> or <script>.")]
 
 
-def test_a_page_with_too_many_tags_is_refused(saved):
+def test_a_page_past_a_limit_is_refused_and_one_just_within_is_read(saved):
     with pytest.raises(TooLarge, match="tags"):
         read_faqs([saved("f.html", "<p>" * (limits.TAGS_IN_PAGE + 1))])
+    with pytest.raises(TooLarge, match="nested"):
+        read_faqs([saved("f.html", "<div>" * limits.NESTING_IN_PAGE)])
+    assert pairs(saved("f.html", "<div>" * (limits.NESTING_IN_PAGE - 4) + "<h2>Why?</h2>So.")) == [("Why?", "So.")]

@@ -9,6 +9,7 @@ from sqlalchemy import Connection
 
 from faqcluster.encoders import language_advice
 from faqcluster.errors import Hinted
+from faqcluster.formats.faq_records import trimmed
 from faqcluster.formats.faqs import joined, read_each, read_faqs
 from faqcluster.formats.files import can_be_read_twice
 from faqcluster.formats.urls import is_url
@@ -178,13 +179,17 @@ class _Import:
 
     def _update(self, faq: FaqRow, record: FaqRecord, follow_ups: list[int], sources: set[str]) -> None:
         imported = _imported_fields(record) | {"follow_ups": follow_ups}
+        if faq.answer and imported["answer"] == trimmed(faq.answer):  # a browser's line ends are no difference
+            imported["answer"] = faq.answer
         marked = record.main_questions
         if marked is not None and faq.question in (marked or record.wordings):
             imported["question"] = faq.question
         from_elsewhere = record.source != _last_imported(faq, "source")
         only_wordings = from_elsewhere and not record.answer and not record.draft
         names = [*_CONTENT, *(name for name in _LINKS if imported[name] or _last_imported(faq, name))]
-        changes = {name: imported[name] for name in names if imported[name] != getattr(faq, name) and not only_wordings}
+        changes: dict[str, Any] = {
+            name: imported[name] for name in names if imported[name] != getattr(faq, name) and not only_wordings
+        }
         if not self._overwrite and (faq.removed == "admin" or (changes and _edited(faq, changes))):
             self._report.conflict(
                 faq, f"{record.place}: an admin has {'removed' if faq.removed else 'edited'} '{faq.key}'"
