@@ -5,12 +5,12 @@ from collections.abc import Iterator
 
 _PASSWORD_WORDS = (
     r"pass ?(?:word|phrase|code)|pas+w(?:or|ro)?d|pwd?|passwort|kennwort"
-    r"|mot de passe|contraseña|wachtwoord|senha|пароль"
+    r"|mot de passe|contraseña|wachtwoord|senha|пароль|pass(?= ?[:=])"
 )
 _CODE_WORDS = (
     r"m?pin|puk|cv[vcn]2?|cv2|ccv|csc|otp|2fa|pass ?code|prüfziffer|geheimzahl"
     r"|(?:security|sec|verification|authentication|auth|access|one[- ]time|sms|log-?in|sign[- ]in)"
-    r" (?:code|number|digits)|(?:digits|numbers?|code) on the back"
+    r" (?:code|number|digits)|(?:digits|numbers?|code) on the back|(?:[346]|three|four|six)[- ]digit code"
 )
 _IDENTITY_WORDS = (
     r"ssn|ss#|social(?: security| insurance)?|national insurance|ni (?:number|no)|nino|itin|tax ?(?:payer )?id"
@@ -45,7 +45,7 @@ _PASSWORD = re.compile(
     re.I,
 )
 _PASSWORD_AFTER = re.compile(rf"(?<!\S)(\S{{4,64}}) (?:is|was|as) (?:my|the) (?:\w+ )?(?:{_PASSWORD_WORDS})\b", re.I)
-_STATES_IT = re.compile(r"\b(?:is|was|be|its|it's)\b|[:=]", re.I)
+_STATES_IT = re.compile(r"\b(?:is|was|be|its)\b|'s|[:=]", re.I)
 _CLAUSE_ENDS = re.compile(r"[ \t]*(?:$|[\n,;.!&]|(?:and|but|so|if|can|could|please|pls|why|thanks|i|it|which)\b)", re.I)
 _LOOKS_CHOSEN = re.compile(r"\d|[a-z][A-Z]|\w[!@#$%^&*+_=~]+\w|^[!@#$%^&*+_~]\w|\w[@#$%^*+_~]$")
 _DESCRIBES = re.compile(
@@ -53,7 +53,8 @@ _DESCRIBES = re.compile(
     r"|wrong|right|fine|ok(?:ay)?|good|bad|weak|strong|long|short|simple|easy|hard|old|new|same|different|lost|gone"
     r"|forgot(?:ten)?|stolen|broken|hidden|blank|empty|false|fake|dead|due|mandatory|optional|temporary|obsolete"
     r"|(?:re)?set|sent|change|help|issue|problem|error|expiry|recovery|question|urgent|private|personal|public|mine"
-    r"|important|what|where|why|how|when|not?|yes|none|it|th(?:is|at|ere)|here|now|still|also|please|out|down|up|and"
+    r"|important|best|better"
+    r"|what|where|why|how|when|not?|yes|none|it|th(?:is|at|ere)|here|now|still|also|please|out|down|up|and"
     r"|\d{1,2}(?:[-+/]\w*)?|2fa|\[\w+\]|https?:.*|\W*",
     re.I,
 )

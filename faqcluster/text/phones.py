@@ -37,6 +37,7 @@ def _label(words: str, unspaced: str) -> re.Pattern[str]:
 
 _PHONE_LABEL = _label(_PHONE_WORDS, "(?:电话|電話|手机|携帯)(?:号码?|番号)?[是は]?")
 _REFERENCE_LABEL = _label(f"(?P<reference>{_REFERENCE_WORDS})|{_VAGUE_WORDS}", "(?:订单|单|注文)(?:号码?|番号)?[是は]?")
+_MEASURE_LABEL = re.compile(r"\b(?:sizes?|dimensions|measurements|measures|widths|lengths)(?: is| are)?:? $", re.I)
 _SAYS_NUMBER = re.compile(r"\w (?:number|num|no|nr|id)\b|nummer|sku|isbn|[单注]", re.I)
 _BARE_FIGURE = re.compile(r"(?<!\. )[1-9]\d{4,}+(?![.-]\d| \d{5}\b)")
 _ANY_PHONE = re.compile(rf"(?<![\[\w])(?:{_PHONE_WORDS})\b", re.I)
@@ -80,6 +81,8 @@ def _context(text: str, start: int, limit: int) -> Context:
         return "phone"
     if _CODE_BEFORE.search(text, *before):
         return "code"
+    if _MEASURE_LABEL.search(text, *before):
+        return "reference"
     if label := _REFERENCE_LABEL.search(text, *before):
         # "order 4155552671" is plain enough. "my order: 020 7946 0958" and "in case 4155552671" are not.
         is_clear = _SAYS_NUMBER.search(label[0]) or (label["reference"] and _BARE_FIGURE.match(text, start))
