@@ -76,7 +76,7 @@ class Written(NamedTuple):
 
 
 @dataclass(slots=True)
-class Turn:
+class LogTurn:
     """What a customer, or a person on the owner's side, wrote in a log."""
 
     message: Message

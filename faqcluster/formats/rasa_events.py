@@ -9,7 +9,7 @@ from datetime import UTC, datetime
 from typing import Any
 
 from faqcluster.formats.documents import as_dict, as_list
-from faqcluster.records import Message, RasaEvent, Turn, Written
+from faqcluster.records import LogTurn, Message, RasaEvent, Written
 
 _TURN_SECONDS = 300
 """Rasa waits this long for an action. A turn that is still open after that will get no more events."""
@@ -61,7 +61,7 @@ class _Exchange:
         answered = not self.fell_back and not any(map(_FALLBACK_STEP.search, self.steps))
         return self.filled_form or (answered and _was_understood(as_dict(self.said.data.get("parse_data"))))
 
-    def turn(self) -> Turn:
+    def turn(self) -> LogTurn:
         number, sender, data = self.said
         seconds, own_id = _seconds(data), str(data.get("message_id") or "")
         sent_at = datetime.fromtimestamp(seconds, UTC) if 0 < seconds < time.time() + 86_400 else None
@@ -69,14 +69,14 @@ class _Exchange:
         ids = (own_id,) if own_id else (f"at-{seconds or number}", f"event-{number}")
         message = Message(data["text"], sender, {}, ids[0], "rasa", sent_at, self.was_handled())
         as_a_row = Written(own_id or None, sender, data["text"], sent_at)
-        return Turn(message, data["event"] == "agent", sender or "", ids=ids, written=(as_a_row,))
+        return LogTurn(message, data["event"] == "agent", sender or "", ids=ids, written=(as_a_row,))
 
 
 def are_rasa_events(first_records: Iterable[dict[str, Any]]) -> bool:
     return any(r.get("event") == "action" or (r.get("event") == "user" and "parse_data" in r) for r in first_records)
 
 
-def read_turns(events: Iterable[RasaEvent], *, growing: bool) -> Iterator[tuple[Turn, RasaEvent | None]]:
+def read_turns(events: Iterable[RasaEvent], *, growing: bool) -> Iterator[tuple[LogTurn, RasaEvent | None]]:
     """Stream what users and agents wrote, each with the event to resume after once it is stored.
 
     If the events are `growing`, a message that the bot is still dealing with is left for the next time. Those after it

@@ -21,7 +21,7 @@ from faqcluster.formats.messages import (
 from faqcluster.formats.speakers import AGENT, BOT, Speakers
 from faqcluster.formats.tabular import Table
 from faqcluster.formats.times import Times
-from faqcluster.records import Message, RasaEvent, Turn, Written
+from faqcluster.records import LogTurn, Message, RasaEvent, Written
 
 _HEAD_ROWS = 1_000
 """How many rows show which column says who speaks."""
@@ -44,7 +44,7 @@ def read_log(
     timezone: str | None = None,
     speakers: Mapping[str, str] = NO_COLUMNS,
     notes: list[str] | None = None,
-) -> Iterator[Turn]:
+) -> Iterator[LogTurn]:
     """Stream a log. Bots' rows and rows without text are skipped, and `notes` has them once the stream has ended."""
     notes = [] if notes is None else notes
     roles = Roles(LOG_ROLES, columns)
@@ -89,7 +89,7 @@ class _Rows:
         self._future = _SomeRows("dated in the future, so given the time of a row nearby")
         self._by_bots = _SomeRows("written by a bot, so skipped")
 
-    def turns(self, notes: list[str]) -> Iterator[Turn]:
+    def turns(self, notes: list[str]) -> Iterator[LogTurn]:
         for number, cells in self._rows:
             if not cells[self._table.columns["text"]].strip():
                 if "".join(cells).strip():
@@ -101,7 +101,7 @@ class _Rows:
         for rows in self._textless, self._untagged, self._future, self._by_bots:
             notes += rows.notes(self._table)
 
-    def _turn(self, number: int, cells: list[str], *, by_agent: bool) -> Turn:
+    def _turn(self, number: int, cells: list[str], *, by_agent: bool) -> LogTurn:
         def cell(role: str, columns: Mapping[str, int] = self._table.columns) -> str | None:
             return filled(cells[columns[role]]) if role in columns else None
 
@@ -115,7 +115,7 @@ class _Rows:
         old = self._first_release
         then = Written(cell("id", old), cell("sender", old), text, written_time if "time" in old else None)
         thread = None if self._thread is None else filled(cells[self._thread])
-        return Turn(
+        return LogTurn(
             Message(decode_entities(text), sender, tags or {}, id, sent_at=sent_at),
             by_agent,
             conversation or thread or (by_agent and cell("recipient")) or sender or "",

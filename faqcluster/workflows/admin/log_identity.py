@@ -9,7 +9,7 @@ from itertools import islice
 
 from sqlalchemy import Connection
 
-from faqcluster.records import Turn, Written, is_possible_time
+from faqcluster.records import LogTurn, Written, is_possible_time
 from faqcluster.store import erasure, messages, piped_logs, state
 from faqcluster.store.scratch import Tally
 from faqcluster.text.fingerprints import fingerprint
@@ -27,7 +27,7 @@ _ROWS_OF_AN_OLD_PIPE = 20
 class Row:
     """A turn of a log with its ids. An agent's turn has none."""
 
-    turn: Turn
+    turn: LogTurn
     id: str = ""
     other_ids: Iterator[str] = field(default_factory=lambda: iter(()))
     """Ids under which it may have been stored before. They are made one at a time, since few rows need them."""
@@ -43,7 +43,7 @@ class Identities:
         with self._db.reading() as connection:
             self._upgraded_at: float = state.read(connection).get("upgraded_at", 0)
 
-    def of(self, turns: Iterable[Turn], source: str, *, named: bool = False) -> Iterator[Row]:
+    def of(self, turns: Iterable[LogTurn], source: str, *, named: bool = False) -> Iterator[Row]:
         """A row without an id is known by its content and by how many equal rows came before it.
 
         A row with a time is the same message under any file name, since logs are rotated and copied, unless the user
@@ -62,7 +62,7 @@ class Identities:
                 ids = self._ids(turn, repeats, source, named)
                 yield Row(turn, next(ids), ids)
 
-    def _ids(self, turn: Turn, repeats: Sequence[int], source: str, named: bool) -> Iterator[str]:
+    def _ids(self, turn: LogTurn, repeats: Sequence[int], source: str, named: bool) -> Iterator[str]:
         key, message, tags = self._intake.key, turn.message, tags_json(turn.message.tags)
         for id in turn.ids:
             yield message_id(key, message.source, id, self._intake.sender(message.sender), message.text)
@@ -74,7 +74,7 @@ class Identities:
         if message.id and _EXPORTED_ID.fullmatch(message.id):  # the log may be this database's own export
             yield message.id
 
-    def _times(self, written: Written, turn: Turn) -> Iterator[str | float | None]:
+    def _times(self, written: Written, turn: LogTurn) -> Iterator[str | float | None]:
         """Yield the forms that a row's time can have in an id.
 
         A time without a zone goes in as it is written, so that `--timezone` changes no id. Release 0.1.0 took the
@@ -91,7 +91,7 @@ class Identities:
             if as_utc - LARGEST_OFFSET <= self._upgraded_at or not is_possible_time(written.time):
                 yield from (as_utc - offset for offset in _UTC_OFFSETS)
 
-    def name_of_pipe(self, read: Callable[[], Iterator[Turn]], default: str) -> str:
+    def name_of_pipe(self, read: Callable[[], Iterator[LogTurn]], default: str) -> str:
         """Piped input has no file name. It is a new log, unless it begins with all the rows of an earlier one."""
         with self._db.reading() as connection:
             earlier = piped_logs.names(connection)
@@ -106,7 +106,7 @@ class Identities:
             piped_logs.add(connection, digest, name)
         return name
 
-    def _continues_an_old_pipe(self, read: Callable[[], Iterator[Turn]], source: str) -> bool:
+    def _continues_an_old_pipe(self, read: Callable[[], Iterator[LogTurn]], source: str) -> bool:
         """Release 0.1.0 kept no record of piped logs, so the first rows have to show whether this is one of them."""
         if not self._upgraded_at:
             return False
@@ -131,7 +131,7 @@ def look_up(connection: Connection, rows: Sequence[Row]) -> None:
         candidates = [(id, row) for row in unknown if (id := next(row.other_ids, ""))]
 
 
-def _needs_a_source(turn: Turn) -> bool:
+def _needs_a_source(turn: LogTurn) -> bool:
     return not (turn.by_agent or turn.ids or turn.written[0].time)
 
 

@@ -11,7 +11,7 @@ from operator import attrgetter
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from faqcluster.records import Progress, Turn, is_possible_time
+from faqcluster.records import LogTurn, Progress, is_possible_time
 from faqcluster.store import agent_replies, erasure, messages, state
 from faqcluster.store.database import database_url
 from faqcluster.store.scratch import Line, Transcript
@@ -170,7 +170,7 @@ def _said(message: IncomingMessage) -> tuple[int, int] | None:
     return None if message.sender is None else (message.sender, fingerprint(message.query.form))
 
 
-def _was_sent_before(turn: Turn, erased_at: float | None) -> bool:
+def _was_sent_before(turn: LogTurn, erased_at: float | None) -> bool:
     """Whether a row may be older than its text's erasure. Options and file names change a row's id, but not this."""
     if erased_at is None:
         return False
