@@ -116,3 +116,11 @@ def test_a_purge_takes_customers_old_examples_and_leaves_admins(shop):
     assert learnt(shop) == [("Do you ship abroad?", "click", "abroad", True), (PRICE, "label", "price", True)]
     with shop._workspace.db.reading() as connection:
         assert examples.count(connection) == 2
+
+
+def test_examples_outlive_their_messages_through_a_change_of_encoder(shop):
+    text = "has the van set off with my things"
+    shop.quality.label({shop.ask(text).message_id: "track"})
+    shop.messages.purge(0)
+    shop.reencode("ngrams")
+    assert shop.ask(text).faq == "track"
