@@ -53,7 +53,7 @@ def test_an_admins_morning(site, page):
     press(page, "Control+Enter")
     expect(page.get_by_role("status")).to_contain_text("is live")
     expect(page.get_by_role("heading", level=1)).to_have_text(jobs.title)
-    reply = bot.ask("Can I buy gift cards from you?")
+    reply = bot.ask("Can I buy gift cards?")
     assert (reply.answer, reply.candidates[0].question) == ("Yes, sold in the shop.", "Do you have gift vouchers?")
     assert stray not in bot.faqs.show(reply.faq).wordings
     assert bot.faqs.history(reply.faq)[0].actor == "support"
@@ -61,7 +61,7 @@ def test_an_admins_morning(site, page):
     press(page, "u")
     expect(answer_box(page)).to_have_value("Yes, sold in the shop.")
     expect(page.get_by_role("checkbox", name=stray)).not_to_be_checked()
-    assert bot.ask("Can I buy gift cards from you?").faq != reply.faq
+    assert bot.ask("Can I buy gift cards?").faq != reply.faq
 
     press(page, "d")
     page.get_by_role("link", name="Decided").click()
