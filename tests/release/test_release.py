@@ -107,6 +107,15 @@ def test_its_database_answers_reclusters_and_erases(upgraded):
         assert bot.messages.forget("hal").wordings == 1
 
 
+def test_its_feedback_is_learnt_beside_its_labels(old):
+    with FaqBot(old, create=False) as bot:
+        assert bot.insights.overview().learnt == {"file": 2, "mark": 2}
+        bot.recluster()
+        found = bot.insights.overview()
+    assert found.learnt == {"file": 2, "mark": 2, "unhelpful": 1, "none": 1}
+    assert not found.wrong.measured
+
+
 def test_several_processes_may_upgrade_it_at_once(old):
     with ProcessPoolExecutor(3, processes) as pool:
         list(pool.map(FaqBot.upgrade, [old] * 3))
