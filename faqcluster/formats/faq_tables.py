@@ -35,6 +35,8 @@ def read(file: File, format: str, columns: Mapping[str, str], metadata_tags: boo
         if not layout.holds_faqs:
             refusals.append(_refusal(table, roles))
             continue
+        if {"mainquestion", "export"} <= set(layout.names) and "key" not in {*layout.columns, *columns}:
+            raise InvalidInput(f"{table.name} is an export that has lost its header 'key'. Put that column back.")
         names.update(layout.names)
         reader.verbatim = "mainquestion" in layout.names or table.header == _FIRST_HEADER
         is_ours |= reader.verbatim

@@ -7,6 +7,7 @@ import openpyxl
 import pytest
 
 from faqcluster import FaqBot
+from faqcluster.errors import InvalidInput
 from faqcluster.formats.faqs import EXPORT_FORMATS
 from faqcluster.records import Change
 from tests.support import write_csv
@@ -202,6 +203,14 @@ def test_a_deleted_column_or_question_row_clears_nothing_but_an_emptied_cell_doe
     report = bot.faqs.import_files(path)
     assert report.changes == {"hours": [Change("answer", "From 9 to 5.", None)]}
     assert "'track' keeps its question and answer" in report.notes[0]
+
+
+@on_sqlite
+def test_an_export_without_its_keys_is_refused(bot):
+    path = download(bot)
+    retype(path, "key,", "ï»¿key,")  # as a spreadsheet leaves it after opening the file in another encoding
+    with pytest.raises(InvalidInput, match="lost its header 'key'"):
+        bot.faqs.import_files(path)
 
 
 @on_sqlite
