@@ -54,7 +54,7 @@ class Replay:
         self.encode = load_encoder(self.encoder).encode
         self.keys = ["oos", *sorted(set(self.case.wordings[1]) - {"oos"})]
         forms = [normalise(text) for text in self.case.wordings[0]]
-        self._wordings = Wordings(forms, self.encode(forms), self.ids(self.case.wordings[1]))
+        self.wordings = Wordings(forms, self.encode(forms), self.ids(self.case.wordings[1]))
         self.night(calibrating=False)
 
     def ids(self, labels: Sequence[str]) -> np.ndarray:
@@ -88,7 +88,7 @@ class Replay:
         traffic, origin = Traffic(seen, self.encode(seen), [{}] * len(seen)), self.encode(UNRELATED_TEXTS).mean(0)
 
         def fit(learnt: Examples) -> Matcher:
-            return Matcher(Index.fit(self._wordings, learnt, traffic.vectors, origin=origin, plain=self.plain))
+            return Matcher(Index.fit(self.wordings, learnt, traffic.vectors, origin=origin, plain=self.plain))
 
         learnt = self._learnt()
         self.matcher = fit(learnt)
