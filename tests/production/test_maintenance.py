@@ -34,6 +34,7 @@ def work_on(bot):
     for rows in (
         "@credentials VALUES (1, 'key', 'n', 'ask', 'digest', 0, NULL)",
         "@agent_replies (message, text, text_id) SELECT min(number), 'We do.', 1 FROM @messages",
+        f"@directions SELECT {second.id}, encoder_id, 3, vector FROM @vectors LIMIT 1",
         "@piped_logs VALUES (1, 'standard input')",
     ):
         sql(bot.settings.db, f"INSERT INTO {rows}")
