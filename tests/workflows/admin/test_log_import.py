@@ -14,6 +14,7 @@ from faqcluster.store.database import database_url
 from tests.production.actors import sql
 from tests.store.test_tracker import EVENTS, LISTEN, user
 from tests.support import CASES
+from tests.web.serving import serving
 
 
 @pytest.fixture
@@ -116,6 +117,16 @@ def test_replies_come_later_and_go_with_their_conversation(db):
         bot.messages.purge((time.time() - 1.7e9) / 86_400)
         assert imported(bot, "\n".join(rows)).deleted == 2
     assert exchanges(db) == [("q three", "a three")]
+
+
+def test_the_upload_page_asks_who_the_customers_are(bot):
+    files = {"files": ("log.csv", "speaker,text\nA,q one\nB,a one")}
+    with serving(bot) as site:
+        admin = site.admin()
+        refused = admin.submit("/logs", files=files).text
+        assert "which of its values are customers" in refused and "--speaker" not in refused
+        assert admin.submit("/logs", files=files, customers="A").is_success
+    assert exchanges() == [("q one", "a one")]
 
 
 def test_piped_input_is_new_unless_it_begins_with_all_of_an_earlier_one(bot, monkeypatch):
