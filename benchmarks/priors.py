@@ -13,13 +13,15 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks import data
-from benchmarks.replay import Replay
+from benchmarks.replay import Replay, remember_vectors
 from benchmarks.simulation import DAYS, Customers, Scenario, as_logged, drawn, firsts
 from faqcluster import matching
+from faqcluster.encoders import DEFAULT, load_encoder
 from faqcluster.matching.confidence import FEATURES, IMPOSSIBLE, Prior, chances
 from faqcluster.matching.examples import PADDING
 from faqcluster.records import OUT_OF_SCOPE
 from faqcluster.text.normalising import bare, normalise
+from faqcluster.vectors import unit
 
 FILE = Path(matching.__file__).with_name("priors.json")
 BOTS = {
@@ -66,22 +68,34 @@ def random_scenario(name: str, rng: np.random.Generator) -> Scenario:
     skew, missing = rng.choice([0, 1]), rng.choice([0, 0, 0.2, 0.33, 0.33, 0.33, 0.5, 0.5, 0.7])
     shares = {topic: (place + 3.0) ** -skew for place, topic in enumerate(topics)}
     known = {topic for topic in topics if rng.random() >= missing} | {topics[-1]}
+    if missing and rng.random() < 0.5:
+        known = without_twins(topics, pool, missing)
     own = firsts(pool, min(wordings, max(1, len(pool[0]) // len(set(pool[1])) * 2 // 3)))
     own = data.part(own, [row for row, label in enumerate(own[1]) if label in known])
 
-    strays = rng.permutation((data.folder() / "data/scale/webquestions.txt").read_text().splitlines()[:900]).tolist()
+    off_topic = (data.folder() / "data/scale/webquestions.txt").read_text(encoding="utf-8").splitlines()
+    off_topic = rng.permutation(off_topic[:900]).tolist()
     shares[OUT_OF_SCOPE] = sum(shares.values()) * rng.choice([0.01, 0.1, 0.2])
-    pool, test = (
-        (t + some, labels + [OUT_OF_SCOPE] * len(some))
-        for (t, labels), some in [(pool, strays[300:]), (test, strays[:300])]
-    )
-    if rng.random() < 0.15:  # Counter-examples.
-        own = (
-            own[0]
-            + (more := [t for t, label in zip(*pool, strict=True) if label in topics and label not in known][:30]),
-            own[1] + [OUT_OF_SCOPE] * len(more),
-        )
-    return drawn(own, pool, test, shares, min(int(rng.choice([100, 300, 300])), len(pool[0]) // 8), rng)
+    if rng.random() < 0.15:
+        own = with_oos(own, [text for text, label in zip(*pool, strict=True) if label in set(topics) - known][:30])
+    messages_a_day = min(int(rng.choice([100, 300, 300])), len(pool[0]) // 8)
+    return drawn(own, with_oos(pool, off_topic[300:]), with_oos(test, off_topic[:300]), shares, messages_a_day, rng)
+
+
+def with_oos(rows: data.Labelled, texts: list[str]) -> data.Labelled:
+    return rows[0] + texts, rows[1] + [OUT_OF_SCOPE] * len(texts)
+
+
+def without_twins(topics: list[str], pool: data.Labelled, missing: float) -> set[str]:
+    """The topics that have an FAQ, where each missing one is the nearest to one of them. Owners often lump the two."""
+    remember_vectors(DEFAULT)
+    vectors, labels = load_encoder(DEFAULT).encode([normalise(text) for text in pool[0]]), np.array(pool[1])
+    centroids = unit(np.array([vectors[labels == topic].mean(0) for topic in topics]))
+    free, lost = list(range(len(topics))), set()
+    while len(free) > 1 and len(lost) < missing * len(topics):
+        kept = free.pop()
+        lost.add(topics[free.pop((centroids[free] @ centroids[kept]).argmax())])
+    return set(topics) - lost
 
 
 def trials_of(bot: Replay, source: str, rng: np.random.Generator) -> Trials:

@@ -20,9 +20,9 @@ _FOLDS = 4
 _ROWS_IN_ALL_FOLDS = 2400
 """A larger bot is tried on fewer folds, down to one, which then holds out plenty."""
 _OFFSETS = np.linspace(-4, 4, 81)
-_PRIOR_SPREAD = 0.6
+_PRIOR_SPREAD = 1.0
 """The standard deviation of the offset among bots."""
-_CAUTION = 0.2
+_CAUTION = 0.1
 """The budget is kept for the offset at this quantile of its posterior."""
 _CARELESS, _ADMINS_SLIP = 0.15, 0.02
 _QUANTILES = 200

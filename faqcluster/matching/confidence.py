@@ -27,8 +27,13 @@ FEATURES = (
 IMPOSSIBLE = -30.0
 """The logit of an empty place in a shortlist."""
 
-_BUDGETS_WITHOUT_TRAFFIC = 2.4
-"""Before there is traffic, the bot answers where the chance of being wrong is at most this many times the budget."""
+_RISK_WITHOUT_TRAFFIC, _MOST_RISK = 2.3, 5.0
+"""The odds that one answer is wrong, as multiples of the budget's odds: before there is traffic, and at most."""
+_FEW_ERRORS = 0.15
+"""Wrong answers to this share of the budget, counted among all messages, are allowed however few the answers are.
+
+On hard traffic the bot would otherwise fall silent, and be wrong no less often in the few answers that remain.
+"""
 _MESSAGES_TO_TRUST_TRAFFIC = 50
 
 
@@ -101,10 +106,10 @@ class Calibration:
 @lru_cache(maxsize=8)
 def threshold(calibration: Calibration, max_wrong: float) -> float:
     """The lowest confidence at which the answers to recent traffic, taken together, are expected to keep the budget."""
-    careful = 1 - _BUDGETS_WITHOUT_TRAFFIC * max_wrong / (1 + _BUDGETS_WITHOUT_TRAFFIC * max_wrong)
-    expected = np.cumsum(calibration.risks) / np.arange(1, len(calibration.risks) + 1)
-    within = np.array(calibration.levels)[expected <= max_wrong]
-    # An answer that keeps the budget by itself is always given. One that is more likely wrong than right is not.
-    fitted = np.clip(within.min(initial=1), min(0.5, 1 - max_wrong), 1 - max_wrong)
+    levels, odds = np.array(calibration.levels), max_wrong / (1 - max_wrong)
+    counts = np.arange(1, len(levels) + 1)
+    within = np.cumsum(calibration.risks) <= max_wrong * counts
+    few = np.cumsum(1 - levels) <= _FEW_ERRORS * max_wrong * len(levels)
+    lowest = levels[within | few].min(initial=1 - max_wrong)  # An answer that keeps the budget by itself is given.
     trust = calibration.messages / (calibration.messages + _MESSAGES_TO_TRUST_TRAFFIC)
-    return float(trust * fitted + (1 - trust) * min(careful, 1 - max_wrong))
+    return float(trust * max(lowest, 1 / (1 + _MOST_RISK * odds)) + (1 - trust) / (1 + _RISK_WITHOUT_TRAFFIC * odds))

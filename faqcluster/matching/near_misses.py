@@ -22,7 +22,7 @@ _IGNORED = word_set(
 _AUXILIARIES = word_set("is are am was were do does did can could would will should may have has had")
 _FILLERS = _AUXILIARIES | word_set(
     "i im ive id we you it its be been to of for about and there want wanna need cant cannot like know tell able "
-    "possible way help get got ich kann je peux puedo posso ik kan"
+    "possible way help get got give see find offer provide explain ich kann je peux puedo posso ik kan"
 )
 _OPENERS = word_set("why where when who warum wieso wo wann wer pourquoi où quand qui waarom waar wanneer")
 """A question that opens with one of these asks something else than one without."""
@@ -59,9 +59,8 @@ class Reading:
             found = ["~" * (word in _FILLERS) + _stem(word) for word in self.words if word not in _AUXILIARIES]
         for start in range(len(found) if len(found) <= _LONGEST_WORDING else 0):
             for end in range(start + 1, min(start + _LONGEST_SPAN, len(found)) + 1):
-                if len(found) - (end - start) > with_fillers and (
-                    span := [word for word in found[start:end] if word[0] != "~"]
-                ):
+                span = [word for word in found[start:end] if word[0] != "~"]
+                if span and len(found) - (end - start) > with_fillers:
                     yield (*found[:start], "", *found[end:]), span
 
     def directions(self) -> Iterator[tuple[str, str, str]]:
