@@ -1,32 +1,20 @@
-"""What SBERT models have in common, whichever library runs them: downloads, long texts and foreign languages."""
+"""What SBERT models have in common, whichever library runs them: downloads, long texts and foreign scripts."""
 
 import logging
-import re
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from itertools import pairwise
 from typing import Generic, TypeVar
-from unicodedata import east_asian_width
 
 import numpy as np
 
-from faqcluster.errors import NotFound, Unavailable
-from faqcluster.text.normalising import normalise, storable, words
-from faqcluster.text.redaction import PLACEHOLDER
+from faqcluster.errors import InvalidInput, NotFound, Unavailable
+from faqcluster.text.languages import in_latin_script
+from faqcluster.text.normalising import storable
 from faqcluster.vectors import Vectors
 
 log = logging.getLogger(__name__)
-
-MINILM = "sentence-transformers/all-MiniLM-L6-v2"
-MINILM_WEIGHTS = "53aa51172d14"
-"""The start of the SHA-256 of the model's weights."""
-
-_LATIN = re.compile("[a-z\xdf-\u024f\u1e00-\u1eff]")
-# Common in English, and not in other languages: so no "is", "of", "do", "to", "in", "was" or "will".
-_ENGLISH = frozenset(
-    "the and with what how why when where which who you your this that does from have not are it using".split()  # noqa: SIM905
-)
 
 Chunk = TypeVar("Chunk")
 
@@ -58,10 +46,6 @@ class Sbert(ABC, Generic[Chunk]):
         return vectors
 
     @abstractmethod
-    def has_word(self, word: str) -> bool:
-        """Whether the model's vocabulary holds this word whole."""
-
-    @abstractmethod
     def _chunks(self, text: str) -> list[Chunk]:
         """Cut a text into the chunks that `_spans` gives for its number of tokens."""
 
@@ -83,36 +67,8 @@ class Sbert(ABC, Generic[Chunk]):
         return list(pairwise(tokens * i // count for i in range(count + 1)))
 
 
-def in_latin_script(text: str) -> bool:
-    """Whether most of the text's letters, if it has any, are Latin."""
-    if text.isascii():
-        return True
-    text = PLACEHOLDER.sub("", normalise(text))
-    others = [letter for letter in _LATIN.sub("", text) if letter.isalpha()]
-    # A Chinese, Japanese or Korean character says about as much as three letters.
-    weight = sum(3 if east_asian_width(letter) == "W" else 1 for letter in others)
-    return not others or len(_LATIN.findall(text)) > weight
-
-
-def mostly_english(texts: Sequence[str], has_word: Callable[[str], bool]) -> bool:
-    """Whether few of the texts are foreign. `has_word` looks a word up in an English vocabulary."""
-    sample = texts[:: len(texts) // 2000 + 1]
-    return sum(_is_foreign(normalise(text), has_word) for text in sample) <= 0.2 * len(sample)
-
-
-def _is_foreign(text: str, has_word: Callable[[str], bool]) -> bool:
-    if not in_latin_script(text):
-        return True
-    # Jargon is not in the vocabulary either, but it comes in short phrases, or among English words.
-    every = words(text.replace("'", " "))
-    if len(every) < (4 if text.isascii() else 2) or not _ENGLISH.isdisjoint(every):
-        return False
-    known = [has_word(word) for word in every if len(word) > 3 and word.isalpha()]
-    return 2 * sum(known) < len(known)
-
-
 @contextmanager
-def downloading(model: str, revision: str | None = None) -> Iterator[None]:
+def downloading(model: str, revision: str | None = None, *, known_as: str | None = None) -> Iterator[None]:
     """Wrap a download from the Hugging Face hub, so that it fails quickly and says what to do."""
     from huggingface_hub import get_hf_file_metadata, hf_hub_url
     from huggingface_hub.errors import RepositoryNotFoundError
@@ -122,11 +78,14 @@ def downloading(model: str, revision: str | None = None) -> Iterator[None]:
         get_hf_file_metadata(hf_hub_url(model, "config.json", revision=revision), timeout=10)
         log.warning("Downloading the model %s. This happens once.", model)  # Only terminals get a progress bar.
         yield
+    except InvalidInput:
+        raise
     except RepositoryNotFoundError as error:
         raise NotFound(f"There is no folder or public model '{model}'. Check the name, or set HF_TOKEN.") from error
     except Exception as error:  # The hub's releases use different HTTP libraries, each with its own errors.
         raise Unavailable(
             f"The model {model} is not on this machine, and fetching it failed ({type(error).__name__}).",
-            hint="Run `faqcluster model download` where huggingface.co can be reached, copy ~/.cache/huggingface here "
-            'and point HF_HOME at it. Or set encoder to a local model folder, or to "ngrams", which needs no model.',
+            hint=f"Run `faqcluster model download {known_as or model}` where huggingface.co can be reached, copy "
+            "~/.cache/huggingface here and point HF_HOME at it. "
+            'Or set encoder to a local model folder, or to "ngrams", which needs no model.',
         ) from error

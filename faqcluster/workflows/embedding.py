@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from faqcluster.encoders import DEFAULT, load_encoder
+from faqcluster.encoders import DEFAULT, NAMES, load_encoder
 from faqcluster.errors import Conflict
 from faqcluster.matching.centroids import UNRELATED_TEXTS
 from faqcluster.records import Progress, no_progress
@@ -29,17 +29,18 @@ def _rounded(fresh: Vectors) -> Vectors:
     return fresh.astype(STORED).astype(np.float32)
 
 
-def _encode_elsewhere(name: str, forms: Sequence[str]) -> Vectors:
-    return _rounded(load_encoder(name).encode(forms))
+def _encode_elsewhere(name: str, identity: str, forms: Sequence[str]) -> Vectors:
+    return _rounded(load_encoder(name, stored=identity).encode(forms))
 
 
 class Embedder:
     """One encoder and its vectors in one database. All texts are in normalised form."""
 
-    def __init__(self, db: Database, name: str) -> None:
+    def __init__(self, db: Database, name: str, stored: str | None = None) -> None:
+        """`stored` is the identity of the vectors that the database has, and is to keep."""
         self._db = db
         self.name = name
-        self.encoder = load_encoder(name)
+        self.encoder = load_encoder(name, stored=stored)
         self.id = fingerprint(self.encoder.identity)
         self._width = self.encoder.encode([]).shape[1]
 
@@ -48,7 +49,7 @@ class Embedder:
         """The database's encoder. One that has no vectors yet takes the `wanted` one."""
         with db.reading() as connection:
             known = state.read(connection).get("encoder")
-        embedder = cls(db, wanted or (known["name"] if known else DEFAULT))
+        embedder = cls(db, wanted or (known["name"] if known else DEFAULT), known and known["identity"])
         if known and known["identity"] == embedder.encoder.identity:
             return embedder
         with db.writing() as connection:
@@ -71,7 +72,7 @@ class Embedder:
     def description(self) -> dict[str, str]:
         """A file or folder is named by its absolute path, for processes that start elsewhere."""
         path = Path(self.name).expanduser()
-        is_local = self.name not in (DEFAULT, "multilingual", "ngrams") and path.exists()
+        is_local = self.name not in NAMES and path.exists()
         return {"name": str(path.resolve()) if is_local else self.name, "identity": self.encoder.identity}
 
     def encode(self, forms: Sequence[str]) -> Vectors:
@@ -92,9 +93,8 @@ class Embedder:
 
         batches = list(chunks(first_rows.values(), _BATCH))
         texts = [[forms[row] for row in rows] for rows in batches]
-        fresh = (
-            pool.map(_encode_elsewhere, ((self.name, batch) for batch in texts)) if pool else map(self.encode, texts)
-        )
+        jobs = ((self.name, self.encoder.identity, batch) for batch in texts)
+        fresh = pool.map(_encode_elsewhere, jobs) if pool else map(self.encode, texts)
         for done, (rows, batch, encoded) in enumerate(zip(batches, texts, fresh, strict=True)):
             found[rows] = encoded
             if save:

@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from faqcluster.encoders import MULTILINGUAL, language_advice, load_encoder
+from faqcluster.encoders import language_advice, load_encoder
 from faqcluster.errors import InvalidInput
 from tests.support import CASES
 
@@ -16,7 +16,7 @@ with (CASES / "messages.csv").open(encoding="utf-8") as file:
     MESSAGES = [row["text"] for row in csv.DictReader(file)]
 
 
-@pytest.fixture(scope="module", params=["sbert", "ngrams"])
+@pytest.fixture(scope="module", params=["sbert", "multilingual", "ngrams"])
 def encoder(request):
     return load_encoder(request.param)
 
@@ -94,12 +94,16 @@ JARGON = ["kubectl rollout undo", "configure oauth webhooks", "How do I unregist
 @pytest.mark.parametrize("texts", [GERMAN, SPANISH, ["Где мой заказ?"], [*JARGON, "如何重置密码", "订单在哪里"]])
 def test_foreign_faqs_get_advice(texts):
     advice = language_advice(load_encoder("sbert"), texts)
-    assert 'encoder = "multilingual"' in advice
-    assert MULTILINGUAL in advice
+    assert "faqcluster reencode multilingual" in advice
+    assert language_advice(load_encoder("multilingual"), texts) is None
     assert language_advice(load_encoder("ngrams"), texts) is None
 
 
-@pytest.mark.parametrize("texts", [[], JARGON, MESSAGES])
+SHORT = ["Can I get a refund?", "Do you have jobs?", "Is my data safe?", "Do you deliver to München?", "hi", "12345"]
+NAMES = ["iPhone 15 Pro Max", "Samsung Galaxy S24 Ultra", "Nespresso Vertuo", "PayPal", "https://example.de/hilfe"]
+
+
+@pytest.mark.parametrize("texts", [[], JARGON, MESSAGES, *([text] for text in SHORT + NAMES)])
 def test_english_faqs_get_none(texts):
     assert language_advice(load_encoder("sbert"), texts) is None
 

@@ -9,7 +9,8 @@ from pathlib import Path
 from typing import Any, Literal
 
 from faqcluster.encoders import DEFAULT, language_advice, load_encoder
-from faqcluster.encoders.minilm_files import damaged_folder
+from faqcluster.encoders.builtin_files import damaged_folder
+from faqcluster.encoders.builtin_models import MODELS
 from faqcluster.errors import Conflict, FaqClusterError
 from faqcluster.formats.files import replacing
 from faqcluster.records import Progress
@@ -20,6 +21,7 @@ from faqcluster.store.tables import REVISION
 from faqcluster.text.normalising import normalise
 from faqcluster.text.redaction import Redactor
 from faqcluster.workflows.admin import wrong_answers
+from faqcluster.workflows.admin.languages import foreign_traffic
 from faqcluster.workflows.serving.intake import Intake
 
 _TIMEOUT_SECONDS = 10.0
@@ -136,10 +138,12 @@ def _model(db: Database | None, settings: Settings) -> Findings:
             questions = [normalise(faq.question) for faq in faqs.load_served(connection)]
     known = facts.get("encoder")
     name = settings.encoder or (known["name"] if known else DEFAULT)
-    if name == DEFAULT and (damaged := damaged_folder()):  # loading it would mend it, and hide a failing disk
-        yield "fault", f"The model in {damaged} is damaged. Run: faqcluster model download"
+    if name in MODELS and (
+        damaged := damaged_folder(MODELS[name])
+    ):  # loading it would mend it, and hide a failing disk
+        yield "fault", f"The model in {damaged} is damaged. Run: faqcluster model download {name}"
         return
-    encoder = load_encoder(name)
+    encoder = load_encoder(name, stored=known and known["identity"])
     encoder.encode(["Does the model work?"])
     if known and in_use and known["identity"] != encoder.identity:
         fix = f"Run: faqcluster reencode {name}" + " (or remove the setting 'encoder')" * bool(settings.encoder)
@@ -166,7 +170,7 @@ def _faqs(db: Database, settings: Settings) -> Findings:
 
 def _answers(db: Database, settings: Settings) -> Findings:
     with db.reading() as connection:
-        warnings = wrong_answers.warnings(connection, settings)
+        warnings = foreign_traffic(connection) + wrong_answers.warnings(connection, settings)
         for each in wrong_answers.troubled_faqs(connection, settings):
             warnings.append(f"Errors gather on the FAQ '{each.faq}': {each}. Check its question and its answer.")
         rate = wrong_answers.wrong_rate(connection, settings)

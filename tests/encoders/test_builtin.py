@@ -1,4 +1,4 @@
-"""The default encoder: what it reads, and how it gets onto a machine. The texts are model-written."""
+"""The built-in encoders: what they read, and how they get onto a machine. The texts are model-written."""
 
 import os
 import shutil
@@ -13,8 +13,9 @@ from huggingface_hub.constants import HF_HUB_CACHE
 
 from faqcluster import FaqBot
 from faqcluster.encoders import load_encoder
-from faqcluster.encoders.minilm import MiniLM
-from faqcluster.encoders.minilm_files import REPOSITORY, REVISION, prepared
+from faqcluster.encoders.builtin import Builtin
+from faqcluster.encoders.builtin_files import damaged_folder, prepared
+from faqcluster.encoders.builtin_models import MINILM
 
 STORY = "We spent the summer walking in the hills and swimming in the lake. " * 30
 LOAD = "from faqcluster.encoders import load_encoder; encoder = load_encoder('sbert')\n"
@@ -33,7 +34,7 @@ def offline():
 def copied(tmp_path, monkeypatch):
     """The prepared model, in a cache of this test's own."""
     load_encoder("sbert")
-    original = prepared("int8")
+    original = prepared(MINILM, "int8")
     monkeypatch.setenv("HF_HOME", str(tmp_path))
     return shutil.copytree(original, tmp_path / "assets" / "faqcluster" / original.name)
 
@@ -52,6 +53,14 @@ def test_a_few_foreign_characters_do_not(text):
     assert load_encoder("sbert").encode([text]).any()
 
 
+def test_the_multilingual_model_reads_other_languages():
+    encoder = load_encoder("multilingual")
+    foreign = ["Wie setze ich mein Passwort zurück?", "我的包裹在哪里？"]
+    similarities = encoder.encode(foreign) @ encoder.encode(["How do I reset my password?", "Where is my parcel?"]).T
+    assert encoder.precision == "int8"
+    assert (np.diag(similarities) > np.diag(similarities[::-1]) + 0.2).all()
+
+
 def test_the_end_of_a_long_text_counts_unless_truncated():
     texts = [STORY + "How do I reset my password? " * 5, STORY + "Where is my parcel? " * 5, "password reset"]
     password, parcel, question = load_encoder("sbert").encode(texts)
@@ -62,10 +71,12 @@ def test_the_end_of_a_long_text_counts_unless_truncated():
     assert textbook.identity != load_encoder("sbert").identity
 
 
-def test_a_prepared_model_needs_no_network_and_no_heavy_library(offline):
+@pytest.mark.parametrize("model", ["sbert", "multilingual"])
+def test_a_prepared_model_needs_no_network_and_no_heavy_library(offline, model):
+    load_encoder(model)
     done = python(
-        LOAD + "import os, sys; encoder.encode(['hello'])\n"
-        "assert not {'huggingface_hub', 'onnx', 'scipy', 'sklearn', 'torch'} & set(sys.modules)\n"
+        LOAD.replace("sbert", model) + "import os, sys; encoder.encode(['hello'])\n"
+        "assert not {'huggingface_hub', 'onnx', 'py3langid', 'scipy', 'sklearn', 'torch'} & set(sys.modules)\n"
         "assert os.environ['ORT_DISABLE_TELEMETRY'] == '1'",
         {name: value for name, value in offline.items() if name != "ORT_DISABLE_TELEMETRY"},
     )
@@ -80,7 +91,7 @@ def test_no_network_and_no_model_says_what_to_do(offline, tmp_path):
 
 def test_processes_that_start_together_prepare_one_model_for_all_users(offline, tmp_path):
     environment = {**offline, "HF_HOME": str(tmp_path), "HF_HUB_CACHE": HF_HUB_CACHE}
-    left_by_a_killed_process = tmp_path / "assets" / "faqcluster" / prepared("int8").with_suffix(".draft").name
+    left_by_a_killed_process = tmp_path / "assets" / "faqcluster" / prepared(MINILM, "int8").with_suffix(".draft").name
     (left_by_a_killed_process / "weights").mkdir(parents=True)
 
     processes = [subprocess.Popen([sys.executable, "-c", LOAD], env=environment, umask=0o022) for _ in range(3)]
@@ -99,6 +110,13 @@ def test_a_cache_that_cannot_be_written_still_works(offline, tmp_path):
     assert not list(temporary.glob("faqcluster-*"))
 
 
+@pytest.mark.parametrize("name", ["embeddings", "tokenizer"])
+def test_damage_to_any_prepared_file_is_found(copied, name):
+    assert damaged_folder(MINILM) is None
+    (copied / name).write_bytes((copied / name).read_bytes()[:-1])
+    assert damaged_folder(MINILM) == copied
+
+
 def test_a_damaged_model_is_a_fault_and_is_prepared_again_beside_anything_named_weights(copied, caplog):
     def faults():
         return [check.finding for check in FaqBot.doctor() if (check.subject, check.status) == ("model", "fault")]
@@ -109,29 +127,29 @@ def test_a_damaged_model_is_a_fault_and_is_prepared_again_beside_anything_named_
     assert copied.name in faults()[0]
 
     Path("weights").mkdir()
-    assert MiniLM().encode([STORY])[0] @ load_encoder("sbert").encode([STORY])[0] > 0.9999
+    assert Builtin(MINILM).encode([STORY])[0] @ load_encoder("sbert").encode([STORY])[0] > 0.9999
     assert "is damaged" in caplog.text and not faults()
 
 
 def test_a_damaged_download_is_named(offline, tmp_path):
-    snapshot = tmp_path / f"models--{REPOSITORY.replace('/', '--')}" / "snapshots" / REVISION
-    (snapshot / "onnx").mkdir(parents=True)
-    for name in "onnx/model.onnx", "tokenizer.json":
+    snapshot = tmp_path / f"models--{MINILM.repository.replace('/', '--')}" / "snapshots" / MINILM.revision
+    snapshot.mkdir(parents=True)
+    for name in MINILM.files:
         (snapshot / name).write_bytes(b"cut short")
     done = python(LOAD, {**offline, "HF_HOME": str(tmp_path), "HF_HUB_CACHE": str(tmp_path)})
-    assert "model.onnx is damaged" in done.stderr and "faqcluster model download" in done.stderr.splitlines()[-1]
+    assert "model.safetensors is damaged" in done.stderr and "faqcluster model download" in done.stderr.splitlines()[-1]
 
 
 def test_a_processor_that_overflows_gets_the_same_vectors_by_exact_instructions(monkeypatch):
-    monkeypatch.setattr("faqcluster.encoders.minilm._overflows", lambda folder: True)
-    exact = MiniLM()
+    monkeypatch.setattr("faqcluster.encoders.builtin._overflows", lambda folder: True)
+    exact = Builtin(MINILM)
     assert exact.precision == "int8"
     assert exact.encode([STORY])[0] @ load_encoder("sbert").encode([STORY])[0] > 0.998
 
 
 def test_a_wrong_known_vector_falls_back_to_float32(copied, caplog):
     np.save(copied / "known.npy", np.load(copied / "known.npy")[::-1])
-    exact, quick = MiniLM(), load_encoder("sbert")
+    exact, quick = Builtin(MINILM), load_encoder("sbert")
     assert (exact.precision, quick.precision, exact.identity) == ("float32", "int8", quick.identity)
     assert "32-bit" in caplog.text
     assert exact.encode(["where is my order"])[0] @ quick.encode(["where is my order"])[0] > 0.995

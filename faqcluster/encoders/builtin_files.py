@@ -1,8 +1,7 @@
-"""The default model on disk: downloaded and prepared once, and only read after that."""
+"""A built-in model on disk: downloaded and prepared once, and only read after that."""
 
 import atexit
 import hashlib
-import json
 import logging
 import os
 import shutil
@@ -11,57 +10,48 @@ import zlib
 from pathlib import Path
 from typing import Literal
 
+from faqcluster.encoders.builtin_models import Model
 from faqcluster.errors import Unavailable
 
 log = logging.getLogger(__name__)
 
-REPOSITORY = "Xenova/all-MiniLM-L6-v2"
-REVISION = "751bff37182d3f1213fa05d7196b954e230abad9"
-_PUBLISHED = {
-    "onnx/model.onnx": "759c3cd2b7fe7e93933ad23c4c9181b7396442a2ed746ec7c1d46192c469c46e",
-    "tokenizer.json": "da0e79933b9ed51798a3ae27893d3c5fa4a201126cef75586296df9b4d2c62a0",
-}
-"""The files of that revision that are needed, with the SHA-256 of each."""
-_CHECKED = ("model.onnx", "weights", "product.onnx", "tokenizer.json")
+_CHECKED = ("model.onnx", "weights", "embeddings", "product.onnx", "tokenizer")
 """The prepared files whose damage would change vectors."""
-_FORMAT = 4
+_FORMAT = 5
 """The version of the prepared files, which must rise whenever their content changes."""
-
-KNOWN_TOKENS = [101, 2129, 2079, 1045, 25141, 2026, 20786, 1029, 102]
-"""The text "how do i reset my password?", whose float32 vector is kept beside the model."""
 
 Precision = Literal["int8", "float32"]
 
 
-def prepared(precision: Precision) -> Path:
+def prepared(model: Model, precision: Precision) -> Path:
     """Return the folder with the model and its tokenizer, which suits any processor. A damaged one is made anew."""
-    folder = _folder(precision)
+    folder = _folder(model, precision)
     if _is_whole(folder):
         return folder
-    if damaged := damaged_folder(precision):
+    if damaged := damaged_folder(model, precision):
         log.warning("The model in %s is damaged, so it is prepared again.", damaged)
-    model, tokenizer = _download()
+    published = _download(model)
     try:
-        _prepare(folder, model, tokenizer, precision)
+        _prepare(folder, model, published, precision)
     except OSError as error:
         log.warning("Cannot write to %s (%s), so each start prepares the model again.", folder.parent, error.strerror)
         try:
             folder = Path(tempfile.mkdtemp(prefix="faqcluster-")) / folder.name
             atexit.register(shutil.rmtree, folder.parent, ignore_errors=True)
-            _prepare(folder, model, tokenizer, precision)
+            _prepare(folder, model, published, precision)
         except OSError:
             raise Unavailable(f"Cannot prepare the model: {error}. Point HF_HOME at a writable folder.") from error
     return folder
 
 
-def damaged_folder(precision: Precision = "int8") -> Path | None:
+def damaged_folder(model: Model, precision: Precision = "int8") -> Path | None:
     """Return the prepared model's folder if it is there, but not as it was written."""
-    folder = _folder(precision)
+    folder = _folder(model, precision)
     return folder if os.path.isdir(folder) and not _is_whole(folder) else None  # noqa: PTH112 (Path.is_dir can raise)
 
 
-def _folder(precision: Precision) -> Path:
-    return _hugging_face_home() / "assets" / "faqcluster" / f"minilm-{REVISION[:8]}-{precision}-v{_FORMAT}"
+def _folder(model: Model, precision: Precision) -> Path:
+    return _hugging_face_home() / "assets" / "faqcluster" / f"{model.name}-{model.revision[:8]}-{precision}-v{_FORMAT}"
 
 
 def _is_whole(folder: Path) -> bool:
@@ -87,34 +77,35 @@ def _hugging_face_home() -> Path:
     return Path(os.path.expandvars(os.environ.get("HF_HOME", f"{caches}/huggingface"))).expanduser()
 
 
-def _download() -> list[Path]:
+def _download(model: Model) -> dict[str, Path]:
     """Return the published files, and fetch those that the hub's cache lacks or holds damaged."""
     from huggingface_hub import hf_hub_download, try_to_load_from_cache
 
     from faqcluster.encoders.sbert import downloading
 
-    cached = {name: try_to_load_from_cache(REPOSITORY, name, revision=REVISION) for name in _PUBLISHED}
+    repository, revision = model.repository, model.revision
+    cached = {name: try_to_load_from_cache(repository, name, revision=revision) for name in model.files}
     paths = {name: Path(path) for name, path in cached.items() if isinstance(path, str)}
-    if wanted := [name for name in _PUBLISHED if name not in paths or not _is_published(name, paths[name])]:
+    if wanted := [name for name, digest in model.files.items() if name not in paths or _sha256(paths[name]) != digest]:
         for name in paths.keys() & wanted:
             log.warning("The download %s is damaged, so it is fetched again.", paths[name])
-        with downloading(REPOSITORY, REVISION):
+        with downloading(repository, revision, known_as=model.name):
             for name in wanted:
-                paths[name] = Path(hf_hub_download(REPOSITORY, name, revision=REVISION, force_download=name in paths))
-        if not all(_is_published(name, paths[name]) for name in wanted):
+                paths[name] = Path(hf_hub_download(repository, name, revision=revision, force_download=name in paths))
+        if any(_sha256(paths[name]) != model.files[name] for name in wanted):
             raise Unavailable("The model was damaged on its way here. Check any proxy, and try again.")
-    return [paths[name] for name in _PUBLISHED]
+    return paths
 
 
-def _is_published(name: str, path: Path) -> bool:
+def _sha256(path: Path) -> str:
     with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest() == _PUBLISHED[name]
+        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
-def _prepare(folder: Path, model: Path, tokenizer: Path, precision: Precision) -> None:
+def _prepare(folder: Path, model: Model, published: dict[str, Path], precision: Precision) -> None:
     from filelock import FileLock
 
-    from faqcluster.encoders.minilm_graph import write_model
+    from faqcluster.encoders.builtin_graph import write_model
 
     folder.parent.mkdir(parents=True, exist_ok=True)
     with FileLock(folder.with_suffix(".lock")):
@@ -123,9 +114,8 @@ def _prepare(folder: Path, model: Path, tokenizer: Path, precision: Precision) -
         draft = folder.with_suffix(".draft")
         shutil.rmtree(draft, ignore_errors=True)
         draft.mkdir()
-        unpadded = json.loads(tokenizer.read_bytes()) | {"padding": None, "truncation": None}
-        (draft / "tokenizer.json").write_text(json.dumps(unpadded))
-        write_model(model, draft, KNOWN_TOKENS, quantized=precision == "int8")
+        shutil.copyfile(published[model.tokenizer], draft / "tokenizer")
+        write_model(model, published, draft, quantized=precision == "int8")
         (draft / "checksum").write_bytes(_checksum(draft))
         for path in draft.iterdir():
             with path.open("rb+") as file:

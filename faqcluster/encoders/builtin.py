@@ -1,8 +1,10 @@
-"""The default encoder: all-MiniLM-L6-v2 on ONNX Runtime."""
+"""The built-in encoders, English and multilingual, on ONNX Runtime."""
 
 import ctypes
+import json
 import logging
 from collections import defaultdict
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from functools import lru_cache, partial
@@ -10,18 +12,17 @@ from pathlib import Path
 
 import numpy as np
 import onnxruntime
-from tokenizers import Tokenizer
 
 from faqcluster.concurrency import SpareCore, on_fork, usable_cores
-from faqcluster.encoders.minilm_files import KNOWN_TOKENS, Precision, prepared
-from faqcluster.encoders.sbert import MINILM, MINILM_WEIGHTS, Sbert
+from faqcluster.encoders.builtin_files import Precision, prepared
+from faqcluster.encoders.builtin_models import Model
+from faqcluster.encoders.sbert import Sbert
 from faqcluster.errors import Unavailable
 from faqcluster.text.normalising import normalise
 from faqcluster.vectors import Vectors
 
 log = logging.getLogger(__name__)
 
-_START, _END = 101, 102
 _BATCH_TOKENS = 512
 """Larger batches fall out of a core's cache, and are no quicker."""
 _MOST_THREADS = 16
@@ -31,22 +32,21 @@ _THREAD_TOKENS = 40
 """The least work that repays waking a thread."""
 
 
-class MiniLM(Sbert[list[int]]):
-    """The default model, in 8 bits where the processor computes that rightly. A chunk is a list of token ids."""
+class Builtin(Sbert[list[int]]):
+    """A built-in model, in 8 bits where the processor computes that rightly. A chunk is a list of token ids."""
 
-    english_only = True
-
-    def __init__(self, *, truncate: bool = False) -> None:
-        super().__init__(f"{MINILM}@{MINILM_WEIGHTS}:mean", dimensions=384, max_tokens=254, truncate=truncate)
+    def __init__(self, model: Model, *, truncate: bool = False) -> None:
+        identity = f"{model.repository}@{model.weights}:{model.pooling}"
+        super().__init__(identity, dimensions=384, max_tokens=model.max_tokens, truncate=truncate)
+        self._model = model
+        self.english_only = model.english_only
         # Truncating is for the textbook's figures, and rounding alone moves Ward's cut by points.
         self.precision: Precision = "float32" if truncate else "int8"
-        if self.precision == "int8" and not self._open(prepared("int8")):
+        if self.precision == "int8" and not self._open(prepared(model, "int8")):
             log.warning("This processor gets the 8-bit model wrong, so the slower 32-bit one is used.")
             self.precision = "float32"
-        if self.precision == "float32" and not self._open(folder := prepared("float32")):
-            raise _damaged(folder)
-        # BERT splits at spaces first, so words can be tokenized one by one, and most have been seen before.
-        self._remembered_tokens = lru_cache(8_000)(self._tokens)
+        if self.precision == "float32" and not self._open(folder := prepared(model, "float32")):
+            raise _damaged(model, folder)
         self._spare_core = SpareCore()
         self._reset()
         on_fork(after_in_child=self._reset)
@@ -57,31 +57,20 @@ class MiniLM(Sbert[list[int]]):
         self._helper_count = min(usable_cores(), _MOST_THREADS) - 1
         self._helpers = ThreadPoolExecutor(max(1, self._helper_count), "faqcluster-encoder")
 
-    def has_word(self, word: str) -> bool:
-        return self._tokenizer.token_to_id(word) is not None
-
     def _open(self, folder: Path) -> bool:
         """Load the model, and say whether it gives a known text the right vector."""
         try:
             self._new_session = partial(_session, folder / "model.onnx", exact=_overflows(folder))
             self._sessions = {1: self._new_session(1)}
-            tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
+            self._tokens = _TOKENIZERS[self._model.tokenizer](folder / "tokenizer")
             known = np.load(folder / "known.npy")
-        except Exception as error:  # Neither library has a narrower class.
-            raise _damaged(folder) from error
-        self._tokenizer = tokenizer.compile() if hasattr(tokenizer, "compile") else tokenizer  # Needed from 1.0 on.
-        return bool(self._run([KNOWN_TOKENS], 1)[0] @ known > 0.995)
-
-    def _tokens(self, word: str) -> list[int]:
-        if word.isascii() and word.isalnum() and (whole := self._tokenizer.token_to_id(word)) is not None:
-            return [whole]
-        return list(self._tokenizer.encode(word, add_special_tokens=False).ids)
+        except Exception as error:  # These libraries have no narrower class.
+            raise _damaged(self._model, folder) from error
+        return bool(self._run([self._model.known_tokens], 1)[0] @ known > 0.995)
 
     def _chunks(self, text: str) -> list[list[int]]:
-        tokens: list[int] = []
-        for word in normalise(text).split():
-            tokens += self._remembered_tokens(word) if len(word) < 30 else self._tokens(word)
-        return [[_START, *tokens[start:end], _END] for start, end in self._spans(len(tokens))]
+        tokens, first, last = self._tokens(text), self._model.known_tokens[0], self._model.known_tokens[-1]
+        return [[first, *tokens[start:end], last] for start, end in self._spans(len(tokens))]
 
     def _encode_chunks(self, chunks: list[list[int]]) -> Vectors:
         if len(chunks) == 1:
@@ -107,6 +96,41 @@ class MiniLM(Sbert[list[int]]):
     def _run(self, batch: list[list[int]], threads: int) -> Vectors:
         session = self._sessions.get(threads) or self._sessions.setdefault(threads, self._new_session(threads))
         return session.run(["vectors"], {"tokens": np.array(batch, np.int64)})[0]
+
+
+def _wordpiece(path: Path) -> Callable[[str], list[int]]:
+    """Uncased BERT's tokenizer. It splits at spaces first, so the tokens of each word can be remembered."""
+    from tokenizers import Tokenizer
+
+    tokenizer = Tokenizer.from_str(json.dumps(json.loads(path.read_bytes()) | {"padding": None, "truncation": None}))
+    if hasattr(tokenizer, "compile"):  # Needed from 1.0 on.
+        tokenizer = tokenizer.compile()
+
+    def of_word(word: str) -> list[int]:
+        if word.isascii() and word.isalnum() and (whole := tokenizer.token_to_id(word)) is not None:
+            return [whole]
+        return list(tokenizer.encode(word, add_special_tokens=False).ids)
+
+    remembered = lru_cache(8_000)(of_word)
+
+    def of_text(text: str) -> list[int]:
+        tokens: list[int] = []
+        for word in normalise(text).split():
+            tokens += remembered(word) if len(word) < 30 else of_word(word)
+        return tokens
+
+    return of_text
+
+
+def _sentencepiece(path: Path) -> Callable[[str], list[int]]:
+    """XLM-RoBERTa's tokenizer. Its ids are SentencePiece's plus one, except that the unknown piece has 3, not 0."""
+    from sentencepiece import SentencePieceProcessor
+
+    pieces = SentencePieceProcessor(model_proto=path.read_bytes())
+    return lambda text: [id + 1 if id else 3 for id in pieces.encode(text)]
+
+
+_TOKENIZERS = {"tokenizer.json": _wordpiece, "sentencepiece.bpe.model": _sentencepiece}
 
 
 def _session(model: Path, threads: int, *, exact: bool) -> onnxruntime.InferenceSession:
@@ -138,7 +162,6 @@ def _batches(chunks: list[list[int]]) -> list[list[int]]:
     return batches
 
 
-def _damaged(folder: Path) -> Unavailable:
-    return Unavailable(
-        f"The model in {folder} cannot be used.", hint="Delete that folder and run `faqcluster model download`."
-    )
+def _damaged(model: Model, folder: Path) -> Unavailable:
+    hint = f"Delete that folder and run `faqcluster model download {model.name}`."
+    return Unavailable(f"The model in {folder} cannot be used.", hint=hint)

@@ -1,24 +1,29 @@
-"""Rebuilding the published all-MiniLM-L6-v2 as a lean 8-bit ONNX graph.
+"""Building a lean 8-bit ONNX graph from the safetensors and configuration of a BERT or XLM-RoBERTa model.
 
-The published 8-bit model scales its activations by the batch at hand, so a text's vector depends on its neighbours.
+Published 8-bit models scale their activations by the batch at hand, so a text's vector depends on its neighbours.
 Here each channel has a fixed scale, measured once on the float32 model. Integer products are exact, so a text gets
 the same bits alone and in any batch. Batches hold texts of one length, so the graph needs no masks.
 """
 
+import json
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import ml_dtypes  # noqa: F401 (it teaches NumPy bfloat16, in which some models are published)
 import numpy as np
 import onnx
 import onnxruntime
 from numpy.typing import NDArray
 from onnx import TensorProto, external_data_helper, helper, numpy_helper
+from safetensors import safe_open
+
+from faqcluster.encoders.builtin_models import Model
 
 Array = NDArray[Any]
 Ranges = dict[str, tuple[Array, Array, Array]]
 """For each dense layer, the least, mean and greatest value that each channel of its input takes."""
 
-_LAYERS, _HEADS = 6, 12
+_TABLE = "embeddings.word_embeddings.weight"
 _MICROSOFT = "com.microsoft"
 _EXTERNAL_BYTES = 1024
 """Smaller constants, such as shapes, stay in the graph, where the runtime needs them to plan."""
@@ -26,25 +31,44 @@ _SMOOTHING = 0.75
 """How much of the unevenness between channels moves from the activations into the weights, as in SmoothQuant."""
 
 
-def write_model(published: Path, folder: Path, known_tokens: list[int], *, quantized: bool) -> None:
-    """Write model.onnx with its weights, product.onnx, and known.npy: the float32 vector for `known_tokens`."""
+def write_model(model: Model, published: dict[str, Path], folder: Path, *, quantized: bool) -> None:
+    """Write model.onnx with its weights and embeddings, product.onnx, and known.npy: a known text's float32 vector."""
     onnx.save_model(_product(), folder / "product.onnx")
-    weights = _read_weights(published)
-    exact = _Graph(weights, None)
+    config = json.loads(published["config.json"].read_bytes())
+    with safe_open(published["model.safetensors"], "numpy") as file:
+        _write_embeddings(file.get_slice(_TABLE), folder / "embeddings")
+        weights = {name: _for_matmul(name, file.get_tensor(name)) for name in set(file.keys()) - {_TABLE}}
+    exact = _Graph(config, model.pooling, weights, None)
+    onnx.save_model(exact.model(also=list(exact.dense_inputs.values())), folder / "model.onnx")
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1
-    session = onnxruntime.InferenceSession(
-        exact.model(also=list(exact.dense_inputs.values())).SerializeToString(), options, ["CPUExecutionProvider"]
-    )
-    np.save(folder / "known.npy", session.run(["vectors"], {"tokens": np.array([known_tokens], np.int64)})[0][0])
-    graph = _Graph(weights, _measure_ranges(session, exact.dense_inputs)) if quantized else exact
-    # A file of their own is mapped into memory, so only the embeddings of words in use are ever read.
+    session = onnxruntime.InferenceSession(folder / "model.onnx", options, ["CPUExecutionProvider"])
+    known = session.run(["vectors"], {"tokens": np.array([model.known_tokens], np.int64)})[0][0]
+    np.save(folder / "known.npy", known)
+    ranges = _measure_ranges(model, session, exact.dense_inputs) if quantized else None
+    del session, exact  # They hold two copies of the weights.
+    final = _Graph(config, model.pooling, weights, ranges).model(also=[])
     (folder / "weights").touch()  # Left to onnx, it would be readable by this user alone.
-    model = graph.model(also=[])
-    for tensor in model.graph.initializer:  # save_model would do this, but not if the working folder has "weights".
+    for tensor in final.graph.initializer:  # save_model would do this, but not if the working folder has "weights".
         if len(tensor.raw_data) >= _EXTERNAL_BYTES:
             external_data_helper.set_external_data(tensor, "weights")
-    onnx.save_model(model, folder / "model.onnx")
+    onnx.save_model(final, folder / "model.onnx")
+
+
+def _write_embeddings(table: Any, path: Path) -> None:
+    """Copy the tokens' embeddings as float16, a block at a time.
+
+    A file of their own is mapped into memory, so only the embeddings of tokens in use take any room.
+    """
+    rows = table.get_shape()[0]
+    with path.open("wb") as file:
+        for start in range(0, rows, 8192):
+            file.write(table[start : min(start + 8192, rows)].astype("<f2").tobytes())
+
+
+def _for_matmul(name: str, tensor: Array) -> Array:
+    """Return a tensor as float32, and a dense layer's matrix with the shape (inputs, outputs)."""
+    return np.ascontiguousarray(tensor if name.startswith("embeddings.") else tensor.T, np.float32)
 
 
 def _product() -> onnx.ModelProto:
@@ -60,24 +84,22 @@ def _product() -> onnx.ModelProto:
     return helper.make_model(graph, opset_imports=[helper.make_opsetid("", 17)], ir_version=8)
 
 
-def _read_weights(published: Path) -> dict[str, Array]:
-    graph = onnx.load_model(published).graph
-    weights = {tensor.name: numpy_helper.to_array(tensor) for tensor in graph.initializer}
-    for node in graph.node:  # The export named the matrices' nodes, but not the matrices.
-        if node.op_type == "MatMul" and node.input[1] in weights:
-            weights[".".join([*node.name.split("/")[1:-1], "weight"])] = weights.pop(node.input[1])
-    return weights
-
-
-def _measure_ranges(session: onnxruntime.InferenceSession, dense_inputs: dict[str, str]) -> Ranges:
+def _measure_ranges(model: Model, session: onnxruntime.InferenceSession, dense_inputs: dict[str, str]) -> Ranges:
     """Run made-up texts of common and rare tokens. They serve as well as real ones, and favour no subject."""
     random = np.random.RandomState(0)
     seen: dict[str, list[Array]] = {name: [] for name in dense_inputs}
-    for shape in [(64, 1), (64, 2), (48, 3), (32, 5), *[(16, 8), (12, 12), (8, 20), (4, 40)] * 3, (1, 254)]:
-        marks = random.randint(999, 1063, shape)  # Punctuation, digits and letters.
-        words = 1995 + (27_500 ** random.random_sample(shape)).astype(np.int64)  # Listed commonest first.
+    for shape in [
+        (64, 1),
+        (64, 2),
+        (48, 3),
+        (32, 5),
+        *[(16, 8), (12, 12), (8, 20), (4, 40)] * 3,
+        (1, model.max_tokens),
+    ]:
+        marks = random.randint(model.marks.start, model.marks.stop, shape)
+        words = model.words.start - 1 + (len(model.words) ** random.random_sample(shape)).astype(np.int64)
         tokens = np.where(random.random_sample(shape) < 0.2, marks, words)
-        tokens = np.pad(tokens, ((0, 0), (1, 1)), constant_values=(101, 102))
+        tokens = np.pad(tokens, ((0, 0), (1, 1)), constant_values=(model.known_tokens[0], model.known_tokens[-1]))
         for name, x in zip(seen, session.run(list(dense_inputs.values()), {"tokens": tokens}), strict=True):
             seen[name].append(np.stack([x.min(axis=(0, 1)), x.mean(axis=(0, 1)), x.max(axis=(0, 1))]))
     return {name: (np.min(rows, 0)[0], np.mean(rows, 0)[1], np.max(rows, 0)[2]) for name, rows in seen.items()}
@@ -106,9 +128,10 @@ def _quantize(weight: Array, bias: Array, low: Array, mean: Array, high: Array) 
 
 
 class _Graph:
-    """BERT with mean pooling, from "tokens" to unit "vectors". It is 8-bit if given ranges, else float32."""
+    """A transformer and its pooling, from "tokens" to unit "vectors". It is 8-bit if given ranges, else float32."""
 
-    def __init__(self, weights: dict[str, Array], ranges: Ranges | None) -> None:
+    def __init__(self, config: dict[str, Any], pooling: str, weights: dict[str, Array], ranges: Ranges | None) -> None:
+        self._config = config
         self._weights = weights
         self._ranges = ranges
         self._nodes: list[onnx.NodeProto] = []
@@ -116,27 +139,33 @@ class _Graph:
         self.dense_inputs: dict[str, str] = {}
 
         x = self._embed("tokens")
-        for layer in (f"encoder.layer.{number}" for number in range(_LAYERS)):
+        for layer in (f"encoder.layer.{number}" for number in range(config["num_hidden_layers"])):
             attended = self._dense(self._attend(x, f"{layer}.attention.self"), f"{layer}.attention.output.dense")
             x = self._add_and_norm(x, attended, f"{layer}.attention.output.LayerNorm")
             wide = self._op("Gelu", self._dense(x, f"{layer}.intermediate.dense"), domain=_MICROSOFT)
             x = self._add_and_norm(x, self._dense(wide, f"{layer}.output.dense"), f"{layer}.output.LayerNorm")
-        # A running total adds in one order, while ReduceMean's order depends on the size of the batch.
-        self._op("LpNormalization", self._op("Gather", self._op("CumSum", x, np.int64(1)), np.int64(-1), axis=1))
+        if pooling == "mean":  # A running total adds in one order, while ReduceMean's depends on the batch's size.
+            x = self._op("CumSum", x, np.int64(1))
+        self._op("LpNormalization", self._op("Gather", x, np.int64(-1 if pooling == "mean" else 0), axis=1))
         self._nodes[-1].output[0] = "vectors"
 
     def model(self, also: list[str]) -> onnx.ModelProto:
         tokens = helper.make_tensor_value_info("tokens", TensorProto.INT64, ["texts", "length"])
         outputs = [helper.make_tensor_value_info(name, TensorProto.FLOAT, None) for name in ["vectors", *also]]
-        graph = helper.make_graph(self._nodes, "minilm", [tokens], outputs, self._constants)
+        graph = helper.make_graph(self._nodes, "encoder", [tokens], outputs, self._constants)
         opsets = [helper.make_opsetid("", 17), helper.make_opsetid(_MICROSOFT, 1)]
         return helper.make_model(graph, opset_imports=opsets, ir_version=8)
 
     def _embed(self, tokens: str) -> str:
-        words, positions, kinds = (
-            self._weights[f"embeddings.{table}_embeddings.weight"] for table in ("word", "position", "token_type")
-        )
-        embedded = self._op("Cast", self._op("Gather", words.astype(np.float16), tokens), to=TensorProto.FLOAT)
+        config = self._config
+        table = TensorProto(name="embeddings", data_type=TensorProto.FLOAT16, data_location=TensorProto.EXTERNAL)
+        table.dims.extend([config["vocab_size"], config["hidden_size"]])
+        table.external_data.add(key="location", value="embeddings")
+        self._constants.append(table)
+        embedded = self._op("Cast", self._op("Gather", table.name, tokens), to=TensorProto.FLOAT)
+        first_position = {"bert": 0, "xlm-roberta": config["pad_token_id"] + 1}[config["model_type"]]
+        positions = self._weights["embeddings.position_embeddings.weight"][first_position:]
+        kinds = self._weights["embeddings.token_type_embeddings.weight"]
         placed = self._op("Slice", positions + kinds[0], np.zeros(1, np.int64), self._op("Shape", tokens, start=1))
         return self._add_and_norm(embedded, placed, "embeddings.LayerNorm")
 
@@ -146,11 +175,12 @@ class _Graph:
             np.hstack([self._weights[f"{name}.{role}.{part}"] for role in ("query", "key", "value")])
             for part in ("weight", "bias")
         )
+        heads = self._config["num_attention_heads"]
         if self._ranges is None:
-            return self._op("Attention", x, weight, bias, num_heads=_HEADS, domain=_MICROSOFT)
+            return self._op("Attention", x, weight, bias, num_heads=heads, domain=_MICROSOFT)
         q = _quantize(weight, bias, *self._ranges[name])
         inputs = self._to_bytes(x, q), q.weight, q.bias, np.float32(1), q.scales, "", q.zero
-        return self._op("QAttention", *inputs, num_heads=_HEADS, domain=_MICROSOFT)
+        return self._op("QAttention", *inputs, num_heads=heads, domain=_MICROSOFT)
 
     def _dense(self, x: str, name: str) -> str:
         self.dense_inputs[name] = x
@@ -167,7 +197,8 @@ class _Graph:
 
     def _add_and_norm(self, x: str, y: str, name: str) -> str:
         weight, bias = self._weights[f"{name}.weight"], self._weights[f"{name}.bias"]
-        return self._op("LayerNormalization", self._op("Add", x, y), weight, bias, epsilon=1e-12)
+        epsilon = self._config["layer_norm_eps"]
+        return self._op("LayerNormalization", self._op("Add", x, y), weight, bias, epsilon=epsilon)
 
     def _op(self, kind: str, *inputs: str | Array | np.generic, **attributes: Any) -> str:
         """Add a node, whose inputs are constants or the names of other nodes' outputs, and name its output."""
