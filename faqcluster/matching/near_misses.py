@@ -33,7 +33,7 @@ _FEW_EXAMPLES = 5
 _LONGEST_SPAN = 2
 _LONGEST_WORDING = 14
 _MOST_WORDINGS = 200
-_ENDING = re.compile(r"(?<=\w{3})(ing|ed|es|en|er|e|s|y|ies|ied)$")
+_ENDING = re.compile(r"(?<=\w{3})(ing|i?ed|en|er|i?e|y)?s?$")
 _DOUBLED = re.compile(r"(\w)\1$")
 _NAME = re.compile(r"(?<=[\w,;:] )[^\W\d_]\w{2,}")
 _ANSWERS_WITH_A_RARE_WORD = 2
