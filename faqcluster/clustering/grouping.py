@@ -126,21 +126,3 @@ def curves(points: Vectors, linkage: Floats, also: Sequence[int] = ()) -> Curves
         np.fill_diagonal(apart, np.inf)
         found.separation.append(float(np.sqrt(apart.min(axis=1).clip(0)).mean()))
     return found
-
-
-def count_like_faqs(points: Vectors, linkage: Floats, faqs: Ints) -> float:
-    """The silhouette's count, drawn toward the cuts that best reproduce the FAQs: they show how fine a topic is.
-
-    `faqs` is positive for the rows that are wordings.
-    """
-    from sklearn.metrics import adjusted_rand_score
-
-    tried = curves(points, linkage)
-    rows = np.flatnonzero(faqs > 0)
-    telling = int((np.unique(faqs[rows], return_counts=True)[1] > 1).sum())
-    if telling < 2 or not tried.ks:
-        return tried.best()
-    agreement = np.array([adjusted_rand_score(faqs[rows], cut(linkage, k)[rows]) for k in tried.ks])
-    fitting = np.array(tried.ks)[agreement >= agreement.max() - 0.1 * abs(agreement.max())]
-    trust = telling / (telling + 10)
-    return float(tried.best() ** (1 - trust) * np.exp(trust * np.log(fitting).mean()))

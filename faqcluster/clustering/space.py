@@ -9,12 +9,11 @@ from scipy import sparse
 from faqcluster.clustering.neighbours import closest, neighbours
 from faqcluster.concurrency import Pool
 from faqcluster.text.keywords import public_words
-from faqcluster.vectors import Floats, Ints, Vectors, slices, spaced, unit, whitening
+from faqcluster.vectors import Floats, Ints, Vectors, slices, spaced, unit
 
 _DIMENSIONS = 96
 _LSI_DIMENSIONS = 100
 _LSI_WEIGHT = 0.45
-_WHITENING = 0.35
 _NEIGHBOURS = 15
 _SMOOTHINGS = 4
 _FITTED_ROWS = 20_000
@@ -58,14 +57,12 @@ def common(vectors: Vectors) -> Vectors:
     return direction * max(0.0, float(np.quantile(vectors @ direction, 0.1))) * len(vectors) / (len(vectors) + 50)
 
 
-def project(texts: Sequence[str], vectors: Vectors, faqs: Ints | None = None) -> Vectors:
-    """Unit points that join the encoder's vectors with the texts' words. `faqs` is positive where the FAQ is known."""
+def project(texts: Sequence[str], vectors: Vectors) -> Vectors:
+    """Unit points that join the encoder's vectors with the texts' words."""
     centre, lexical = common(vectors), _LSI_WEIGHT * _lexical(texts)
-    matrix = None if faqs is None else _style_whitening(vectors, faqs)
 
     def joined(rows: Ints | slice) -> Vectors:
-        meaning = vectors[rows] - centre
-        return np.hstack([unit(meaning if matrix is None else meaning @ matrix), lexical[rows]])
+        return np.hstack([unit(vectors[rows] - centre), lexical[rows]])
 
     axes = _main_axes(joined(spaced(len(vectors), _FITTED_ROWS)), _DIMENSIONS)
     return np.vstack([unit(joined(part) @ axes) for part in slices(len(vectors), 4096)])
@@ -101,15 +98,3 @@ def _main_axes(rows: Vectors | sparse.csr_matrix, count: int) -> Vectors:
     from sklearn.utils.extmath import randomized_svd
 
     return randomized_svd(rows, min(count, *rows.shape), n_oversamples=30, n_iter=3, random_state=0)[2].T
-
-
-def _style_whitening(vectors: Vectors, faqs: Ints) -> Vectors | None:
-    """Shrinks the directions in which texts of one FAQ differ: they are style, not topic."""
-    rows = np.flatnonzero(faqs > 0)
-    rows = rows[spaced(len(rows), _FITTED_ROWS)]
-    _, labels, sizes = np.unique(faqs[rows], return_inverse=True, return_counts=True)
-    freedom = len(rows) - len(sizes)
-    if not freedom:
-        return None
-    residuals = vectors[rows] - sums(vectors[rows], labels, 1 / sizes[labels])[labels]
-    return whitening(residuals, _WHITENING * freedom / (freedom + 100))

@@ -10,7 +10,6 @@ from sqlalchemy import Connection
 
 from faqcluster.store import examples, reviews, tables
 from faqcluster.store.messages import MessageRow
-from faqcluster.store.proposals import EXAMPLES
 from faqcluster.store.statements import chunks, insert
 from faqcluster.store.tables import (
     authors,
@@ -20,7 +19,6 @@ from faqcluster.store.tables import (
     faqs,
     members,
     messages,
-    proposals,
     vectors,
     wording_changes,
     wordings,
@@ -185,14 +183,9 @@ def numbers_before(connection: Connection, cutoff: datetime) -> range:
 
 
 def delete_old_messages(connection: Connection, cutoff: datetime, numbers: range) -> int:
-    """All but one message for each example of a dismissed proposal, by which a run knows that topic again."""
-    alike = messages.alias()
-    dismissed = sa.select(proposals.c.id).where(proposals.c.status == "dismissed")
-    kept = sa.select(members.c.text_id).where(members.c.proposal_id.in_(dismissed), members.c.rank < EXAMPLES)
-    has_later = sa.exists().where(alike.c.text_id == messages.c.text_id, alike.c.number > messages.c.number)
+    """Delete the messages with these numbers that were sent before the cutoff, and count them."""
     in_span = messages.c.number.between(numbers.start, numbers.stop - 1)
-    is_unneeded = messages.c.text_id.not_in(kept) | has_later
-    return len(_delete_messages(connection, in_span, messages.c.sent_at < cutoff, is_unneeded))
+    return len(_delete_messages(connection, in_span, messages.c.sent_at < cutoff))
 
 
 _HAS_NO_MESSAGE = ~sa.exists().where(messages.c.text_id == members.c.text_id)
@@ -209,11 +202,6 @@ def proposals_with_lost_members(connection: Connection) -> Sequence[int]:
 
 def delete_lost_members(connection: Connection, proposal_id: int) -> None:
     connection.execute(sa.delete(members).where(members.c.proposal_id == proposal_id, _HAS_NO_MESSAGE))
-
-
-def rewrite_proposal(connection: Connection, id: int, **values: Any) -> None:
-    """Change a proposal but not its `updated_at`, by which a run knows that an admin has changed it."""
-    connection.execute(sa.update(proposals).filter_by(id=id), values)
 
 
 _UNNEEDED = sa.and_(

@@ -134,13 +134,6 @@ def revise(connection: Connection, id: int, **values: Any) -> None:
     update(connection, id, **cleared | values, version=proposals.c.version + 1)
 
 
-def lapse(connection: Connection, ids: Collection[int], forget_before: datetime) -> None:
-    """Close proposals that a run did not find again."""
-    delete_closed(connection, forget_before)
-    for id in ids:
-        revise(connection, id, status="lapsed", reason="The last run did not find this topic again.")
-
-
 def delete_closed(connection: Connection, before: datetime) -> None:
     """Delete what lapsed or was merged before then, but for the parts of proposals that are open or dismissed."""
     holder = proposals.alias()

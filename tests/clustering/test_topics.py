@@ -3,28 +3,45 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from scipy import sparse
 
 from faqcluster.clustering import topics as finding
-from faqcluster.clustering.topics import Traffic, find_topics, halves
+from faqcluster.clustering.judging import Traffic, Votes
+from faqcluster.clustering.similarity import RELATED, SAME_TOPIC, Centres
+from faqcluster.clustering.space import common
+from faqcluster.clustering.topics import find_topics, halves
 from faqcluster.encoders import load_encoder
-from faqcluster.matching import Matcher, Wordings
+from faqcluster.matching.confidence import Calibration
+from faqcluster.matching.examples import Examples, Wordings
+from faqcluster.matching.index import Index
+from faqcluster.matching.matcher import Matcher
 from faqcluster.records import NO_FAQ_ID
 from tests.clustering.shop import GIFT_WRAP, ONE_OFFS, PASSWORD
 
 NO_FAQS = Wordings([], np.zeros((0, 0), np.float32), np.zeros(0, np.int64))
 
 
+def votes(rows, faq=NO_FAQ_ID, asked_back=True):
+    """Each from another customer."""
+    rows = np.array(rows, np.int64)
+    return Votes(rows, np.arange(len(rows)), np.full(len(rows), faq), np.full(len(rows), asked_back))
+
+
 def routed(texts, vectors, wordings=NO_FAQS, people=1):
-    texts, matcher = list(texts), Matcher.fit(wordings)
-    scored = matcher.score(texts, vectors, [{}] * len(texts), None)
-    calibration = matcher.calibrate(scored, scored.take([]), np.zeros(0, bool), None)
-    routes = matcher.decide(scored, calibration, 0.05)
-    answered, people = np.array(routes.outcomes) == "answer", np.ones(len(texts)) * people
-    return Traffic(texts, vectors, people, answered, routes.faqs[:, 0], routes.confidences[:, 0], 0 * people)
+    texts, count = list(texts), len(texts)
+    rows = np.arange(count).repeat(np.array(people, int))
+    senders = sparse.csr_array((np.ones(len(rows)), (rows, np.arange(len(rows)))), (count, max(1, len(rows))))
+    if not len(wordings):
+        return Traffic(texts, vectors, senders, np.zeros(count, bool), np.full(count, -1), np.zeros(count), votes([]))
+    origin = load_encoder("sbert").encode(ONE_OFFS).mean(axis=0)
+    matcher = Matcher(Index.fit(wordings, Examples.of_wordings(wordings).take(rows[:0]), vectors, origin=origin))
+    routes = matcher.decide(matcher.score(texts, vectors, [{}] * count, None), Calibration(), 0.05)
+    answered = np.array(routes.outcomes) == "answer"
+    return Traffic(texts, vectors, senders, answered, routes.faqs[:, 0], routes.confidences[:, 0], votes([]))
 
 
 def found_texts(traffic, *args):
-    return sorted(sorted(traffic.texts[row] for row in t.members) for t in find_topics(traffic, *args).topics)
+    return sorted(sorted(traffic.texts[row] for row in t.members) for t in find_topics(traffic, *args).proposed())
 
 
 def named(topics, labels, kind="new"):
@@ -41,7 +58,7 @@ def half_known(encoded):
     wordings = Wordings(list(texts[known]), vectors[known], np.searchsorted(keys, labels[known]) + 1)
     texts, vectors, labels = encoded("banking77/test")
     traffic = routed(texts, vectors, wordings)
-    return traffic, wordings, labels, keys, find_topics(traffic, wordings).topics
+    return traffic, wordings, labels, keys, find_topics(traffic, wordings).proposed()
 
 
 def test_finds_the_missing_half_of_banking77(half_known):
@@ -68,7 +85,7 @@ def test_approved_topics_do_not_come_back(half_known):
     ids = np.repeat(100 + np.arange(len(approved)), [len(some) for some in approved])
     texts = wordings.texts + [traffic.texts[row] for row in rows]
     more = Wordings(texts, np.vstack([wordings.vectors, traffic.vectors[rows]]), np.append(wordings.faqs, ids))
-    again = find_topics(routed(traffic.texts, traffic.vectors, more), more).topics
+    again = find_topics(routed(traffic.texts, traffic.vectors, more), more).proposed()
     before = np.concatenate([topic.members for topic in topics if topic.kind == "new"])
     assert not [t for t in again if t.kind == "new" and np.isin(t.members, before).mean() > 0.5]
 
@@ -81,29 +98,30 @@ def test_a_topic_is_found_under_wrong_answers(half_known):
         traffic,
         answered=traffic.answered | hidden,
         faqs=np.where(hidden, topic.faq, traffic.faqs),
-        confidences=np.where(hidden, 0.9, traffic.confidences),
-        complaints=1.0 * (hidden & (np.arange(len(labels)) % 4 == 0)),
+        confidences=np.where(hidden, 0.75, traffic.confidences),
+        votes=votes(np.flatnonzero(hidden)[::2], asked_back=False),
     )
-    assert len(named(find_topics(wrong, wordings).topics, labels)[label].members) >= 15
+    assert len(named(find_topics(wrong, wordings).proposed(), labels)[label].members) >= 15
 
 
-def test_dismissed_topics_are_known_in_new_words_and_swallow_no_others(encoded):
-    texts, vectors, labels = encoded("banking77/test")
-    _, old_vectors, old_labels = encoded("banking77/train_10")
-    keys = sorted(set(labels))[::3]
-    dismissed = [old_vectors[old_labels == key] for key in keys]
-    topics = named(find_topics(routed(texts, vectors), NO_FAQS, dismissed).topics, labels)
-    same = [topic.dismissed == keys.index(label) for label, topic in topics.items() if label in keys]
-    assert np.mean(same) >= 0.8
-    assert np.mean([topic.dismissed is not None for label, topic in topics.items() if label not in keys]) <= 0.06
+def test_two_samples_of_one_topic_are_the_same_topic_whatever_their_sizes(encoded):
+    (_, many, labels), (_, few, few_labels) = encoded("banking77/test"), encoded("banking77/train_10")
+    one, other = (
+        Centres.of(vectors, np.unique(names, return_inverse=True)[1]).directions(common(many))
+        for vectors, names in [(many, labels), (few, few_labels)]
+    )
+    similarities = one @ other.T
+    assert np.mean(similarities.diagonal() > SAME_TOPIC) >= 0.8
+    assert (similarities.diagonal() > RELATED).all()
+    assert np.mean(np.where(np.eye(77), 0, similarities).max(axis=1) > SAME_TOPIC) <= 0.3
 
 
 def test_granularity_makes_topics_finer_and_coarser(encoded):
     traffic = routed(*encoded("dstc11_banking/test")[:2])
-    sizes = [np.mean([len(t.members) for t in find_topics(traffic, NO_FAQS, (), g).topics]) for g in (-2, 0, 2)]
+    sizes = [np.mean([len(t.members) for t in find_topics(traffic, NO_FAQS, g).proposed()]) for g in (-2, 0, 2)]
     assert sizes[0] > sizes[1] > sizes[2]
     for extreme in (-10_000, 10_000):
-        assert (found := find_topics(traffic, NO_FAQS, (), extreme)).topics or found.notes
+        assert (found := find_topics(traffic, NO_FAQS, extreme)).proposed() or found.notes
 
 
 def test_a_topic_that_floods_the_traffic_is_neither_lost_nor_shredded(encoded, encode):
@@ -114,7 +132,7 @@ def test_a_topic_that_floods_the_traffic_is_neither_lost_nor_shredded(encoded, e
     endings = ["", " again", " today", " right now", " for me", " since noon", ", please fix", "?", " here", " still"]
     flood = [a + b + c for a in openings for b in middles for c in endings]
     traffic = routed([*flood, *texts], np.vstack([encode(flood), vectors]))
-    held = sorted(int((t.members < len(flood)).sum()) for t in find_topics(traffic, NO_FAQS).topics)
+    held = sorted(int((t.members < len(flood)).sum()) for t in find_topics(traffic, NO_FAQS).proposed())
     assert sum(held[-2:]) > 0.8 * len(flood)
     assert 12 <= held.count(0) >= len(held) - 3
 
@@ -124,12 +142,12 @@ def test_micro_clusters_find_the_same_topics_and_say_so(encoded, monkeypatch):
     monkeypatch.setattr(finding, "MOST_TEXTS", 250)
     found = find_topics(routed(texts, vectors), NO_FAQS)
     assert "250 weighted micro-clusters" in found.notes[0]
-    assert len(named(found.topics, labels)) >= 14
+    assert len(named(found.proposed(), labels)) >= 14
 
 
 def test_works_on_spelling_alone(encoded):
     texts, _, labels = encoded("dstc11_banking/test")
-    topics = find_topics(routed(texts, load_encoder("ngrams").encode(list(texts))), NO_FAQS).topics
+    topics = find_topics(routed(texts, load_encoder("ngrams").encode(list(texts))), NO_FAQS).proposed()
     assert len(named(topics, labels)) >= max(10, 0.6 * len(topics))
 
 
@@ -167,19 +185,19 @@ def test_counter_examples_are_not_proposed(encode):
 )
 def test_says_why_there_is_nothing(encode, texts, why):
     found = find_topics(routed(texts, encode(texts)), NO_FAQS)
-    assert not found.topics and why in found.notes[-1]
+    assert not found.proposed() and why in found.notes[-1]
 
 
 def test_unreadable_texts_are_left_out():
     texts = ["😀", "🎉🎉", "👍"]
     found = find_topics(routed(texts, load_encoder("ngrams").encode(texts), people=50), NO_FAQS)
-    assert not found.topics and "cannot read 3 of 3" in found.notes[0]
+    assert not found.proposed() and "cannot read 3 of 3" in found.notes[0]
 
 
 def test_only_stop_words(encode):
     texts = ["the", "and the", "of", "it is", "a", "to be or not to be"]
     found = find_topics(routed(texts, encode(texts)), NO_FAQS)
-    assert found.topics or found.notes
+    assert found.proposed() or found.notes
 
 
 def test_one_text_from_many_people_is_a_topic_until_it_is_answered(encode):
@@ -187,7 +205,7 @@ def test_one_text_from_many_people_is_a_topic_until_it_is_answered(encode):
     assert found_texts(routed(texts, encode(texts), people=10_000), NO_FAQS) == [texts]
     faq = Wordings(texts, encode(texts), np.array([1]))
     found = find_topics(routed(texts, encode(texts), faq, people=10_000), faq)
-    assert (found.topics, found.notes) == ([], ["The FAQs answer every message."])
+    assert (found.proposed(), found.notes) == ([], ["The FAQs answer every message."])
 
 
 def test_halves_part_two_topics(encode):

@@ -320,16 +320,15 @@ def test_purging_keeps_faqs_totals_labels_and_dismissals(bot, db):
     recent = bot.ask("Where is my order?")
     bot.recluster()
     dismissed = proposal_of(bot, TOPICS[0])
-    examples = {member.text for member in bot.proposals.members(dismissed.id)}
     bot.proposals.dismiss(dismissed.id)
     bot.proposals.approve(proposal_of(bot, TOPICS[1]).id, "We do.", key="wheels")
     bot.quality.mark([(replies[45].message_id, "track", False)])
     faqs, totals = bot.faqs.list(), counted(db)
 
     assert bot.messages.purge(101) == 0
-    assert bot.messages.purge(timedelta(90)) == len(old) - len(examples)
+    assert bot.messages.purge(timedelta(90)) == len(old)
 
-    assert {message.text for message in bot.messages.list() if message.id != recent.message_id} == examples
+    assert [message.id for message in bot.messages.list()] == [recent.message_id]
     assert (bot.faqs.list(), counted(db), bot.proposals.list()) == (faqs, totals, [])
     assert len(sql(db, "SELECT 1 FROM @examples")) == 1
     needed = sql(
@@ -337,7 +336,7 @@ def test_purging_keeps_faqs_totals_labels_and_dismissals(bot, db):
     )
     assert set(sql(db, "SELECT text_id FROM @vectors")) == set(needed)
     assert_erased(db, old[0].text)
-    assert b"loyalty" not in all_bytes(db)
+    assert b"loyalty" not in all_bytes(db) and b"ribbon" not in all_bytes(db)
 
     bot.ask_many([Message(f"{message.text} again", message.sender) for message in actors.traffic()])
     bot.recluster()

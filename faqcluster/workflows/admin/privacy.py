@@ -82,6 +82,7 @@ def _erase(connection: Connection, senders: Collection[int]) -> Forgotten:
     examples.delete(connection, "text_id", gone)  # a labelled file names no senders
     erasure.remember_erased(connection, "text", gone & authored)
     _erase_history(connection, gone)
+    proposals.delete_directions(connection, erasure.proposals_with(connection, theirs_alone))
     for proposal_id in erasure.proposals_with(connection, theirs):
         _refresh_proposal(connection, proposal_id)
     embeddings.delete_matchers(connection)  # an outdated one can hold a wording that was withdrawn earlier
@@ -140,18 +141,24 @@ def _values(value: Any, names: Collection[str], name: str = "") -> Iterator[str]
 
 def _refresh_proposal(connection: Connection, id: int) -> None:
     """Describe a proposal by the messages that it has left. One that was decided keeps its counts."""
+    from faqcluster.workflows.nightly.backlog import Backlog
+    from faqcluster.workflows.nightly.tracking import NO_MESSAGES
+
     erasure.delete_lost_members(connection, id)
-    proposal, texts = proposals.get(connection, id), [m.text for m in proposals.load_members(connection, id)]
-    said = {word for text in texts for word in public_words(normalise(text))}
-    values: dict[str, Any] = {
-        "title": " ".join(texts[0].split()) if texts else ERASED,
-        "keywords": [keyword for keyword in proposal.keywords if said.issuperset(public_words(keyword))],
-    }
-    if proposal.status in ("open", "lapsed"):
-        text_ids = proposals.text_ids(connection, [id])[id]
-        people = [asked.person for asked in messages.questions(connection, proposal.since, proposal.until, text_ids)]
-        values |= {"size": len(people), "senders": len(set(people)), "status": proposal.status if people else "lapsed"}
-    erasure.rewrite_proposal(connection, id, **values)
+    proposal, members = proposals.get(connection, id), proposals.load_members(connection, id)
+    said = {word for member in members for word in public_words(normalise(member.text))}
+    left = Backlog(messages.questions(connection, proposal.since, proposal.until, [each.text_id for each in members]))
+    now = proposals.last_sent(connection, proposal.until)
+    figures = left.figures(left.rows_of(left.text_ids), proposal.strength, now)
+    proposals.update(
+        connection,
+        id,
+        title=" ".join(members[0].text.split()) if members else ERASED,
+        keywords=[keyword for keyword in proposal.keywords if said.issuperset(public_words(keyword))],
+        **(figures if proposal.status in ("open", "lapsed") else {"tag_counts": figures["tag_counts"]}),
+    )
+    if proposal.status == "open" and not left.messages:
+        proposals.revise(connection, id, status="lapsed", reason=NO_MESSAGES)
 
 
 def purge(db: Database, older_than: timedelta | float, progress: Progress) -> int:
@@ -173,6 +180,10 @@ def delete_old(db: Database, older_than: timedelta | float, progress: Progress) 
         raise InvalidInput("An age cannot be negative. Give a number of days, such as 90.")
     with db.reading() as connection:
         numbers = erasure.numbers_before(connection, cutoff)
+    if numbers:
+        from faqcluster.workflows.nightly.dismissals import keep_centres
+
+        keep_centres(db)
     purged = 0
     for start in range(0, len(numbers), _BATCH):
         with db.writing(messages=True) as connection:

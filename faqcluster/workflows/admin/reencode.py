@@ -4,11 +4,13 @@ from dataclasses import dataclass
 
 from faqcluster.encoders import DEFAULT
 from faqcluster.records import Progress
-from faqcluster.store import embeddings, state
+from faqcluster.store import embeddings, proposals, state
 from faqcluster.store.database import Database
+from faqcluster.text.fingerprints import fingerprint
 from faqcluster.text.normalising import normalise
 from faqcluster.workflows.embedding import Embedder
 from faqcluster.workflows.fitting import Material
+from faqcluster.workflows.nightly.dismissals import translate_centres
 from faqcluster.workflows.nightly.learning import fit_and_calibrate
 from faqcluster.workflows.serving.intake import BLANK_ID
 from faqcluster.workflows.workspace import Workspace
@@ -39,6 +41,8 @@ def reencode(workspace: Workspace, name: str | None, progress: Progress) -> Reen
 
         texts = _encode_stored_texts(db, embedder, progress)
         if switched := facts.get("encoder", {}).get("identity") != embedder.encoder.identity:
+            with db.writing() as connection:
+                translate_centres(connection, fingerprint(facts.get("encoder", {}).get("identity", "")), embedder.id)
             progress("Fitting the matcher", 0, None)
             fit_and_calibrate(workspace, Material.read(db, embedder, workspace.settings.matcher))
             texts += _encode_stored_texts(db, embedder, progress)  # those that came in meanwhile
@@ -47,6 +51,7 @@ def reencode(workspace: Workspace, name: str | None, progress: Progress) -> Reen
         with db.writing() as connection:
             state.write(connection, encoder=embedder.description())  # its file may have moved
             state.remove(connection, "reencoding")
+            proposals.delete_other_directions(connection, embedder.id)
     return Reencoded(embedder.name, embedder.encoder.identity, texts, switched)
 
 

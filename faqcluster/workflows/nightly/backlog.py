@@ -5,9 +5,11 @@ from array import array
 from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 
 from faqcluster.clustering.titles import describe, varied
 from faqcluster.errors import InvalidInput
@@ -16,7 +18,7 @@ from faqcluster.store import messages, proposals
 from faqcluster.store.messages import COMPLAINTS, Question
 from faqcluster.store.proposals import EXAMPLES, ProposalRow
 from faqcluster.text.normalising import normalise
-from faqcluster.vectors import Floats, Ints, Vectors
+from faqcluster.vectors import Ints, Vectors
 from faqcluster.workflows.serving.intake import BLANK_ID
 from faqcluster.workflows.workspace import Workspace
 
@@ -72,18 +74,17 @@ class Backlog:
     def messages(self) -> int:
         return len(self._row)
 
-    def rows_of(self, text_ids: Sequence[int]) -> Ints:
-        """Those that the backlog lacks are left out."""
+    def rows_of(self, text_ids: Sequence[int] | Ints) -> Ints:
+        """The rows of these texts. Those that the backlog lacks are left out."""
         ids = np.array(text_ids, np.int64)
         rows = np.searchsorted(self.text_ids, ids)
         return rows[np.searchsorted(self.text_ids, ids, "right") > rows]
 
-    def people(self, *, complaining: bool = False) -> Floats:
-        """The distinct senders of each text."""
-        chosen = self._complained if complaining else slice(None)
-        row, person = self._row[chosen], self._person[chosen]
-        is_new = np.r_[True, (row[1:] != row[:-1]) | (person[1:] != person[:-1])][: len(row)]
-        return np.bincount(row[is_new], minlength=len(self.texts)).astype(float)
+    @cached_property
+    def senders(self) -> sparse.csr_array:
+        """A (texts, people) matrix with an entry where that person sent that text."""
+        people, columns = np.unique(self._person, return_inverse=True)
+        return sparse.csr_array((np.ones(len(columns), bool), (self._row, columns)), (len(self.texts), len(people)))
 
     def fair_sample(self) -> Ints:
         """Rows to adapt to: each text and each sender once, and no more of one source than of all others together."""
@@ -97,13 +98,13 @@ class Backlog:
         return self._row[firsts[:: 1 + len(firsts) // _TRAFFIC_SAMPLE]]
 
     def summaries(
-        self, groups: Sequence[Ints], strengths: Sequence[float], vectors: Vectors, now: float | None = None
+        self, groups: Sequence[Ints], strengths: Sequence[float], vectors: Vectors, now: float
     ) -> list[Summary]:
         """Describe groups of rows as proposals. Weeks are counted back from `now`, in seconds since 1970."""
-        descriptions = describe(self.forms, vectors, groups, self.people()) if groups else []
+        descriptions = describe(self.forms, vectors, groups, np.diff(self.senders.indptr)) if groups else []
         summaries = []
         for rows, strength, description in zip(groups, strengths, descriptions, strict=True):
-            columns = self.figures(rows, strength, now or self._sent_at.max())
+            columns = self.figures(rows, strength, now)
             columns |= {"title": " ".join(self.texts[description.title].split()), "keywords": description.keywords}
             examples = rows[varied(vectors[rows], EXAMPLES)].tolist()
             typical_first = rows[np.argsort(-(vectors[rows] @ vectors[rows].mean(axis=0)), kind="stable")].tolist()
@@ -148,13 +149,15 @@ def summarise(workspace: Workspace, rows: Sequence[ProposalRow], groups: Sequenc
     since, until = min(row.since for row in rows), max(row.until for row in rows)
     with workspace.db.reading() as connection:
         backlog = Backlog(messages.questions(connection, since, until, {id for group in groups for id in group}))
-        now = proposals.last_sent(connection, until)
+        now, votes = proposals.last_sent(connection, until), proposals.votes(connection, since, until)
     found = [backlog.rows_of(sorted(set(group))) for group in groups]
     if not all(map(len, found)):
         raise InvalidInput(f"Proposal {rows[0].id} has too few different messages for that.")
     vectors = workspace.refresher.embedder().vectors(backlog.forms)
     summaries = backlog.summaries(found, [max(row.strength for row in rows)] * len(found), vectors, now)
-    for summary in summaries:
+    for group, summary in zip(map(set, groups), summaries, strict=True):
+        choosers = {vote.voter for vote in votes if vote.faq_id == rows[0].faq_id and vote.text_id in group}
+        summary.columns.update(chosen_by=len(choosers))
         summary.columns.update(kind=rows[0].kind, faq_id=rows[0].faq_id, since=since, until=until)
     return summaries
 

@@ -5,6 +5,7 @@ import pytest
 from faqcluster import FaqBot, Message
 from faqcluster.errors import Conflict
 from faqcluster.store.database import Database
+from tests.production.actors import sql
 from tests.support import CASES, write_csv
 from tests.workflows.traffic import GIFT_CARDS, JOBS, MORE_GIFT_CARDS, about, send, texts_of
 
@@ -109,9 +110,9 @@ def test_a_log_with_old_dates_is_included_and_shows_a_trend(shop):
     assert about(shop, "gift").trend == "rising"
 
 
-def test_messages_stored_before_the_window_are_left_out_with_a_note(shop, monkeypatch):
-    monkeypatch.setattr("faqcluster.workflows.serving.answering.time", lambda: 1e9)
+def test_messages_stored_before_the_window_are_left_out_with_a_note(shop, db):
     send(shop, GIFT_CARDS)
+    sql(db, "UPDATE @messages SET stored_at = 1e9")
     run = shop.recluster()
     assert run.messages == 0
     assert "window_days" in run.notes[0]
