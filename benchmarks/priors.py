@@ -38,7 +38,7 @@ _PLAIN_FEATURES = ("score", "lead in score", "log score", "no FAQ")
 _HABITS = (0.15, 0, 0, 0), (0.7, 0.25, 0.4, 0.04)
 """The least and the most of each of the `Customers`' chances."""
 _TRIALS = 300
-_NETWORKS, _UNITS, _STEPS, _BATCH = 4, 12, 2500, 512
+_NETWORKS, UNITS, _STEPS, _BATCH = 4, 12, 2500, 512
 """Several small networks are averaged into one, which makes the result depend less on chance."""
 _L2_PENALTY = 1e-4
 
@@ -138,7 +138,7 @@ def replays(sets: Collection[str] = BOTS) -> Iterator[Trials]:
                 yield trials_of(replace(bot, plain=True), source, rng)
 
 
-def fitted(trials: Sequence[Trials], names: Collection[str] = FEATURES, units: int = _UNITS) -> Prior:
+def fitted(trials: Sequence[Trials], names: Collection[str] = FEATURES, units: int = UNITS) -> Prior:
     """Maximum likelihood with an L2 penalty. Features that are not in `names` get no weight."""
     table, present, right = (
         np.concatenate([getattr(t, name) for t in trials]) for name in ("features", "present", "right")

@@ -1,19 +1,24 @@
-"""The first ten days, through FaqBot. Run: python -m benchmarks.ten_days [SET ...] [--seeds N] [--careless]"""
+"""The first ten days, through FaqBot. Run: python -m benchmarks.ten_days [SET ...] [--picture docs/ten_days.svg]"""
 
 import argparse
 from collections.abc import Iterator
+from importlib.resources import files
+from pathlib import Path
 
 import numpy as np
 
 from benchmarks.clustering import show
 from benchmarks.replay import remember_vectors
 from benchmarks.routing import bot_with, percent
-from benchmarks.simulation import SETS, Customers, Scenario, measures, scenario
+from benchmarks.simulation import DAYS, SETS, Customers, Scenario, measures, scenario
 from faqcluster import FaqBot, Message
 from faqcluster.encoders import DEFAULT
 from faqcluster.limits import BATCH_MESSAGES
-from faqcluster.vectors import slices
+from faqcluster.plots.charts import lines
+from faqcluster.text.normalising import normalise
+from faqcluster.vectors import slices, unit
 
+_TEXTBOOK_COSINE = 0.7
 LABELS_A_DAY = 20
 USUAL, CARELESS = Customers(), Customers(click=0.25, careless=0.25, dislike_wrong=0.1, dislike_right=0.04)
 SETTINGS = (("Customers alone", 1), ("Customers alone", 10), ("With the admin", 1))
@@ -57,23 +62,67 @@ def by_day(name: str, wordings: int, admin: bool, customers: Customers, seeds: i
     return {measure: np.mean([[day[measure] for day in run] for run in runs], axis=0) for measure in runs[0][0]}
 
 
+def textbook(name: str, wordings: int, seeds: int) -> dict[str, float]:
+    """The cosine to each FAQ's mean, which learns nothing. It answers from a fixed cosine, or from the best one."""
+    encode, runs = load_encoder(DEFAULT).encode, []
+    for seed in range(seeds):
+        case = scenario(name, wordings, seed)
+        known, asked = (encode([normalise(text) for text in texts]) for texts, _ in (case.wordings, case.test))
+        keys = np.unique(case.wordings[1])
+        cosines = asked @ unit(np.array([known[np.equal(case.wordings[1], key)].mean(0) for key in keys])).T
+        firsts, best = keys[cosines.argmax(1), None].tolist(), cosines.max(1)
+        fixed, *others = (
+            measures(case, np.where(best >= least, "answer", "handoff"), firsts)
+            for least in [_TEXTBOOK_COSINE, *np.linspace(0.5, 1, 51)]
+        )
+        runs.append([fixed["right"], fixed["wrong"], max(each["right"] * (each["wrong"] <= 0.05) for each in others)])
+    return dict(zip(["right", "wrong", "right in hindsight"], np.mean(runs, 0), strict=True))
+
+
+def picture(builds: dict[str, dict[str, np.ndarray]]) -> str:
+    """Two charts side by side, in one SVG that needs no other file."""
+    width, height, margin = 430, 280, 20
+    titles = {"right": "Right answers, % of answerable messages", "wrong": "Wrong answers, % of answers"}
+    parts = []
+    for column, (measure, title) in enumerate(titles.items()):
+        series = {build: (100 * np.resize(days[measure], DAYS + 1)).round(1) for build, days in builds.items()}
+        chart, left = lines(range(DAYS + 1), series, title, "Days", "", width=width), margin + column * (width + margin)
+        parts.append(f'<text x="{left}" y="28" font-size="15" font-weight="600" fill="var(--plot-ink)">{title}</text>')
+        parts.append(str(chart).replace("<svg ", f'<svg x="{left}" y="40" width="{width}" height="{height}" ', 1))
+    style = (files("faqcluster.plots") / "plots.css").read_text(encoding="utf-8")
+    style += f".plot {{ width: {width}px; height: {height}px; }} rect.paper {{ fill: var(--plot-paper); }}"
+    return (
+        f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {2 * width + 3 * margin} {height + 55}" '
+        f'font-family="system-ui, sans-serif"><title>The first ten days</title><style>{style}</style>'
+        f'<rect class="paper" width="100%" height="100%" rx="6"/>{"".join(parts)}</svg>\n'
+    )
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("sets", nargs="*", default=SETS)
     parser.add_argument("--seeds", type=int, default=3)
     parser.add_argument("--careless", action="store_true", help="customers who click less, and more carelessly")
+    parser.add_argument("--picture", type=Path, help="an SVG file in which to draw the first set, with one wording")
     options = parser.parse_args()
+    customers, drawn = CARELESS if options.careless else USUAL, {}
 
-    def row(who: str, wordings: int, name: str) -> list[str]:
-        days = by_day(name, wordings, who == "With the admin", CARELESS if options.careless else USUAL, options.seeds)
+    def row(name: str, who: str, wordings: int) -> list[str]:
+        days = by_day(name, wordings, who == "With the admin", customers, options.seeds)
+        plain = textbook(name, wordings, options.seeds)
+        if (name, wordings) == (options.sets[0], 1):
+            drawn.update({"Obvious build": plain, who: days})
         first, last = (percent(*(days[each][day] for each in ("right", "wrong", "reached"))) for day in (0, -1))
         worst = days["wrong"].argmax()
         worst_day = percent(days["wrong"][worst], days["wrong of all"][worst])
-        return [f"{who}, {wordings}", name, first, last, percent(days["handed over"][-1]), worst_day]
+        handed_over = percent(days["handed over"][-1])
+        return [name, f"{who}, {wordings}", first, last, handed_over, worst_day, percent(*plain.values())]
 
-    header = ["Who teaches, wordings", "Data", "Day 0: right / wrong / reached", "Day 10", "`oos` handed over"]
-    rows = (row(who, wordings, name) for who, wordings in SETTINGS for name in options.sets)
-    show([*header, "Worst day: wrong / of all messages"], rows)
+    header = ["Data", "Who teaches, wordings", "Day 0: right / wrong / reached", "Day 10", "`oos` handed over"]
+    header += ["Worst day: wrong / of all messages", "Textbook: right / wrong / right in hindsight"]
+    show(header, (row(name, who, wordings) for name in options.sets for who, wordings in SETTINGS))
+    if options.picture:
+        options.picture.write_text(picture(drawn), encoding="utf-8")
 
 
 if __name__ == "__main__":

@@ -8,7 +8,7 @@ from math import log
 import numpy as np
 
 from faqcluster.matching import negations
-from faqcluster.matching.confidence import IMPOSSIBLE, Calibration, chances, features, priors, threshold
+from faqcluster.matching.confidence import FEATURES, IMPOSSIBLE, Calibration, chances, features, priors, threshold
 from faqcluster.matching.examples import PADDING, Kind
 from faqcluster.matching.index import Index
 from faqcluster.matching.near_misses import Phrasing, RareWords, Reading
@@ -36,7 +36,10 @@ _OVERRULED = 0.4
 _IN_ANSWER_LOGIT = -1.0
 _POOR, _POOR_IF_LONG, _LONG_CHARS = -0.5, 2.0, 300
 """Below these logits, a text is read again. That costs calls of the encoder, so it is kept for those who need it."""
-_REREAD_PENALTY = 0.5
+_REREAD_PENALTY = 0.35
+_OFF_TOPIC, _OFF_TOPIC_PENALTY = 0.15, 4.0
+"""Below this cosine to every example, no more than the form of a question is shared, as in "how do I"."""
+_NEAREST = FEATURES.index("nearest")
 
 _REASONS = {
     Finding.NOTHING: "confident match",
@@ -165,6 +168,8 @@ class Matcher:
         bare_texts = [bare(text) for text in texts]
         groups, table, objections = self._features(texts, bare_texts, vectors, views)
         logits = np.where(groups == PADDING, IMPOSSIBLE, priors()[self.prior].logits(table)).astype(np.float64)
+        if self.index.metric:
+            logits -= _OFF_TOPIC_PENALTY * (table[..., _NEAREST].max(1, keepdims=True) < _OFF_TOPIC)
         order = np.arange(len(texts))[:, None], np.argsort(-logits, axis=1, kind="stable")
         scores = Scores(self._faqs[groups[order]], logits[order], objections[order][:, 0])
         for row in (scores.faqs[:, 0] == PADDING).nonzero()[0].tolist():
