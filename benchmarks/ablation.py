@@ -30,6 +30,7 @@ _GROUPS = {
     "the leads over rivals": [name for name in FEATURES if name.startswith("lead")],
     "the sizes of bot and FAQ": ("log examples", "log wordings", "log FAQs", "log learnt", "log traffic"),
 }
+_NO_OBJECTION = Finding.NOTHING, None
 _NIGHTS = (0, 2, 5, DAYS - 1)
 _MECHANISMS = {
     "nothing": {},
@@ -38,9 +39,7 @@ _MECHANISMS = {
     "the traffic": {"faqcluster.matching.traffic.LocalDensity.__bool__": lambda _: False},
     "spelling": {"faqcluster.matching.rescoring._SPELLING_WEIGHT": 0.0},
     "whitening": {"faqcluster.matching.centroids._SHRINKAGE": 0.0},
-    "near misses and negations": {
-        "faqcluster.matching.near_misses.Phrasing.objection": lambda *_: (Finding.NOTHING, None)
-    },
+    "near misses and negations": {"faqcluster.matching.near_misses.Phrasing.objection": lambda *_: _NO_OBJECTION},
     "the calibration": {"faqcluster.matching.confidence._MESSAGES_TO_TRUST_TRAFFIC": 1e9},
 }
 

@@ -12,7 +12,7 @@ from benchmarks.replay import remember_vectors
 from benchmarks.routing import bot_with, percent
 from benchmarks.simulation import DAYS, SETS, Customers, Scenario, measures, scenario
 from faqcluster import FaqBot, Message
-from faqcluster.encoders import DEFAULT
+from faqcluster.encoders import DEFAULT, load_encoder
 from faqcluster.limits import BATCH_MESSAGES
 from faqcluster.plots.charts import lines
 from faqcluster.text.normalising import normalise

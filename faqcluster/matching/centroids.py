@@ -35,7 +35,7 @@ class Metric:
         sums = np.add.reduceat(vectors * trust[:, None], starts)
         centroids = sums / np.add.reduceat(trust, starts)[:, None]
         centre = (centroids.sum(0) + _FAQS_TO_TRUST_THE_CENTRE * origin) / (len(starts) + _FAQS_TO_TRUST_THE_CENTRE)
-        residuals = vectors - centroids.repeat(np.diff(starts, append=len(vectors)), axis=0)
+        residuals: Vectors = vectors - centroids.repeat(np.diff(starts, append=len(vectors)), axis=0)
         residuals *= np.sqrt(trust)[:, None]
         freedom = max(0.0, float(trust.sum()) - len(starts))
         return cls(centre, whitening(residuals, _SHRINKAGE * freedom / (freedom + _EXAMPLES_TO_TRUST_THE_SPREAD)))

@@ -89,13 +89,13 @@ class Examples:
 
     def __add__(self, more: "Examples") -> "Examples":
         pairs = zip(self._columns(), more._columns(), strict=True)
-        return Examples(*(a + b if isinstance(a, list) else np.concatenate([a, b]) for a, b in pairs))  # type: ignore[arg-type]
+        columns: list[Any] = [a + b if isinstance(a, list) else np.concatenate([a, b]) for a, b in pairs]
+        return Examples(*columns)
 
     def take(self, rows: Ints | Mask | Sequence[int]) -> "Examples":
-        chosen = np.arange(len(self))[rows]
-        return Examples(
-            *([c[i] for i in chosen.tolist()] if isinstance(c, list) else c[chosen] for c in self._columns())
-        )  # type: ignore[arg-type]
+        chosen = np.arange(len(self))[rows].tolist()
+        columns: list[Any] = [[c[i] for i in chosen] if isinstance(c, list) else c[chosen] for c in self._columns()]
+        return Examples(*columns)
 
     def _columns(self) -> list[Any]:
         return [getattr(self, each.name) for each in fields(self)]

@@ -245,7 +245,7 @@ class Index:
         for rows in (negative[part] for part in slices(len(negative), _BLOCK)):
             closeness = self._closeness(rows)
             asked_in, inverse = np.unique(self.asked_in[rows], return_inverse=True)
-            in_scope = np.array([serving(self.scopes, dict(self.scopes[each])) for each in asked_in.tolist()])  # type: ignore[arg-type]
+            in_scope = np.array([serving(self.scopes, dict(self.scopes[each])) for each in asked_in.tolist()])
             existed = self.faqs <= self.newest_faq[rows, None]
             offerable = np.where(in_scope[inverse][:, self.scope] & existed, closeness, -1).max(1)
             anchors[rows] = closeness.argmax(1)

@@ -33,7 +33,8 @@ _DOUBTED = 0.1
 _IN_THE_RUNNING = 0.6
 """Candidates with this share of the best score are compared with the message word by word."""
 _OVERRULED = 0.4
-_IN_ANSWER_LOGIT = -1.0
+_IN_ANSWER_LOGITS = -1.0, 0.0
+"""An FAQ that is found by its answer comes just before the best of the others, within these limits."""
 _POOR, _POOR_IF_LONG, _LONG_CHARS = -0.5, 2.0, 300
 """Below these logits, a text is read again. That costs calls of the encoder, so it is kept for those who need it."""
 _REREAD_PENALTY = 0.35
@@ -216,7 +217,7 @@ class Matcher:
     def _offer_by_answer(self, text: str, view: View, scores: Scores, row: int) -> None:
         """Raise the FAQs whose answers have the message's rare words, so far that they are offered."""
         logits = dict(zip(scores.faqs[row].tolist(), scores.logits[row].tolist(), strict=True))
-        level = _IN_ANSWER_LOGIT + max(0.0, scores.logits[row, 0] - 1)
+        level = float(np.clip(scores.logits[row, 0] + 0.1, *_IN_ANSWER_LOGITS))
         mentioned = (faq for faq in self._rare_words.mentioned(Reading(text)) if faq in self._groups)
         raised = [faq for faq in mentioned if view.competing[self._groups[faq]] and logits.get(faq, IMPOSSIBLE) < level]
         if raised:
@@ -241,5 +242,5 @@ class Matcher:
         logits: Floats = np.minimum(parts.logits, 4.0) - _REREAD_PENALTY * (1 + log(len(pieces), 2))
         logits[parts.findings > Finding.EXACT] = IMPOSSIBLE
         findings = np.where(np.isin(parts.findings, [Finding.NOTHING, Finding.EXACT]), Finding.REREAD, parts.findings)
-        best = logits[:, 0].argmax(keepdims=True)
+        best = np.array([logits[:, 0].argmax()])
         return vectors[best], Scores(parts.faqs, logits, findings).take(best)

@@ -12,6 +12,7 @@ from functools import lru_cache
 from faqcluster.matching import negations
 from faqcluster.matching.negations import word_set
 from faqcluster.matching.routes import Finding
+from faqcluster.matching.typos import is_slip
 from faqcluster.text.normalising import normalise, words
 
 _IGNORED = word_set(
@@ -79,6 +80,7 @@ class Phrasing:
         own = [Reading(text) for text in wordings[:: 1 + len(wordings) // _MOST_WORDINGS]]
         asked = own + [Reading(text) for text in learnt[:: 1 + len(learnt) // _MOST_WORDINGS]]
         self._asked = {word for each in asked for word in each.content}
+        self._words = {word for each in own for word in each.words}
         self._known = self._asked.union(Reading(normalise(answer)).content)
         self._strict = len(wordings) + len(learnt) > _FEW_EXAMPLES
         self._frames = {frame for each in own for frame, _ in each.frames(with_fillers=self._strict)}
@@ -97,7 +99,9 @@ class Phrasing:
         if 0 < len(unknown) <= _LONGEST_SPAN and not negations.agrees(stance, self._objections):
             for frame, span in message.frames(with_fillers=self._strict):
                 if frame in self._frames and unknown == set(span) - _ASKING:
-                    return Finding.NEAR_MISS, unknown
+                    if not all(is_slip(word, self._words) for word in message.words if _stem(word) in unknown):
+                        return Finding.NEAR_MISS, unknown
+                    break
         if message.content and message.content[0] in _OPENERS and message.content[0] not in self._asked:
             return Finding.NEAR_MISS, None
         return Finding.NOTHING, None

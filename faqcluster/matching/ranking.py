@@ -106,14 +106,14 @@ class Ranker:
 
     def _owners(self, rows: list[int], view: View) -> list[int]:
         """A label for an FAQ outranks wordings. A label of "no FAQ" yields to them, as they may be newer."""
-        index, labels, wordings, replaced = self._index, [], [], []
+        index, (labels, wordings, replaced) = self._index, (list[int]() for _ in range(3))
         for row in rows:
             faq, group = int(index.owners[row]), index.anchors[row]
             if faq != NO_FAQ_ID and not view.in_scope[group]:
                 continue
             if index.kinds[row] == Kind.WORDING:
                 (wordings if faq == NO_FAQ_ID or view.competing[group] else replaced).append(faq)
-            elif self._relevant(dict(index.scopes[index.asked_in[row]])) == view.tags and (  # type: ignore[arg-type]
+            elif self._relevant(dict(index.scopes[index.asked_in[row]])) == view.tags and (
                 index.counts[row] or index.faqs[group] <= index.newest_faq[row]
             ):
                 labels.append(faq)
@@ -121,7 +121,7 @@ class Ranker:
 
     def rank(self, bare_texts: Sequence[str], vectors: Vectors, views: Sequence[View]) -> Evidence:
         evidence, by_view = Evidence.none(len(bare_texts)), defaultdict(list)
-        for row, (view, readable) in enumerate(zip(views, vectors.any(axis=1).tolist(), strict=True)):
+        for row, (view, readable) in enumerate(zip(views, np.vecdot(vectors, vectors).tolist(), strict=True)):
             if readable and not view.empty:
                 by_view[id(view)].append(row)
         for all_rows in by_view.values():

@@ -55,7 +55,7 @@ class Neighbourhood:
         kernel[np.diag_indices(len(rows))] += _RIDGE / trust
         weights = np.linalg.solve(kernel, (targets[:, None] == np.r_[groups, NO_FAQ_TARGET]).astype(np.float32))
         by_spelling = Compact.of(_SPELLING_WEIGHT * (spellings.T @ weights))
-        return cls(rows, groups, starts, np.minimum(trust[has_group], 1) ** 0.1, weights, by_spelling)
+        return cls(rows, groups, starts, (np.minimum(trust[has_group], 1) ** 0.1).astype("f"), weights, by_spelling)
 
     def by_meaning(self, cosines: Vectors) -> Vectors:
         """The part of the outputs that comes from `cosines` (messages, rows)."""

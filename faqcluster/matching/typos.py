@@ -1,6 +1,6 @@
 """Reading a message with typing errors as it was meant. Subword encoders make little of "cancle my ordr"."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import lru_cache
 from itertools import groupby
 
@@ -31,6 +31,12 @@ def respelt(text: str, wordings: Sequence[str]) -> str | None:
 def _by_initial(wordings: tuple[str, ...]) -> dict[str, tuple[str, ...]]:
     words = sorted(set(bare(" ".join(wordings)).split()))
     return {initial: tuple(group) for initial, group in groupby(words, key=lambda word: word[0])}
+
+
+def is_slip(word: str, known: Iterable[str]) -> bool:
+    """Whether a word is a known one with a letter left out, added or moved. A wrong letter often makes another word."""
+    alike = (other for other in known if other[0] == word[0] and len(other) > _SHORTEST + 1)
+    return any(_one_slip_apart(word, other) and (len(word) != len(other) or set(word) == set(other)) for other in alike)
 
 
 def _one_slip_apart(word: str, other: str) -> bool:

@@ -18,6 +18,8 @@ MORE = [
     ("Who cancelled my order?", "not", "cancel"),
     ("When will my account be deleted?", "not", "delete_account"),
     ("how do i delet my acount", "offer", "delete_account"),
+    ("how do i jion a team", "offer", "join"),
+    ("How do I accept an invitaton?", "answer", "accept"),
     ("is it ok if I use PayPal", "offer", "payment"),
     ("how do I convert my pounds to euros please", "answer", "to_euros"),
 ]

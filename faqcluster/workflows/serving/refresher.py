@@ -220,7 +220,7 @@ def _is_superseded(snapshot: Snapshot, facts: dict[str, Any]) -> bool:
 
 def _calibration(facts: dict[str, Any], kind: str) -> Calibration:
     """One that is missing or cannot be read is left out, and the next run derives it again."""
-    with suppress(KeyError, TypeError, AttributeError):
+    with suppress(KeyError, TypeError):
         stored = facts["calibration"][kind]
-        return Calibration(**{name: tuple(each) if isinstance(each, list) else each for name, each in stored.items()})
+        return Calibration(stored["offset"], stored["messages"], tuple(stored["risks"]), tuple(stored["levels"]))
     return Calibration()
