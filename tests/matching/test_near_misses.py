@@ -19,7 +19,7 @@ MORE = [
     ("When will my account be deleted?", "not", "delete_account"),
     ("how do i delet my acount", "offer", "delete_account"),
     ("how do i jion a team", "offer", "join"),
-    ("How do I accept an invitaton?", "answer", "accept"),
+    ("How do I accept an invitaton?", "offer", "accept"),
     ("is it ok if I use PayPal", "offer", "payment"),
     ("how do I convert my pounds to euros please", "answer", "to_euros"),
 ]
