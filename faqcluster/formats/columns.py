@@ -17,6 +17,10 @@ TEXT_NAMES = (
     "input content body msg sentence example phrase comment messages questions utterances examples texts "
     "nachricht frage texte texto mensaje pregunta"
 )
+_QUALIFIED = {
+    role: re.compile(rf"(?:\w+ )?{role}(?: ?\(.{{1,30}}\))?", re.IGNORECASE) for role in ("question", "answer")
+}
+"""Headers such as "Our answer" and "Question (EN)", which count where a role has no other column and one such."""
 
 
 def split_anywhere(line: str) -> list[str]:
@@ -48,6 +52,10 @@ class Roles:
         found = {}
         for role, names in self._names.items():
             if positions := [cells.index(name) for name in names if name in cells]:
+                found[role] = positions[0]
+        for role in self._names.keys() & _QUALIFIED.keys() - found.keys() - self.chosen.keys():
+            positions = [at for at, cell in enumerate(header) if _QUALIFIED[role].fullmatch(cell.strip())]
+            if len(positions) == 1 and positions[0] not in found.values():
                 found[role] = positions[0]
         return found
 

@@ -24,8 +24,20 @@ _BULLET = r"[ \t]*(?:[-*+>] +|\d{1,3}[.)] +)?"
 _Q = r"(?:Q|Question|Frage|Pregunta|Вопрос|问) ?\d{0,3} ?[:：.)]"
 _QUESTION_LABEL = re.compile(rf"^(?:\d{{1,3}}(?:\.\d{{1,3}})*[.)] +)?(?:{_Q}\s*)?|\s*(?:\{{#[\w-]+\}}|[¶#+▼▾›])$")
 _ANSWER_LABEL = re.compile(
-    rf"\A[ \t]*(?:[-*>] +)?({_BOLD}?)(?:A ?\d{{0,3}}|Answer|Ans|Antwort|Respuesta|Ответ|答){_BOLD}? ?[:：]\1?\s*"
+    rf"\A[ \t]*(?:[-*>] +)?({_BOLD}?)(?:A ?\d{{0,3}}|Answer|Ans|Antwort|Respuesta|Ответ|答){_BOLD}? ?"
+    r"(?:[:：]|[.)](?=[\s*_\x02])(?![\s\S]*\sB[.)] ))\1?\s*"  # "A." may also open a lettered list
 )
+_ENDING = re.compile(
+    r"(?:\A|\n\n)(?:-{3,}|\*{3,}|_{3,})\Z|"
+    r"\n\W{0,6}(?:back|return) to (?:the )?top(?:\]\(#[\w-]*\))?\W{0,6}\Z",
+    re.IGNORECASE,
+)
+_PAGE_TALK = re.compile(
+    r"(?:(?:still|do you|you|have|got|any|more|other|further|a) )+questions?\?|how can we help(?: you)?\?|"
+    r"was this(?: \w+)? (?:helpful|useful)\?|(?:can|did)n?['’]t find (?:what|your|the|an) .*(?:for|answer)\?",
+    re.IGNORECASE,
+)
+"""What a page asks its reader, above or below the FAQs."""
 _LINES = [
     (LABEL, re.compile(rf"^{_BULLET}(?P<title>{_BOLD}?{_Q}[^\n]+?)(?=$| {_BOLD}?A:)", re.MULTILINE)),
     (BOLD, re.compile(rf"^{_BULLET}{_BOLD}(?P<title>(?:(?!{_BOLD})[^\n])+){_BOLD}\*?[?？]?", re.MULTILINE)),
@@ -90,7 +102,9 @@ def sections(text: str, titles: Sequence[Title]) -> Iterator[tuple[Title, str, b
     for number, (found, body) in enumerate(_with_bodies(text, dividing), 1):
         following = dividing[number].level if number < len(dividing) else 0
         opens_section = found.level < following < END
-        if found.asks:
+        if _PAGE_TALK.fullmatch(found.text):
+            yield found, body, False
+        elif found.asks:
             yield found, body, _has_text(body) or not opens_section
         else:
             yield found, body, found.level == usual and not opens_section and (usual < BOLD or _has_text(body))
@@ -132,7 +146,7 @@ def add_section(found: FaqList, heading: Title, body: str, is_question: bool, pl
 
 
 def answer_text(body: str) -> str:
-    """Return the text under a question without its "A:", its indentation and the rule that ends it."""
+    """Return the text under a question without its "A:", its indentation, and the rule or link to the top after it."""
     first, _, rest = body.partition("\n")
     body = f"{first.strip().removesuffix('|')}\n{dedent(rest)}".strip()
-    return _ANSWER_LABEL.sub("", re.sub(r"(?:\A|\n\n)(?:-{3,}|\*{3,}|_{3,})\Z", "", body)).strip()
+    return _ANSWER_LABEL.sub("", _ENDING.sub("", _ENDING.sub("", body))).strip()

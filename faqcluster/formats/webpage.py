@@ -22,6 +22,7 @@ _NOT_CONTENT = (
 )
 _LABELS = "summary, dt, [itemtype$='/Question'] [itemprop=name]"
 _TOGGLES = {"aria-expanded", "data-toggle", "data-bs-toggle"}
+_QUESTION_CLASS = re.compile(r"question(?!s)|(?:accordion|faq|toggle)[\w-]{0,20}(?:title|head)", re.IGNORECASE)
 _TITLE = re.compile("\x01(\\d+) ([^\x01\x04]*)\x04")
 """How a title is marked in the page's text: its level and its words, between control characters."""
 _MARKS = re.compile("[\x01\x02\x04]")
@@ -112,7 +113,8 @@ def _labels(content: Any) -> set[int]:
     alike = defaultdict(list)
     for tag in content.find_all(True):
         classes = tag.get("class") or [""]
-        if tag.name == "button" or _TOGGLES & tag.attrs.keys() or re.search("question(?!s)", " ".join(classes).lower()):
+        opens = tag.name in ("button", "label") or tag.get("role") in ("button", "tab") or _TOGGLES & tag.attrs.keys()
+        if opens or _QUESTION_CLASS.search(" ".join(classes)):
             alike[tag.name, classes[0], tag.parent.name].append(tag)
     toggles = [tag for tags in alike.values() if 2 * sum(map(_asks, tags)) >= len(tags) for tag in tags]
     return {id(tag) for tag in [*toggles, *content.select(_LABELS)]}

@@ -198,3 +198,13 @@ def test_errors_name_the_file_the_row_and_the_cause(saved, name, content, messag
 def test_a_missing_file_is_named(tmp_path):
     with pytest.raises(InvalidInput, match=r"Cannot read .*gone\.csv"):
         read_faqs([tmp_path / "gone.csv"])
+
+
+@pytest.mark.parametrize("header", ["Customer Question,Our Answer", "Question (EN),Answer (EN)"])
+def test_a_header_may_qualify_its_role(saved, header):
+    assert contents(read_faqs([saved("faqs.csv", f"{header}\n" + ROWS.format(",", "\n"))])) == EXPECTED
+
+
+def test_neither_of_two_qualified_headers_is_guessed(saved):
+    with pytest.raises(InvalidInput, match="no answer or key column"):
+        read_faqs([saved("faqs.csv", "Question,Old answer,New answer\nWhen?,Monday,Friday\n")])

@@ -145,3 +145,31 @@ def test_a_page_past_a_limit_is_refused_and_one_just_within_is_read(saved):
     with pytest.raises(TooLarge, match="nested"):
         read_faqs([saved("f.html", "<div>" * limits.NESTING_IN_PAGE)])
     assert pairs(saved("f.html", "<div>" * (limits.NESTING_IN_PAGE - 4) + "<h2>Why?</h2>So.")) == [("Why?", "So.")]
+
+
+@pytest.mark.parametrize(
+    ("name", "form"),
+    [
+        ("help.md", "Q. {q}\n\nA. {a}\n\n"),
+        ("help.md", "### {q}\n{a}\n\n[⬆ Back to top](#faq)\n\n---\n\n"),
+        ("help.html", '<h3>{q}</h3><p><b>A.</b> {a}</p><a href="#top">Back to top</a>'),
+    ],
+)
+def test_an_answer_loses_its_label_and_its_link_to_the_top(saved, name, form):
+    assert pairs(saved(name, filled_in(form))) == PAIRS
+
+
+def test_a_lettered_list_keeps_its_first_letter(saved):
+    assert pairs(saved("help.md", "## Which plans?\nA. Basic\nB. Pro\n")) == [("Which plans?", "A. Basic\nB. Pro")]
+
+
+@pytest.mark.parametrize("title", ['<div role="button">{}</div>', '<p class="faq-item__title">{}</p>'])
+def test_an_accordion_item_need_not_ask(saved, title):
+    items = [*PAIRS, ("My parcel is late", "Write to us.")]
+    page = "".join(f"<div>{title.format(question)}<div>{answer}</div></div>" for question, answer in items)
+    assert pairs(saved("help.html", page)) == items
+
+
+def test_what_a_page_asks_its_reader_is_no_faq(saved):
+    page = "<h1>Got questions?</h1>Read on.{}<h3>Still have questions?</h3>Write.<h3>Was this page helpful?</h3>Yes"
+    assert pairs(saved("help.html", page.format(filled_in("<h3>{q}</h3><p>{a}</p>")))) == PAIRS
