@@ -24,11 +24,12 @@ MESSAGE_FORMATS = ("txt", *TABLE_FORMATS, "json")
 _TEXT = (
     f"{TEXT_NAMES} userquestion usermsg userutterance userprompt usersays customerquestion customermsg customerquery "
     "customertext customerinput clientmessage visitormessage questiontext querytext inputtext messagebody "
-    "messagecontent msgtext chatmessage tweettext fulltext tweet prompt inquiry enquiry"
+    "messagecontent msgtext chatmessage tweettext fulltext tweet prompt inquiry enquiry description"
 )
 _SENDER = "sender senderid user userid customer customerid author authorid from username visitor visitorid fromid"
 _CONVERSATION = (
-    "conversationid sessionid conversation session chatid threadid ticketid dialogid dialogueid convid caseid callid"
+    "conversationid sessionid conversation session chatid threadid ticketid dialogid dialogueid convid caseid callid "
+    "chat thread ticket"
 )
 LOG_ROLES = {
     "text": _TEXT,

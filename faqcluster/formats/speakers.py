@@ -2,12 +2,12 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
 
 from faqcluster.errors import InvalidInput
-from faqcluster.formats.cells import filled, is_true
+from faqcluster.formats.cells import Row, filled, is_true
 from faqcluster.formats.columns import plain
 from faqcluster.formats.tabular import Table
 
@@ -20,6 +20,8 @@ SPEAKER_NAMES = (
 )
 _VAGUE_NAMES = "type usertype userrole messagetype kind event source origin side party participant actor who by sentby"
 """These columns tell who speaks only if they have words for both sides."""
+_DISPLAY_NAMES = ("sendername", "authorname", "speakername", "fromname", "name")
+"""These columns are no sender's id, since people share names. They tell who speaks where nothing else does."""
 _FLAGS = {
     name: side
     for side, names in {
@@ -46,6 +48,34 @@ _SIDE_OF_NOUN = {noun: side for side, nouns in _NOUNS.items() for noun in nouns.
 _SIDE_OF_WORD = _SIDE_OF_NOUN | {word: side for side, words in _OTHER_WORDS.items() for word in words.split()}
 _STAFF_NAME = re.compile(r"^(?:agent|operator)(?:\d+$|[ _:#-])|[ _-](?:bot|agent)$|\((?:agent|bot|support)\)$", re.I)
 _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
+_LABEL = re.compile(r"\s*(?:[\[(][^\])]{4,40}[\])] )?(\w[\w.-]{0,20}(?: [\w.()-]{1,20}){0,2}): +(?=\S)")
+"""The speaker that a line opens with, perhaps after a time in brackets."""
+
+
+def with_label_column(table: Table, head: Sequence[list[str]]) -> Table:
+    """Where the texts open with "Customer:" or "Agent:", move those labels to a column of speakers.
+
+    A text without a label goes on from the one before it. The table's own columns stay as they are.
+    """
+    text, width = table.columns["text"], len(table.header)
+    texts = [cells[text] for cells in head if cells[text].strip()]
+    labels = [found[1] for found in map(_LABEL.match, texts) if found]
+    sides = [side for side in map(_side_of_sender, labels) if side]
+    # One label alone, such as "Support:", may be a subject.
+    if 4 * len(sides) < len(texts) or not (CUSTOMER in sides or len(set(labels)) > 1):
+        return table
+    speakers = {label for label, uses in Counter(labels).items() if uses > 1 or len(labels) == len(texts)}
+
+    def rows() -> Iterator[Row]:
+        speaker = ""
+        for number, cells in table.rows:
+            said = cells[text]
+            if (found := _LABEL.match(said)) and (found[1] in speakers or _side_of_sender(found[1])):
+                speaker, said = found[1], said[found.end() :]
+            yield number, [*cells, speaker, said]
+
+    header = [*table.header, "(before the colon)", "(after the colon)"]
+    return Table(table.name, header, table.columns | {"speaker": width, "text": width + 1}, rows())
 
 
 @dataclass(slots=True)
@@ -72,6 +102,9 @@ class Speakers:
         speaker, text = table.columns.get("speaker"), table.columns["text"]
         candidates = [index for index in range(len(table.header)) if index == speaker or not (chosen or index == text)]
         self._columns = [column for index in candidates if (column := self._judge(index))]
+        if self._sender is None and not chosen and all(column.sides is self._named for column in self._columns):
+            named_by = (index for index in candidates if plain(table.header[index]) in _DISPLAY_NAMES)
+            self._sender = next((index for index in named_by if len(self._values(index)) > 1), None)
         self._labels = self._labels_of_customers()
         if not self._columns and self._sender is not None and self._has_unnamed_sides(self._sender):
             raise self._unclear(self._sender)
@@ -106,7 +139,9 @@ class Speakers:
             return None
         if len(values) == 1 and not known:  # with one side only, there is nothing to tell apart
             return _Column(index, dict.fromkeys(values, CUSTOMER))
-        # A "human" is the customer opposite a bot, and the agent opposite a "user".
+        # A "user" is the agent opposite a "contact", and so is a "human" opposite a "user" or a "customer".
+        if "contact" in values and AGENT not in known:
+            return _Column(index, {"user": AGENT})
         return _Column(index, {"human": AGENT} if values.keys() & {"user", "customer"} else {})
 
     def _side_in(self, column: _Column, cell: str) -> str | None:

@@ -18,7 +18,7 @@ from faqcluster.formats.messages import (
     message_tables,
     tags_in,
 )
-from faqcluster.formats.speakers import AGENT, BOT, Speakers
+from faqcluster.formats.speakers import AGENT, BOT, Speakers, with_label_column
 from faqcluster.formats.tabular import Table
 from faqcluster.formats.times import Times
 from faqcluster.records import LogTurn, Message, RasaEvent, Written
@@ -75,10 +75,11 @@ class _Rows:
     """Reads the rows of one table as turns."""
 
     def __init__(self, table: Table, roles: Roles, named: Mapping[str, str], times: Times) -> None:
+        self._written_text = table.columns["text"]
+        if "speaker" not in {*roles.chosen, *table.columns}:
+            table = with_label_column(table, _head(table))
         self._table, self._times = table, times
-        head = list(islice(table.rows, _HEAD_ROWS))
-        self._rows = chain(head, table.rows)
-        self._speakers = Speakers(table, [cells for _, cells in head], named, chosen="speaker" in roles.chosen)
+        self._speakers = Speakers(table, _head(table), named, chosen="speaker" in roles.chosen)
         self._senders = roles.find_all("sender", table.header)
         self._conversation_is_sender = roles.chosen.get("sender") != ""
         self._thread = table.header.index(THREAD) if THREAD in table.header else None
@@ -90,7 +91,7 @@ class _Rows:
         self._by_bots = _SomeRows("written by a bot, so skipped")
 
     def turns(self, notes: list[str]) -> Iterator[LogTurn]:
-        for number, cells in self._rows:
+        for number, cells in self._table.rows:
             if not cells[self._table.columns["text"]].strip():
                 if "".join(cells).strip():
                     self._textless.add(number)
@@ -111,9 +112,9 @@ class _Rows:
         senders = filter(None, (filled(cells[index]) for index in self._senders))
         sender = next(filter(self._speakers.is_person, senders), conversation if self._conversation_is_sender else None)
         written_time, sent_at = self._time(number, cells)
-        now = Written(id, sender, text, written_time)
+        now = Written(id, sender, cells[self._written_text], written_time)
         old = self._first_release
-        then = Written(cell("id", old), cell("sender", old), text, written_time if "time" in old else None)
+        then = Written(cell("id", old), cell("sender", old), now.text, written_time if "time" in old else None)
         thread = None if self._thread is None else filled(cells[self._thread])
         return LogTurn(
             Message(decode_entities(text), sender, tags or {}, id, sent_at=sent_at),
@@ -132,6 +133,13 @@ class _Rows:
         if (moment := self._times.moment(written)) is None:
             self._future.add(number)
         return written, moment or self._times.nearby()
+
+
+def _head(table: Table) -> list[list[str]]:
+    """Return the cells of a table's first rows, and leave those rows to be read again."""
+    head = list(islice(table.rows, _HEAD_ROWS))
+    table.rows = chain(head, table.rows)
+    return [cells for _, cells in head]
 
 
 def _time_in(table: Table, cells: list[str]) -> str | None:

@@ -181,3 +181,37 @@ def test_each_shape_of_a_rasa_dump(saved):
     for content in json.dumps(trackers), *("\n".join(map(json.dumps, each)) for each in (trackers, lines)):
         path = saved("a.json", content)
         assert (sides(path), senders(path)) == ([("q", False), ("a", True)] * 2, ["s", "t"])
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("log.txt", "Customer: q\nBot: b\nAgent: a\nmore\nNote this: a\n"),
+        ("log.txt", "[10:01] Visitor: q\n\n[10:02] Agent Mia: a\nmore\nNote this: a\n"),
+        ("log.csv", "session,message\n1,User: q\n1,Support: a\n1,more\n1,Note this: a\n"),
+    ],
+)
+def test_a_speaker_before_the_text(saved, name, content):
+    path = saved(name, content)
+    assert sides(path) == [("q", False), ("a", True), ("more", True), ("Note this: a", True)]
+    assert not any(by_agent for _, by_agent in sides(path, columns={"speaker": ""}))
+
+
+def test_a_name_before_the_text_is_asked_for_and_a_subject_stays(saved):
+    path = saved("log.txt", "Customer: q\nMia: a\n")
+    with pytest.raises(InvalidInput, match="'Customer', 'Mia'"):
+        sides(path)
+    assert sides(path, speakers={"Mia": "agent"}) == [("q", False), ("a", True)]
+    for lines in ["Support: q", "q"], ["Billing: q", "Delivery: q"]:
+        assert sides(saved("log.txt", "\n".join(lines))) == [(line, False) for line in lines]
+
+
+def test_a_user_opposite_a_contact_is_an_agent(saved):
+    assert sides(saved("log.csv", "sender_type,text\nContact,q\nUser,a\n")) == [("q", False), ("a", True)]
+
+
+def test_display_names_tell_the_sides_but_are_no_senders(saved):
+    path = saved("log.csv", "chat,name,text\nk1,Jo,q\nk1,Acme,a\nk2,Jo,q\nk2,Acme,a\n")
+    with pytest.raises(InvalidInput, match="column 'name'"):
+        sides(path)
+    assert senders(path, speakers={"Acme": "agent"}) == ["k1", "k2"]
