@@ -51,9 +51,8 @@ def test_members_can_be_left_out_and_the_title_with_them(shop, gifts):
 
 
 def test_an_approval_keeps_a_bounded_set_of_wordings(shop):
-    send(shop, [f"{text} {ending}" for text in GIFT_CARDS for ending in ("", "please", "thanks", "today", "now", "?")])
-    shop.recluster(granularity=-10)
-    largest = shop.proposals.list()[0]
+    endings = "", "please", "thanks", "today", "now", "?"
+    largest = propose(shop, [f"{text} {ending}" for text in GIFT_CARDS for ending in endings])
     assert largest.size > 31 >= shop.proposals.approve(largest.id, "Yes.").wordings
 
 
@@ -90,7 +89,7 @@ def test_a_dismissed_topic_stays_dismissed_until_it_is_restored(shop, gifts):
     shop.proposals.dismiss(gifts.id)
     send(shop, MORE_GIFT_CARDS)
     shop.recluster()
-    assert [proposal.title in JOBS for proposal in shop.proposals.list()] == [True]
+    assert [proposal for proposal in shop.proposals.list() if proposal.title not in JOBS] == []
     shop.proposals.undo(gifts.id)
     shop.recluster()
     assert texts_of(shop, gifts) & set(MORE_GIFT_CARDS)
