@@ -17,12 +17,13 @@ from faqcluster.records import NO_FAQ_ID, FaqList, FaqRecord, Progress
 from faqcluster.store import erasure, faqs
 from faqcluster.store.faqs import FaqRow, Wording
 from faqcluster.text.fingerprints import text_id
-from faqcluster.text.normalising import normalise, storable
+from faqcluster.text.normalising import storable
 from faqcluster.text.plurals import counted
 from faqcluster.workflows.admin.faq_editor import Editor, editing
 from faqcluster.workflows.admin.faq_export import Upload, exported_version
 from faqcluster.workflows.admin.faq_rules import encode_ahead, new_key
 from faqcluster.workflows.admin.import_report import ImportReport, follow_up_ids, stored_fields
+from faqcluster.workflows.admin.languages import choose_encoder
 from faqcluster.workflows.serving.intake import BLANK_ID, comparable, tags_json
 from faqcluster.workflows.workspace import Workspace
 
@@ -59,8 +60,9 @@ def import_faqs(
             _leave_out_erased(connection, found)
     texts = [text for found in lists for record in found.faqs for text in record.wordings]
     report = ImportReport(notes=[note for found in lists for note in found.notes], dry_run=dry_run)
-    if advice := language_advice(workspace.refresher.embedder().encoder, [normalise(storable(text)) for text in texts]):
-        report.notes.append(advice)
+    chosen = choose_encoder(workspace, texts, dry_run=dry_run, progress=progress)
+    if note := chosen or language_advice(workspace.refresher.embedder().encoder, texts):
+        report.notes.append(note)
     if not dry_run:
         every_text = texts + [text for found in lists for text in found.counter_examples]
         encode_ahead(workspace, [text for text in every_text if text_id(text) != BLANK_ID], progress)

@@ -21,6 +21,7 @@ from faqcluster.workflows.admin import faq_history
 from faqcluster.workflows.admin.faq_editor import Editor, editing
 from faqcluster.workflows.admin.faq_history import Entry
 from faqcluster.workflows.admin.faq_rules import admin_wordings, check_new_faq, checked_fields, encode_ahead
+from faqcluster.workflows.admin.languages import choose_encoder
 from faqcluster.workflows.serving.intake import comparable
 from faqcluster.workflows.workspace import Workspace
 
@@ -141,6 +142,7 @@ class Faqs:
         check_new_faq(question, answer, key)
         fields = checked_fields(question=question, answer=answer, key=key, tags=tags, context_only=context_only)
         texts = [question, *listed(wordings)]
+        choose_encoder(self._workspace, texts)
         encode_ahead(self._workspace, texts)
         with editing(self._workspace, by) as editor:
             fields["follow_ups"] = _follow_up_ids(editor, None, follow_ups)

@@ -23,8 +23,7 @@ def choose_encoder(
     if workspace.settings.encoder:
         return None
     with workspace.db.reading() as connection:
-        facts = state.read(connection)
-        if facts["wordings"] or "reencoding" in facts or _encoder_name(connection) != DEFAULT:
+        if state.read(connection)["wordings"] or _encoder_name(connection) != DEFAULT:
             return None
         is_new = len(messages.latest(connection, _MESSAGES_OF_A_NEW_DATABASE)) < _MESSAGES_OF_A_NEW_DATABASE
     if not (is_new and many_are_foreign(wordings)):

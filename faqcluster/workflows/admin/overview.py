@@ -12,6 +12,7 @@ from faqcluster.store import browsing, examples, faqs, proposals, runs, totals
 from faqcluster.store.browsing import Decided
 from faqcluster.store.runs import OVERDUE, Run
 from faqcluster.workflows.admin import wrong_answers
+from faqcluster.workflows.admin.languages import foreign_traffic
 from faqcluster.workflows.admin.trends import LISTED, SharpChange, TagTraffic, Topic, Trends, midnight
 from faqcluster.workflows.admin.wrong_answers import TroubledFaq
 from faqcluster.workflows.workspace import Workspace
@@ -111,7 +112,7 @@ def overview(workspace: Workspace, days: int, tags: Tags) -> Overview:
             changes=trends.sharp_changes(),
             wrong=wrong_answers.wrong_rate(connection, settings),
             troubled=wrong_answers.troubled_faqs(connection, settings),
-            warnings=wrong_answers.warnings(connection, settings),
+            warnings=foreign_traffic(connection) + wrong_answers.warnings(connection, settings),
             learnt=dict(examples.count_learnt(connection)),
             learnt_lately=examples.count_learnt(connection, midnight(period[0])).total(),
             faqs=faqs.counts(connection)[0],

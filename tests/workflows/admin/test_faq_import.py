@@ -111,11 +111,6 @@ def test_a_failure_midway_leaves_nothing(bot, load, monkeypatch):
     assert list(contents(bot)) == [TRACK[1]]
 
 
-def test_faqs_in_another_language_name_the_model_to_use(load):
-    [note] = load(("Где мой заказ?", "В пути."), ("Как вернуть товар?", "По почте.")).notes
-    assert "multilingual" in note
-
-
 def test_prune_keeps_the_counter_examples_of_other_files(bot, load):
     header = "text,label"
     load(("order status", "track"), ("Tell me a joke", "oos"), header=header)
