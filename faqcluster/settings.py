@@ -26,7 +26,8 @@ class Settings(BaseModel):
     encoder: str | None = Field(
         None,
         description="`sbert`, `multilingual`, `ngrams`, a word-vector file, or a sentence-transformers model name or "
-        "folder. Unset, a database keeps the encoder that it has, and a new one gets `sbert`.",
+        "folder. Unset, a database keeps the encoder that it has, and a new one gets `sbert`, or `multilingual` if "
+        "its first FAQs are not English.",
     )
     matcher: Literal["rescored", "centroid"] = Field(
         "rescored", description="`centroid` is the plain nearest centroid, with no learnt metric and no re-scoring."
