@@ -8,7 +8,7 @@ import re
 from collections.abc import Sequence
 from enum import StrEnum
 
-from faqcluster.text.normalising import bare
+from faqcluster.text.normalising import bare, normalise
 
 
 class Act(StrEnum):
@@ -114,11 +114,12 @@ _PHRASES = {
     Act.GOODBYE: r"(?:good ?|buh ?)?bye+|bye ?bye|see (?:you|ya|u)(?: later| soon)?|cya|good ?night|take care|"
     r"have a (?:good|nice|great|lovely) (?:one|(?:rest of (?:your|the) )?(?:day|evening|night|weekend))|"
     r"ttyl|talk (?:to you )?(?:later|soon)|cheerio|"
-    r"that(?:s| is| was| will be|ll be) all|tschüss|auf wiedersehen|au revoir|adi[oó]s|hasta luego|arrivederci|"
+    r"that(?:s| is| was| will be|ll be) (?:all|everything)(?: i (?:need|needed|wanted)(?: to know)?| for today)?|"
+    r"tschüss|auf wiedersehen|au revoir|adi[oó]s|hasta luego|arrivederci|"
     r"tchau|doei|tot ziens|пока|до свидания|再见|さようなら",
     Act.NO_THANKS: r"no (?:thanks?(?: you)?|worries|problem)|never ?mind|nothing(?: else)?|im (?:good|fine|done)",
     Act.THANKS: r"(?:many |big )?(?:thank(?:s+| ?you| u)?|thx|thnx|thanx|tnx|ty|tysm|cheers)"
-    r"(?: (?:so|very) much| a (?:lot|million|bunch|ton))?(?: anyway)?"
+    r"(?: (?:so|very) much| sm| a (?:lot|million|bunch|ton))?(?: anyway)?"
     r"(?: for (?:all )?(?:(?:the|your) )?(?:quick )?"
     r"(?:help(?:ing(?: me)?)?|answer|reply|response|info(?:rmation)?|time|support|assistance|that|everything))?|"
     r"(?:much |i (?:really )?)?appreciated?(?: it| that| your help)?|"
@@ -135,12 +136,12 @@ _PHRASES = {
     Act.HOW_ARE_YOU: r"how (?:are|r) (?:you|u)(?: doing)?(?: today)?|hows it going|whats up|hope you(?:re| are) well",
     Act.GREETING: r"hi+|hey+a?|hiya|hello+|helo|howdy|yo|greetings|nice to meet you|"
     r"(?:(?:good )?(?:morning|afternoon|evening)|good day)(?: to you)?|"
-    r"(?:is )?any(?:one|body) (?:there|here|around)|are you there|👋|"
+    r"(?:is )?any(?:one|body)(?: there| here| around)?|(?:are )?you (?:still )?there|still there|👋|"
     r"hallo|guten (?:tag|morgen|abend)|bonjour|bonsoir|salut|"
     r"hola|buen[oa]s (?:d[ií]as|tardes|noches)|ciao|buongiorno|ol[aá]|bom dia|hoi|hej|cześć|merhaba|namaste|"
     r"привет|здравствуйте|مرحبا|你好|您好|こんにちは",
     Act.OK: r"ok(?:ay|ey|ie)?|k+|al(?:l )?right|got it|i see|(?:i )?understand|understood|noted|will do|makes sense|"
-    r"fair enough|"
+    r"fair enough|np|ill wait|"
     r"(?:that(?:s| is) |sounds )?(?:very )?(?:great|good|fine|cool|nice|perfect|awesome|brilliant|"
     r"excellent|lovely|wonderful)|👍|👌|vale|daccord|alles klar|хорошо|好的",
     None: r"please|pls|plz|oh+|ah+|hm+|um+|well|so|and|but|then|now|for now|again|there|all|everyone|guys|team|folks|"
@@ -148,25 +149,27 @@ _PHRASES = {
 }
 """What each act is said with, in bare form. The words under None may go with any of them."""
 _PATTERNS = {act: re.compile(rf"(?:{phrases})(?: |$)") for act, phrases in _PHRASES.items()}
+_DESCRIBED = re.compile(r"(?:i meant? )?the (?:one (?:about|on|for|with) (.+?)|(.+) one)(?: please)?")
+_DETAIL = re.compile(r"\S{0,64}[@\d]\S{0,64}|\bit(?:'?s| is)\b")
 _COMMAND = re.compile(r"/(start|help)(?:@\w+)?(?: \S+)?")
 _MEANINGFUL_EMOJI = re.compile("[👍👌👎👋🙏]")
 _DECORATION = re.compile(r"(?<!\S)[:;<=][^\s]{1,2}(?!\S)|[^\w\s$%&+=@€£👍👌👎👋🙏]")
 
 
 def _plain(form: str) -> str:
-    """The bare form, without the emoji and emoticons that only decorate it."""
+    """Return the bare form, without the emoji and emoticons that only decorate it."""
     return " ".join(_MEANINGFUL_EMOJI.sub(r" \g<0> ", _DECORATION.sub(" ", bare(form))).split())
 
 
 def dialogue_act(form: str) -> Act | None:
-    """What a normalised text does, if it asks nothing. A request for a person may be part of a longer text."""
+    """Return what a normalised text does, if it asks nothing. A request for a person may be part of a longer text."""
     if command := _COMMAND.fullmatch(form):
         return Act.GREETING if command[1] == "start" else Act.HELP
     return whole_act(form) or (Act.PERSON if _may_ask_for_person(form) else None)
 
 
 def whole_act(form: str) -> Act | None:
-    """The act of a normalised text that says nothing else."""
+    """Return the act of a normalised text that says nothing else."""
     if len(form) > _LONGEST_CHARS:
         return None
     text, start, acts = _plain(form), 0, set()
@@ -184,28 +187,43 @@ def whole_act(form: str) -> Act | None:
     return next((act for act in Act if act in acts), None)
 
 
+def is_acknowledgement(message: str) -> bool:
+    """Return whether a message asks nothing by itself, as "ok thanks" or a bare order number does."""
+    if len(message) > _LONGEST_CHARS:
+        return False
+    form = normalise(message)
+    rest = _DETAIL.sub(" ", form) if re.search(r"[@\d]", form) else form
+    return not re.search(r"\w", rest) or whole_act(rest) is not None
+
+
 def _may_ask_for_person(form: str) -> bool:
     clauses = map(bare, _CLAUSE_END.split(form)) if _NAMES_A_PERSON.search(form) else ()
     return any(_ASKS_FOR_PERSON.search(clause) and not _NOT_ASKING.search(clause) for clause in clauses)
 
 
 def typed_position(form: str, titles: Sequence[str]) -> int | None:
-    """The position, from 0, that a text names by a number or by one of the normalised `titles`.
+    """Return the position, from 0, of the choice that a text names. A number may lie past the last choice.
 
-    A number may lie past the last title.
+    A choice is named by its number, by its normalised title, or by words of that title alone: "the refund one".
     """
     text = bare(form)
     for position, title in enumerate(map(bare, titles)):
         if text in (title, f"{position + 1} {title}"):
             return position
-    if len(form) > _LONGEST_CHARS or not (choice := _CHOICE.fullmatch(_plain(form))):
+    if len(form) > _LONGEST_CHARS:
         return None
-    number = choice["number"]
-    return int(number) - 1 if number.isdecimal() else _POSITIONS.get(number, len(titles) - 1)
+    if choice := _CHOICE.fullmatch(_plain(form)):
+        number = choice["number"]
+        return int(number) - 1 if number.isdecimal() else _POSITIONS.get(number, len(titles) - 1)
+    if described := _DESCRIBED.fullmatch(text):
+        words = set((described[1] or described[2]).split())
+        fitting = [position for position, title in enumerate(titles) if words <= set(bare(title).split())]
+        return fitting[0] if len(fitting) == 1 else None
+    return None
 
 
 def after_rejection(form: str) -> str | None:
-    """The rest of a normalised text that first rejects an answer: "no, that's not it. where is my order?"."""
+    """Return the rest of a normalised text that first rejects an answer: "no, that's not it. where is my order?"."""
     if correction := _CORRECTION.match(form):
         return form[correction.end() :]
     for end in _CLAUSE_END.finditer(form, 0, _LONGEST_CHARS):

@@ -31,20 +31,21 @@ _FOOTER = re.compile(
     r"this (?:e-?mail|message)\b.{0,60}\b(?:confidential|intended (?:only|solely))).*",
     re.I,
 )
-_SIGN_OFF = re.compile(
-    r"(?:(?:with )?(?:many |best |kind(?:est)? |warm(?:est)? |thanks (?:and|&) )*(?:regards|wishes|thanks|thank you)"
+CLOSINGS = (
+    r"(?:with )?(?:many |best |kind(?:est)? |warm(?:est)? |thanks (?:and|&) ){0,3}"
+    r"(?:regards|wishes|thanks|thank you)"
     r"(?: in advance| a lot| again| (?:so|very) much)?|(?:all the )?best|cheers|"
     r"(?:yours )?(?:sincerely|faithfully|truly)|yours|br|rgds|"
     r"(?:mit )?(?:freundlichen?|viele|beste|liebe) grü(?:ß|ss)en?|mfg|(?:bien )?cordialement|"
-    r"(?:un )?saludos?|atentamente|cordiali saluti|met vriendelijke groet(?:en)?|atenciosamente)"
-    r"(?:[,.!]*|, (?P<name>[^\W\d]+(?: [^\W\d]+\.?){0,2}))",
-    re.I,
+    r"(?:un )?saludos?|atentamente|cordiali saluti|met vriendelijke groet(?:en)?|atenciosamente"
 )
-_SALUTATION = re.compile(
-    r"(?:hi|hello|hey|dear|good (?:morning|afternoon|evening)|hallo|bonjour|hola|sehr geehrter?)"
-    r"(?:(?: [\w./]+){0,4},|(?: there| team| all| support)?[.!:]?)",
-    re.I,
+"""The words before a signature, as alternatives of a pattern."""
+SALUTATIONS = (
+    r"hi|hiya|hello|hey|dear|greetings|good (?:morning|afternoon|evening|day)|"
+    r"hallo|guten tag|sehr geehrter?|bonjour|hola"
 )
+_SIGN_OFF = re.compile(rf"(?:{CLOSINGS})(?:[,.!]*|, (?P<name>[^\W\d]+(?: [^\W\d]+\.?){{0,2}}))", re.I)
+_SALUTATION = re.compile(rf"(?:{SALUTATIONS})(?:(?: [\w./]+){{0,4}},|(?: there| team| all| support)?[.!:]?)", re.I)
 _RUN_IN = re.compile(
     r" (?=On [^\n\d]{0,40}\d[^\n]{0,120}? wrote: ?>|-{2,} ?(?:Original|Forwarded) [Mm]essage|"
     rf"Sent from my (?i:{_DEVICE})\s*$)|(?<= wrote:) ?(?=>)"
@@ -53,7 +54,7 @@ _RUN_IN = re.compile(
 
 
 def own_words(text: str) -> str:
-    """What the sender wrote. A text with none of an e-mail's parts, or with nothing else, comes back as it is."""
+    """Return what the sender wrote. A text with no parts of an e-mail, or with nothing else, comes back as it is."""
     lines = _RUN_IN.sub("\n", text).splitlines()
     if not 1 < len(lines) <= _MOST_LINES:
         return text

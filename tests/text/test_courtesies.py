@@ -2,7 +2,7 @@
 
 import pytest
 
-from faqcluster.text.courtesies import is_acknowledgement, substance
+from faqcluster.text.courtesies import substance
 
 ANSWER = "Filters cost £4 a pair."
 
@@ -57,8 +57,3 @@ def test_an_answer_stays_whole(reply):
 )
 def test_a_holding_reply_has_no_substance(reply):
     assert substance(reply, lambda _: False) == ""
-
-
-def test_acknowledgements():
-    assert all(map(is_acknowledgement, ["ok, thank you!", "48213", "it's ann@example.org", "👍", "hello?"]))
-    assert not any(map(is_acknowledgement, ["gift wrap", "ok, and the invoice", "no filter"]))

@@ -1,14 +1,15 @@
 import pytest
 
-from faqcluster.text.dialogue_acts import Act, after_rejection, dialogue_act, typed_position
+from faqcluster.text.dialogue_acts import Act, after_rejection, dialogue_act, is_acknowledgement, typed_position
 from faqcluster.text.normalising import bare, normalise
 from faqcluster.text.splitting import separate_questions
 
 ACTS = {
-    Act.GREETING: "hi|Hello there!|heyyy 😊|Good morning, team|👋🏽|Hallo|/start|hi :)|你好|hello?",
+    Act.GREETING: "hi|Hello there!|heyyy 😊|Good morning, team|👋🏽|Hallo|/start|hi :)|你好|hello?|Hello, anyone?",
     Act.THANKS: "thanks!|Thank you so much for your help|thx|ok, thanks|Great, thank you!|merci beaucoup|cheers mate|"
     "Thanks, that helps|perfect, that's what I needed|thank you, you've been very helpful",
-    Act.GOODBYE: "bye|Thanks, goodbye|see you later|ok that's all, have a nice day|bye for now",
+    Act.GOODBYE: "bye|Thanks, goodbye|see you later|ok that's all, have a nice day|bye for now|"
+    "Thank you, that's all I needed",
     Act.OK: "ok|Okay.|got it|👍|cool|ah I see",
     Act.YES: "yes|Yes please|yeah that one|yep, thanks|Yes, that's it",
     Act.NO: "no|Nope.",
@@ -82,3 +83,14 @@ def test_emoji_are_the_same_in_any_variant(one, other):
 @pytest.mark.parametrize(("one", "other"), [("<3", "3"), (":D", "d"), (":)", ":("), ("i <3 it", "i 3 it")])
 def test_an_emoticon_is_not_its_letters(one, other):
     assert bare(normalise(one)) != bare(normalise(other))
+
+
+def test_acknowledgements():
+    assert all(map(is_acknowledgement, ["ok, thank you!", "48213", "it's ann@example.org", "👍", "hello?"]))
+    assert not any(map(is_acknowledgement, ["gift wrap", "ok, and the invoice", "no filter"]))
+
+
+def test_a_choice_is_named_by_words_that_only_its_title_has():
+    titles = ["how do i cancel my plan?", "how do i cancel a class?"]
+    typed = ["the class one", "the one about my plan", "the cancel one", "the blue one"]
+    assert [typed_position(text, titles) for text in typed] == [1, 0, None, None]
