@@ -76,8 +76,8 @@ def erasure_times(connection: Connection, said: Iterable[tuple[int, int]]) -> di
 
 def _times_of_erasure(connection: Connection, senders: Iterable[int | None]) -> dict[int | None, float]:
     by_mark = {_hash("sender", sender): sender for sender in senders}
-    rows = connection.execute(sa.select(erased_senders).where(erased_senders.c.mark.in_(by_mark)))
-    return {by_mark[mark]: erased_at for mark, erased_at in rows}
+    queries = (sa.select(erased_senders).where(erased_senders.c.mark.in_(chunk)) for chunk in chunks(by_mark))
+    return {by_mark[mark]: erased_at for query in queries for mark, erased_at in connection.execute(query)}
 
 
 def erase_held(connection: Connection, rows: Sequence[MessageRow]) -> None:
@@ -101,17 +101,20 @@ def _remember_deleted(connection: Connection, ids: Iterable[str]) -> None:
     insert(connection, deleted, [{"mark": _mark(id)} for id in ids], on_conflict="DO NOTHING")
 
 
+def _said_by(connection: Connection, senders: Collection[int]) -> set[tuple[int, int]]:
+    holders = messages, tables.examples, authors
+    parts = (sa.select(table.c.sender, table.c.text_id).where(table.c.sender.in_(senders)) for table in holders)
+    return {(sender, text_id) for sender, text_id in connection.execute(sa.union(*parts))}
+
+
 def texts_of(connection: Connection, senders: Collection[int]) -> set[int]:
     """Return the ids of all texts that these senders are known to have said."""
-    holders = messages, tables.examples, authors
-    parts = (sa.select(table.c.text_id).where(table.c.sender.in_(senders)) for table in holders)
-    return set(connection.scalars(sa.union(*parts)))
+    return {text_id for _, text_id in _said_by(connection, senders)}
 
 
 def delete_messages_of(connection: Connection, senders: Collection[int]) -> int:
     """Delete these senders' messages with their examples and marks, and count the messages."""
-    said = connection.execute(sa.select(messages.c.sender, messages.c.text_id).where(messages.c.sender.in_(senders)))
-    remember_erased(connection, "said", {tuple(row) for row in said})
+    remember_erased(connection, "said", _said_by(connection, senders))
     example_ids = examples.delete(connection, "sender", senders)
     _remember_deleted(connection, example_ids)
     ids = _delete_messages(connection, messages.c.sender.in_(senders))

@@ -237,6 +237,18 @@ def test_a_redelivery_brings_nothing_back(bot, db):
     assert_erased(db, WRAPPING)
 
 
+@pytest.mark.parametrize("purged", [False, True])
+def test_a_labelled_file_brings_nothing_back(file, purged):
+    with actors.stocked(file) as bot:
+        bot.quality.label({bot.ask(WRAPPING, "jo").message_id: "track"})
+        if purged:
+            bot.messages.purge(0)
+        bot.messages.forget("jo")
+        bot.calibrate(write_csv("old.csv", "text,label,sender", [(WRAPPING, "track", "jo"), ("my box", "track", "jo")]))
+        assert sql(file, "SELECT text FROM @examples") == [("my box",)]
+        assert_erased(file, WRAPPING)
+
+
 def test_a_message_that_a_bot_holds_is_erased_with_its_sender(bot, db, monkeypatch):
     def refuse(**locks):
         raise Unavailable("This bot alone is cut off.")

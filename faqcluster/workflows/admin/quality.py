@@ -8,6 +8,7 @@ from time import time
 from typing import Any
 
 import numpy as np
+from sqlalchemy import Connection
 
 from faqcluster.errors import InvalidInput, TooLarge
 from faqcluster.matching.measures import cross_validate, measure
@@ -16,6 +17,7 @@ from faqcluster.results import Evaluation, Rate
 from faqcluster.store import erasure, examples
 from faqcluster.store.examples import Example
 from faqcluster.text.fingerprints import digest, fingerprint
+from faqcluster.text.normalising import normalise
 from faqcluster.workflows.admin.faq_checks import Flaw, find_flaws
 from faqcluster.workflows.admin.teaching import Teaching
 from faqcluster.workflows.fitting import Material, served_wordings
@@ -52,11 +54,11 @@ class Quality(Teaching):
         queries, ids, senders, notes = self._read(snapshot, path, reading)
         if len(queries) > examples.MOST:
             raise TooLarge(f"{path} has {len(queries):,} rows, and a bot keeps {examples.MOST:,} examples.")
-        new = list(self._file_examples(queries, ids, senders))
-        snapshot.embedder.vectors([query.form for query in queries], save=True)
+        with self._db.reading() as connection:
+            new = _not_erased(connection, list(self._file_examples(queries, ids, senders)))
+        snapshot.embedder.vectors([normalise(example.text) for example in new], save=True)
         with self._db.writing() as connection:
-            erased = erasure.deleted_ids(connection, (example.id for example in new))
-            examples.save(connection, [example for example in new if example.id not in erased])
+            examples.save(connection, _not_erased(connection, new))  # A sender may have been erased meanwhile.
         material = Material.read(self._db, snapshot.embedder, self._workspace.settings.matcher)
         found = fit_and_calibrate(self._workspace, material, every_fold=True)
         tried, of_file = (
@@ -107,3 +109,10 @@ class Quality(Teaching):
     def check(self) -> list[Flaw]:
         """Find FAQs that overlap or conflict, wordings that are filed under the wrong FAQ, and FAQs with too few."""
         return find_flaws(self._workspace)
+
+
+def _not_erased(connection: Connection, rows: Sequence[Example]) -> list[Example]:
+    """Leave out the rows of a file that were erased before, whether as such rows or as their sender's messages."""
+    ids = erasure.deleted_ids(connection, (row.id for row in rows))
+    said = erasure.erasure_times(connection, ((row.sender, row.text_id) for row in rows if row.sender is not None))
+    return [row for row in rows if row.id not in ids and (row.sender, row.text_id) not in said]
