@@ -252,7 +252,13 @@ def _connect_timed(timeout: float, dialect: Any, record: Any, arguments: Any, op
     return connection
 
 
+def _lower(text: str | None) -> str | None:
+    """Stands in for SQLite's own function, which knows only the letters of ASCII."""
+    return text and text.lower()
+
+
 def _set_up_sqlite(connection: Any, record: Any) -> None:
+    connection.create_function("lower", 1, _lower, deterministic=True)
     # With WAL, NORMAL keeps every commit of a killed process, and the file whole after a power cut.
     connection.executescript(
         "PRAGMA synchronous=NORMAL; PRAGMA foreign_keys=ON; PRAGMA secure_delete=ON; PRAGMA journal_size_limit=67108864"

@@ -63,6 +63,12 @@ def test_filters(shop):
     assert found(since=datetime(2026, 3, 2, tzinfo=UTC), before=datetime(2026, 3, 3, tzinfo=UTC)) == [1]
 
 
+def test_a_search_ignores_letter_case_in_any_script():
+    with FaqBot("faq.db", encoder="ngrams") as bot:
+        bot.ask_many(["Überweisung möglich?", "Где мой заказ?"])
+        assert [len(bot.messages.list(search=word)) for word in ("überweisung", "MÖGLICH", "где")] == [1, 1, 1]
+
+
 @pytest.mark.parametrize("extension", ["csv", "xlsx", "jsonl"])
 def test_an_export_imports_back_as_the_same_text(shop, extension):
     texts = ["=1+1", "007", "null", 'a, "b"\nc']
