@@ -166,7 +166,7 @@ class Trends:
 
     def _movers(self, previous: date, day: date, rose: bool, asked: Mapping[date, int]) -> list[str]:
         """Name the FAQs whose share of the messages moved most in the direction of the change."""
-        before, after = (totals.answers(self._connection, each, each) for each in (previous, day))
+        before, after = (totals.answers(self._connection, each, each, tags=self._tags) for each in (previous, day))
         shifts = {id: after[id] / asked[day] - before[id] / asked[previous] for id in sorted({*before, *after})}
         moved = Counter({id: shift if rose else -shift for id, shift in shifts.items() if id})
         rows = [faqs.by_id(self._connection, id) for id, shift in moved.most_common(3) if shift >= _SHARP / 5]

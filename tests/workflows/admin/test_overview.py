@@ -12,9 +12,9 @@ from tests.workflows.traffic import GIFT_CARDS, JOBS
 PASSWORD, PRICE = "How do I reset my password?", "What is the price of delivery?"
 
 
-def sent(bot, texts, days_ago):
+def sent(bot, texts, days_ago, **tags):
     day = datetime.now(UTC).date() - timedelta(days_ago)
-    return bot.ask_many([Message(text, sent_at=datetime.combine(day, time.min, UTC)) for text in texts])
+    return bot.ask_many([Message(text, tags=tags, sent_at=datetime.combine(day, time.min, UTC)) for text in texts])
 
 
 def test_a_topic_without_an_faq_counts_the_periods_unanswered_messages(shop):
@@ -53,6 +53,14 @@ def test_a_sharp_fall_names_the_faq_that_was_removed(shop):
     assert str(change).endswith("the share answered fell from 92% to 33%.")
     assert change.causes[0] == "1 FAQ was removed: price."
     assert change.causes[-1] == "The answers fell most for price (no longer in use)."
+
+
+def test_a_sharp_change_for_one_tag_is_not_explained_by_other_messages(shop):
+    sent(shop, [PRICE] * 30, 2, plan="pro")
+    sent(shop, [PASSWORD] * 30, 2)
+    sent(shop, JOBS * 3, 1, plan="pro")
+    [change] = shop.insights.overview(tags={"plan": "pro"}).changes
+    assert change.causes[-1] == "The answers fell most for price."
 
 
 def test_a_sharp_fall_names_a_topic_that_surged(shop):
