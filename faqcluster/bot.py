@@ -15,7 +15,6 @@ from faqcluster.settings import load_settings
 from faqcluster.store import runs
 from faqcluster.store.runs import Run
 from faqcluster.workflows.admin.access import Access, Authenticator
-from faqcluster.workflows.admin.drafts import record_reply
 from faqcluster.workflows.admin.faqs import Faqs
 from faqcluster.workflows.admin.insights import Insights
 from faqcluster.workflows.admin.messages import Messages
@@ -148,7 +147,7 @@ class FaqBot:
 
     def agent_reply(self, message_id: str, text: str) -> None:
         """Keep what a person replied to a message after the bot handed it over. Proposals draw drafts from these."""
-        record_reply(self._workspace, message_id, text)
+        self._answering.agent_reply(message_id, text)
 
     def reject(self, message_id: str, *, sender: str | None = None) -> Reply:
         """Record a thumbs-down on an answer, and reply to it: offer the other candidates, or hand over."""

@@ -180,6 +180,8 @@ def _from_feedback(rows: Iterable[MessageRow], most_of_a_sender: int) -> Iterato
     counts: Counter[int | None] = Counter()
     for row in rows:
         chosen_id, feedback = row["chosen_id"], row["feedback"]
+        if row["faq_id"] and chosen_id is not None and feedback == "unhelpful":
+            feedback = "chose"  # The thumbs-down was for the direct answer, and the choice came after it.
         faq_id = row["faq_id"] if chosen_id is None else chosen_id
         if faq_id is None or row["text_id"] == _BLANK or counts[row["sender"]] == most_of_a_sender:
             continue

@@ -144,6 +144,17 @@ def latest_turns(
     return list(connection.exec_driver_sql(each, {"senders": list(senders)}))
 
 
+def question_before(connection: Connection, row: MessageRow, within: float) -> str | None:
+    """Return the id of the last question that this message's sender asked in the `within` seconds before it."""
+    if row["sender"] is None:
+        return None
+    c = messages.c
+    own = sa.select(c.number).where(c.id == row["id"]).correlate(None).scalar_subquery()
+    query = sa.select(c.id, c.stored_at).where(c.sender == row["sender"], c.number < own, ~c.handled)
+    found = connection.execute(query.order_by(c.number.desc()).limit(1)).first()
+    return found.id if found and found.stored_at.timestamp() >= row["stored_at"] - within else None
+
+
 def set_turns(connection: Connection, id: str, turns: str) -> None:
     connection.execute(sa.update(messages).filter_by(id=id).values(turns=turns))
 
@@ -154,6 +165,16 @@ def find(connection: Connection, id: str) -> MessageRow | None:
 
 
 def set_feedback(connection: Connection, row: MessageRow, feedback: str, chosen_id: int | None) -> None:
+    """Record the latest feedback on a message. A thumb keeps the earlier choice, whose answer it is about.
+
+    A direct answer that got a thumbs-down stays "unhelpful" whatever follows, and `chosen_id` is then the choice that
+    its sender took instead.
+    """
+    chosen_id = row["chosen_id"] if chosen_id is None else chosen_id
+    if row["faq_id"] and feedback == "unhelpful":
+        chosen_id = None
+    elif row["faq_id"] and row["feedback"] == "unhelpful" and chosen_id not in (None, row["faq_id"]):
+        feedback = "unhelpful"
     connection.execute(sa.update(messages).filter_by(id=row["id"]).values(feedback=feedback, chosen_id=chosen_id))
     tally = Counter([_total(row, feedback)])
     if row["feedback"]:
@@ -213,8 +234,11 @@ def stream(connection: Connection, where: Filter, limit: int | None = None, offs
         query = query.where(c.sent_at < where.before)
     query = query.order_by(c.number) if limit is None else query.order_by(c.sent_at.desc(), c.number.desc())
     for row in connection.execute(query.limit(limit).offset(offset).execution_options(yield_per=5_000)):
-        sender = None if row[7] is None else f"{row[7]:016x}"
-        yield StoredMessage(*row[:7], sender, json.loads(row[8]), *row[9:])
+        id, text, outcome, faq, confidence, reason, feedback, hashed, tags, time, handled, act = row
+        sender = None if hashed is None else f"{hashed:016x}"
+        yield StoredMessage(
+            id, text, outcome, faq, confidence, reason, feedback, sender, json.loads(tags), time, handled, act
+        )
 
 
 def questions(

@@ -154,8 +154,9 @@ def dismissed(connection: Connection) -> dict[int, ProposalRow]:
 def votes(connection: Connection, since: datetime, until: datetime) -> list[Vote]:
     """Return the complaints and choices on the messages stored in a period, oldest first."""
     c = messages.c
-    chosen = sa.case((c.feedback == "chose", sa.func.coalesce(c.chosen_id, NO_FAQ_ID)), else_=NO_FAQ_ID)
-    query = sa.select(c.text_id, sa.func.coalesce(c.sender, 0), chosen, c.feedback != "unhelpful")
+    is_click = (c.feedback != "unhelpful") | (c.faq_id.is_not(None) & c.chosen_id.is_not(None))
+    chosen = sa.case((is_click, sa.func.coalesce(c.chosen_id, NO_FAQ_ID)), else_=NO_FAQ_ID)
+    query = sa.select(c.text_id, sa.func.coalesce(c.sender, 0), chosen, is_click)
     query = query.where(c.feedback.in_(COMPLAINTS), c.stored_at.between(since, until), ~c.handled)
     return list(map(Vote._make, connection.execute(query.order_by(c.number))))
 

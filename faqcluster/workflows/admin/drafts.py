@@ -6,12 +6,11 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
-from faqcluster.errors import InvalidInput, NotFound
-from faqcluster.store import agent_replies, messages
+from faqcluster.store import agent_replies
 from faqcluster.store.agent_replies import Exchange
 from faqcluster.text.courtesies import substance
 from faqcluster.text.keywords import is_filler, public_words
-from faqcluster.text.normalising import bare, normalise, storable
+from faqcluster.text.normalising import bare, normalise
 from faqcluster.text.redaction import PLACEHOLDER
 from faqcluster.workflows.workspace import Workspace
 
@@ -39,17 +38,6 @@ class Suggestion:
     draft: str | None = None
     agent_replies: list[AgentReply] = field(default_factory=list)
     """The informative replies, the most typical first, and then the others."""
-
-
-def record_reply(workspace: Workspace, message_id: str, text: str) -> None:
-    """Store an agent's reply with its message. The same reply to the same message is stored once."""
-    message_id, reply = storable(str(message_id)), workspace.intake.agent_reply(text)
-    if not reply:
-        raise InvalidInput("The reply is blank. Send what the agent wrote.")
-    with workspace.quick_db.writing(catalog=False, messages=True) as connection:
-        if not messages.known_ids(connection, [message_id]):
-            raise NotFound("There is no such message. Use the message_id of a reply that was stored.")
-        agent_replies.add(connection, [(message_id, reply)])
 
 
 def suggest_answer(workspace: Workspace, message_ids: Iterable[str]) -> Suggestion:

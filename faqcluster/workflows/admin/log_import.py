@@ -17,7 +17,9 @@ from faqcluster.store.database import database_url
 from faqcluster.store.scratch import Line, Transcript
 from faqcluster.store.statements import chunks
 from faqcluster.text.courtesies import is_acknowledgement
+from faqcluster.text.dialogue_acts import Act, whole_act
 from faqcluster.text.fingerprints import fingerprint
+from faqcluster.text.normalising import normalise
 from faqcluster.workflows.admin.log_identity import LARGEST_OFFSET, Identities, Row, look_up
 from faqcluster.workflows.serving.intake import IncomingMessage
 from faqcluster.workflows.workspace import Workspace
@@ -29,6 +31,8 @@ _BATCH = 1_000
 _ACKNOWLEDGEMENT, _STATEMENT, _QUESTION = range(3)
 _ONE_BREATH = 120
 """Seconds within which a customer's next message still belongs to their question."""
+_SHORT = 200
+"""A longer text is not worth checking for a bare request for a person."""
 _QUESTION_MARK = re.compile("[?？؟]")
 
 
@@ -156,7 +160,7 @@ class LogImport:
         time = turn.message.sent_at.timestamp() if turn.message.sent_at else None
         id, answers = (fingerprint(value) if value else None for value in (turn.message.id, turn.answers))
         weight = _QUESTION if _QUESTION_MARK.search(text) else _STATEMENT
-        weight = _ACKNOWLEDGEMENT if is_acknowledgement(text) else weight
+        weight = _ACKNOWLEDGEMENT if _asks_nothing(text) else weight
         reply = self._intake.agent_reply(text) if turn.by_agent else None
         return Line(fingerprint(turn.conversation), time, id, answers, row.id or None, weight, reply)
 
@@ -164,6 +168,10 @@ class LogImport:
         if replies := [(id, text) for id, text in replies if text]:
             with self._db.writing(catalog=False, messages=True) as connection:
                 self.report.replies += agent_replies.add(connection, replies)
+
+
+def _asks_nothing(text: str) -> bool:
+    return is_acknowledgement(text) or (len(text) <= _SHORT and whole_act(normalise(text)) is Act.PERSON)
 
 
 def _said(message: IncomingMessage) -> tuple[int, int] | None:
@@ -182,8 +190,8 @@ def _was_sent_before(turn: LogTurn, erased_at: float | None) -> bool:
 def _paired(transcript: Transcript) -> Iterator[tuple[str | None, str]]:
     """Yield each agent's reply with the id of the message that it answers, if there is one.
 
-    Unless the log names that message, it is the customer's latest, passing over an "ok", and the details that follow a
-    question at once or that the agent asked for.
+    Unless the log names that message, it is the customer's latest, passing over an "ok", a request for a person, and
+    the details that follow a question at once or that the agent asked for.
     """
     for _, conversation in groupby(transcript.in_order(), attrgetter("conversation")):
         asked: Line | None = None

@@ -1,4 +1,4 @@
-"""Replying to messages, and recording clicks and thumbs on the replies."""
+"""Replying to messages, and recording the clicks, thumbs and agents' replies that follow."""
 
 import logging
 from collections.abc import Iterator, Mapping, Sequence
@@ -13,20 +13,25 @@ from faqcluster.concurrency import Batcher, LocalPool
 from faqcluster.errors import InvalidInput, NotFound, TooLarge
 from faqcluster.records import NO_FAQ_ID, UNSAID, Message, Tags, Unsaid
 from faqcluster.results import Health, Reply
+from faqcluster.store import agent_replies, messages
 from faqcluster.store.messages import MessageRow
 from faqcluster.store.statements import chunks
+from faqcluster.text.dialogue_acts import Act, whole_act
 from faqcluster.text.fingerprints import fingerprint
+from faqcluster.text.normalising import normalise
 from faqcluster.vectors import Vectors
 from faqcluster.workflows.embedding import packed
 from faqcluster.workflows.serving.buffer import RoutedMessage, WriteBuffer
 from faqcluster.workflows.serving.conversation import Conversation, Feedback, Step, Turn
-from faqcluster.workflows.serving.history import Exchange, History, message_id
+from faqcluster.workflows.serving.history import LIFETIME, Exchange, History, message_of
 from faqcluster.workflows.serving.intake import IncomingMessage, Query, tags_json
 from faqcluster.workflows.serving.replying import SMALL_TALK_REASON, Response, respond
 from faqcluster.workflows.serving.snapshot import Snapshot
 from faqcluster.workflows.workspace import Workspace
 
 log = logging.getLogger("faqcluster")
+
+_NO_SUCH_MESSAGE = "There is no such message. Use the message_id of a reply that was stored."
 
 
 def route_messages(snapshot: Snapshot, batch: Sequence[IncomingMessage], vectors: Vectors) -> list[RoutedMessage]:
@@ -151,12 +156,27 @@ class Answering:
         exchange, turns = self._find(id, sender)
         return self._take(self._resume(exchange, sender).reject(turns[-1]), exchange, turns[-1])
 
+    def agent_reply(self, id: str, text: str) -> None:
+        """Store an agent's reply with the question that it answers. The same reply to one question is stored once.
+
+        A hand-over often follows a message that asks nothing, such as "none of these" or "a person, please". The agent
+        then answers the question before it.
+        """
+        if not (reply := self._intake.agent_reply(text)):
+            raise InvalidInput("The reply is blank. Send what the agent wrote.")
+        with self._workspace.quick_db.writing(catalog=False, messages=True) as connection:
+            if not (row := messages.find(connection, message_of(id))):
+                raise NotFound(_NO_SUCH_MESSAGE)
+            asks_nothing = row["act"] == Act.CHOICE or whole_act(normalise(row["text"]))
+            earlier = messages.question_before(connection, row, LIFETIME) if asks_nothing else None
+            agent_replies.add(connection, [(earlier or row["id"], reply)])
+
     def _find(self, id: str, sender: str | None) -> tuple[Exchange, list[Turn]]:
         """The turns with this id. The first made the offer, and any later ones answered clicks on it."""
-        exchange = self._history.find(message_id(str(id)))
+        exchange = self._history.find(message_of(id))
         turns = [turn for turn in exchange.turns if turn.id == id] if exchange else []
         if not exchange or not turns or (sender is not None and exchange.sender != self._intake.sender(sender)):
-            raise NotFound("There is no such message. Use the message_id of a reply that was stored.")
+            raise NotFound(_NO_SUCH_MESSAGE)
         return exchange, turns
 
     def _resume(self, exchange: Exchange, sender: str | None) -> Conversation:

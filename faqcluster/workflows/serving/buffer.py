@@ -52,10 +52,9 @@ def _add(connection: Connection, routed: Sequence[RoutedMessage], *, surely_new:
 
 def _give_feedback(db: Database, id: str, verdict: Verdict) -> bool:
     """Return whether the message is still there to take it."""
-    feedback, chosen_id = verdict
     with db.writing(catalog=False, messages=True) as connection:
         if row := messages.find(connection, id):
-            messages.set_feedback(connection, row, feedback, row["chosen_id"] if chosen_id is None else chosen_id)
+            messages.set_feedback(connection, row, *verdict)
     return bool(row)
 
 

@@ -63,8 +63,9 @@ class Exchange:
         return json.dumps([{k: v for k, v in vars(turn).items() if v != usual[k]} for turn in self.turns])
 
 
-def message_id(reply_id: str) -> str:
-    return reply_id.partition("-")[0]
+def message_of(reply_id: str) -> str:
+    """Return the id of the stored message behind a reply. The reply to a click may have a number after that id."""
+    return storable(str(reply_id)).partition("-")[0]
 
 
 def _loads(stored: str, id: str, stored_at: float) -> list[Turn]:
@@ -109,7 +110,7 @@ class History:
             return known
         with self._noting_an_outage() if known else nullcontext():
             with self._db.reading() as connection:
-                row = messages.find(connection, storable(id))
+                row = messages.find(connection, id)
             return Exchange.of(row) if row else None
         return known
 

@@ -71,6 +71,7 @@ CONVERSATIONS = [
     "k1,10:03:00,agent,We do. Anything else?",
     "k2,10:03:00,agent,Tighten the bulb",
     "k1,10:04:00,user,I need an invoice",
+    "k1,10:04:00,user,Can I talk to a human?",
     "k1,10:04:00,agent,Sent to ann@example.org",
     "k3,10:05:00,agent,Our sale starts today",
 ]

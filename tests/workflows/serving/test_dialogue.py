@@ -6,6 +6,7 @@ import pytest
 
 from faqcluster import FaqBot, Message
 from faqcluster.errors import InvalidInput, NotFound
+from faqcluster.store import agent_replies
 from tests.support import CASES, write_csv
 
 RENEW, ORDER, REFUND, PLANS = "Renew it", "Where is my order?", "How do I get a refund?", "Which plans are there?"
@@ -149,6 +150,41 @@ def test_a_rejection_offers_the_other_candidates_and_may_ask_anew(desk):
     assert (chosen.faq, feedback_on(desk, asked)) == (second, "chose")
     assert desk.ask(f"No, that's not it. {REFUND}", "u1").faq == "refund"
     assert feedback_on(desk, asked) == "unhelpful"
+
+
+def test_a_thumbs_down_outlasts_the_choice_that_follows_it(shop):
+    def turned_down(sender):
+        answered = shop.ask(ORDER, sender)
+        shop.reject(answered.message_id, sender=sender)
+        return answered
+
+    changed_mind, chose, liked, disliked, chose_none = map(turned_down, "abcde")
+    other = chose.candidates[1].faq
+    shop.feedback(changed_mind.message_id, helpful=True)
+    shop.feedback(chose_none.message_id, chose=None)
+    for answered in chose, liked, disliked:
+        shop.feedback(answered.message_id, chose=other)
+    shop.feedback(liked.message_id, helpful=True)
+    shop.feedback(disliked.message_id, helpful=False)
+
+    track = shop.faqs.show("track")
+    assert (track.helpful, track.unhelpful, len(shop.messages.list(faq="track", feedback="unhelpful"))) == (1, 4, 4)
+    assert [(each.faq, each.unhelpful) for each in shop.quality.troubled()] == [("track", 4)]
+    shop.recluster()
+    learnt = [shop.quality.learnt(key).counts for key in ("track", other, None)]
+    assert learnt == [{"helpful": 1, "unhelpful": 1}, {"click": 2}, {"none": 1}]
+
+
+@pytest.mark.parametrize("then", ["none of these", "I want to talk to a human", "click"])
+def test_an_agents_reply_after_a_hand_over_is_kept_with_the_question(desk, then):
+    desk.ask(REFUND, "u1")
+    first = desk.choose(desk.ask(RENEW, "u1").message_id, 0, sender="u1")
+    others = desk.reject(first.message_id, sender="u1")
+    handed_over = desk.choose(others.message_id, None, sender="u1") if then == "click" else desk.ask(then, "u1")
+    assert handed_over.outcome == "handoff"
+    desk.agent_reply(handed_over.message_id, "Passes renew by themselves.")
+    with desk._workspace.db.reading() as connection:
+        assert [each.question for each in agent_replies.latest(connection, 10)] == [RENEW]
 
 
 def test_a_plain_no_rejects_only_an_answer_that_asked_nothing(desk):
