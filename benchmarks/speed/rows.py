@@ -2,41 +2,32 @@
 
 from dataclasses import dataclass
 
-HEADER = "| Work | faqcluster | Compared with | Ratio | Must | Goal | Meets |\n|---|---|---|---|---|---|---|"
+HEADER = "| Work | faqcluster | Compared with | Ratio |\n|---|---|---|---|"
 
 
 @dataclass(frozen=True)
 class Row:
     work: str
     ours: str
-    theirs: str
-    figure: float
-    must: float
-    goal: float | None
-    more_is_better: bool = True
-    unit: str = "x"
+    theirs: str = ""
+    ratio: str = ""
 
     @classmethod
-    def faster(cls, work: str, ours: float, theirs: float, unit: str, must: float, goal: float) -> "Row":
-        return cls(work, _amount(ours, unit), _amount(theirs, unit), theirs / ours, must, goal)
+    def alone(cls, work: str, amount: float, unit: str) -> "Row":
+        return cls(work, _amount(amount, unit))
 
     @classmethod
-    def within(cls, work: str, ours: float, theirs: float, unit: str, must: float, goal: float | None) -> "Row":
-        return cls(work, _amount(ours, unit), _amount(theirs, unit), ours / theirs, must, goal, more_is_better=False)
+    def faster(cls, work: str, ours: float, theirs: float, unit: str) -> "Row":
+        """Two times, of which the ratio says how much faster ours is."""
+        return cls(work, _amount(ours, unit), _amount(theirs, unit), f"{theirs / ours:.3g}x as fast")
 
     @classmethod
-    def memory(cls, work: str, megabytes: float, must: float, goal: float | None = None) -> "Row":
-        return cls(work, _amount(megabytes, "MB"), "", megabytes, must, goal, more_is_better=False, unit=" MB")
-
-    def _meets(self, target: float | None) -> bool:
-        return target is not None and (self.figure >= target if self.more_is_better else self.figure <= target)
+    def beside(cls, work: str, ours: float, theirs: float, unit: str) -> "Row":
+        """Two amounts, of which the ratio is ours divided by theirs."""
+        return cls(work, _amount(ours, unit), _amount(theirs, unit), f"{ours / theirs:.3g}x")
 
     def __str__(self) -> str:
-        sign = "≥" if self.more_is_better else "≤"
-        must, goal = (f"{sign} {target:,g}{self.unit}" if target else "" for target in (self.must, self.goal))
-        ratio = f"{self.figure:.3g}x" if self.theirs else ""
-        verdict = "Goal" if self._meets(self.goal) else "Must" if self._meets(self.must) else "**neither**"
-        return f"| {self.work} | {self.ours} | {self.theirs} | {ratio} | {must} | {goal} | {verdict} |"
+        return f"| {self.work} | {self.ours} | {self.theirs} | {self.ratio} |"
 
 
 def _amount(value: float, unit: str) -> str:

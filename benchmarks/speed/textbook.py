@@ -9,8 +9,8 @@ from fastapi import FastAPI
 from rasa_sdk import Action
 
 from benchmarks import data
+from faqcluster.encoders.builtin_models import MODELS
 
-MODEL = "sentence-transformers/all-MiniLM-L6-v2"
 app = FastAPI()
 
 
@@ -18,17 +18,19 @@ def download() -> None:
     """Both builds' models, so that nothing that is timed waits for the network."""
     from sentence_transformers import SentenceTransformer
 
-    from faqcluster.encoders import DEFAULT, load_encoder
+    from faqcluster.encoders import load_encoder
 
-    SentenceTransformer(MODEL)
-    load_encoder(DEFAULT)
+    for name, known in MODELS.items():
+        SentenceTransformer(known.repository, revision=known.revision)
+        load_encoder(name)
 
 
 @cache
-def model() -> Any:
+def model(encoder: str = "sbert") -> Any:
     from sentence_transformers import SentenceTransformer
 
-    return SentenceTransformer(MODEL, local_files_only=True)
+    known = MODELS[encoder]
+    return SentenceTransformer(known.repository, revision=known.revision, local_files_only=True)
 
 
 @cache
