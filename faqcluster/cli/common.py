@@ -6,6 +6,8 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import fields
 from datetime import date, datetime
+from functools import cache
+from itertools import islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Annotated, Any
@@ -82,7 +84,12 @@ def _jsonable(value: Any) -> Any:
         return value.to_dict()
     if hasattr(value, "tolist"):
         return value.tolist()
-    return {field.name: getattr(value, field.name) for field in fields(value)}
+    return {name: getattr(value, name) for name in _field_names(type(value))}
+
+
+@cache
+def _field_names(kind: Any) -> list[str]:
+    return [field.name for field in fields(kind)]
 
 
 _encode = json.JSONEncoder(default=_jsonable).encode
@@ -94,8 +101,8 @@ def emit(value: Any) -> None:
         print(_encode(value))
         return
     sys.stdout.write("[")
-    for position, item in enumerate(value):
-        sys.stdout.write(", " * bool(position) + _encode(item))
+    for position, items in enumerate(iter(lambda: list(islice(value, 500)), [])):
+        sys.stdout.write(", " * bool(position) + _encode(items)[1:-1])
     sys.stdout.write("]\n")
 
 

@@ -14,7 +14,7 @@ def respelt(text: str, wordings: Sequence[str]) -> str | None:
     """The text in the spelling of an FAQ's wordings, if that changes it and accounts for nearly all its words."""
     known = _by_initial(tuple(wordings))
     words = bare(text).split()
-    spare = (1 - _LEAST_KNOWN) * sum(len(word) >= _SHORTEST for word in words)
+    spare = (1 - _LEAST_KNOWN) * len([word for word in words if len(word) >= _SHORTEST])
     meant = []
     for word in words:
         if len(word) >= _SHORTEST and word not in (alike := known.get(word[0], ())):
@@ -41,10 +41,9 @@ def is_slip(word: str, known: Iterable[str]) -> bool:
 
 def _one_slip_apart(word: str, other: str) -> bool:
     """A letter is missing, extra, wrong or out of place. Codes are never slips."""
-    if abs(len(word) - len(other)) > 1 or len(set(word) ^ set(other)) > 2 or not word.isalpha():
-        return False
-    return not _shortenings(word).isdisjoint(_shortenings(other))
+    return abs(len(word) - len(other)) < 2 and word.isalpha() and not _shortenings(word).isdisjoint(_shortenings(other))
 
 
-def _shortenings(word: str) -> set[str]:
-    return {word[:place] + word[place + 1 :] for place in range(len(word) + 1)}
+@lru_cache(maxsize=4096)
+def _shortenings(word: str) -> frozenset[str]:
+    return frozenset([word[:place] + word[place + 1 :] for place in range(len(word) + 1)])

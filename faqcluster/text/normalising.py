@@ -3,6 +3,7 @@
 import re
 import string
 import unicodedata
+from functools import lru_cache
 
 _UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
@@ -16,7 +17,8 @@ _WORD = re.compile(rf"([{_UNSPACED}]+)|({_LETTER}+(?:'{_LETTER}+)*)")
 _ASCII_WORD = re.compile(r"[a-zA-Z0-9]+(?:'[a-zA-Z0-9]+)*")
 _SEPARATORS = "".join(set(string.punctuation) - set("#$%&+=@'")) + "¡¿«»“”„…–—、。「」،؟।\x00"
 _EMOJI_MODIFIERS = "\ufe0e\ufe0f" + "".join(map(chr, range(0x1F3FB, 0x1F400)))  # variation selectors and skin tones
-_PLAIN = str.maketrans(_SEPARATORS, " " * len(_SEPARATORS), "'" + _EMOJI_MODIFIERS)
+_PLAIN: dict[int, int | None] = {code: code for code in range(128)}  # Characters that it lacks are slow.
+_PLAIN |= str.maketrans(_SEPARATORS, " " * len(_SEPARATORS), "'" + _EMOJI_MODIFIERS)
 _EMOTICON = re.compile(r"(?<!\S)(</?3+|[:;]'?-?(?:[()]+|[dpo3/|*]))(?=[.,!?]*(?!\S))")
 
 
@@ -38,6 +40,7 @@ def normalise(text: str) -> str:
     return " ".join((_NEUTRAL_PLACEHOLDER.sub(" ", text) if "[" in text else text).split())
 
 
+@lru_cache(maxsize=16)  # Several steps of a reply ask for the same text.
 def bare(form: str) -> str:
     """A normalised text without its punctuation, and with each emoji in its plain variant.
 

@@ -37,7 +37,7 @@ _RECENT_MESSAGES = 5_000
 """A preview looks at this many of the latest messages, besides the proposal's own."""
 _MAX_ROUTED = 1_000
 """A preview routes this many of those texts, the nearest to the new FAQ."""
-_MAX_COMPARED = 250
+MAX_COMPARED = 250
 """Only this many proposals, the most valuable, are ranked by their likeness to another."""
 
 
@@ -118,7 +118,7 @@ def alike(workspace: Workspace, own: ProposalRow, others: Sequence[ProposalRow],
         said = normalise(" ".join([row.title, *row.keywords, *examples[row.id]])) if wanted else ""
         return all(word in said for word in wanted)
 
-    rows = [own, *[row for row in others if fits(row)][:_MAX_COMPARED]]
+    rows = [own, *[row for row in others if fits(row)][:MAX_COMPARED]]
     texts = [examples[row.id] or [row.title] for row in rows]
     vectors = _vectors(workspace, [text for each in texts for text in each])
     centroids = unit(np.add.reduceat(vectors, np.cumsum([0, *map(len, texts[:-1])])))

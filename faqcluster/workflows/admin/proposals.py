@@ -1,8 +1,9 @@
 """An admin's decisions on proposals. Each is one transaction, with a record of who and when."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import asdict, dataclass, field
 from datetime import UTC, datetime, timedelta
+from functools import cache, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -118,7 +119,7 @@ class Proposals:
             raise InvalidInput(f"There is no status '{status}'. Choose one of: {', '.join(STATUSES)}.")
         with self._db.reading() as connection:
             rows = proposals.ranked(connection, status, tags=tags, limit=limit, offset=offset)
-            return [_described(connection, row) for row in rows]
+            return _described(connection, rows)
 
     def count(self, status: str = "open") -> int:
         with self._db.reading() as connection:
@@ -130,11 +131,11 @@ class Proposals:
             rows = [
                 row for row in proposals.ranked(connection, "lapsed", "merged") if row.reason or row.status == "lapsed"
             ]
-            return [_described(connection, row) for row in sorted(rows, key=lambda row: row.updated_at, reverse=True)]
+            return _described(connection, sorted(rows, key=lambda row: row.updated_at, reverse=True))
 
     def get(self, id: int) -> Proposal:
         with self._db.reading() as connection:
-            return _described(connection, proposals.get(connection, id))
+            return _described(connection, [proposals.get(connection, id)])[0]
 
     def members(self, id: int, limit: int | None = None) -> Members:
         """List its distinct texts: the title, then varied examples, then the rest from typical to unusual."""
@@ -147,7 +148,7 @@ class Proposals:
             row = proposals.get(connection, id)
             examples = [member.text for member in proposal_history.members(connection, id, 10)]
             found = [{"id": id, "text": text} for id, text in proposals.load_messages(connection, row)]
-            fields = asdict(_described(connection, row))
+            fields = asdict(_described(connection, [row])[0])
         said = self.suggestion(id)
         return ShownProposal(
             **fields, examples=examples, messages=found, draft=said.draft, agent_replies=said.agent_replies
@@ -164,10 +165,11 @@ class Proposals:
         from faqcluster.workflows.admin import proposal_edits
 
         with self._db.reading() as connection:
-            own, others = proposals.get(connection, id), proposals.ranked(connection, "open")
+            own = proposals.get(connection, id)
+            others = proposals.ranked(connection, "open", limit=None if search else proposal_edits.MAX_COMPARED + 1)
         nearest = proposal_edits.alike(self._workspace, own, [row for row in others if row.id != id], search)
         with self._db.reading() as connection:
-            return [_described(connection, row) for row in nearest[:limit]]
+            return _described(connection, nearest[:limit])
 
     def decisions(self, limit: int = 50) -> Decisions:
         """List the record of decisions, undone ones too, the latest first."""
@@ -184,9 +186,12 @@ class Proposals:
         from faqcluster.formats.tabular import write_table
 
         header = ["id", "kind", "title", "keywords", "size", "senders", "trend", "faq", "nearest", "examples", "tags"]
-        rows = []
-        for p in self.list():
-            keywords, examples = ", ".join(p.keywords), "\n".join(member.text for member in self.members(p.id, 10))
+        rows, found = [], self.list()
+        with self._db.reading() as connection:
+            texts = proposals.examples(connection, [p.id for p in found])
+        for p in found:
+            keywords = ", ".join(p.keywords)
+            examples = "\n".join(texts[p.id] or [member.text for member in self.members(p.id, 10)])
             figures = [p.size, p.senders, p.trend]
             rows.append([p.id, p.kind, p.title, keywords, *figures, p.faq, p.nearest, examples, tags_text(p.tags)])
         write_table(Path(path), header, rows, format)
@@ -344,7 +349,12 @@ class Proposals:
         return proposal, members
 
 
-def _described(connection: Connection, row: ProposalRow) -> Proposal:
+def _described(connection: Connection, rows: Sequence[ProposalRow]) -> list[Proposal]:
+    has_two_weeks = cache(partial(_has_two_weeks, connection))
+    return [_proposal(connection, row, _trend(row, has_two_weeks)) for row in rows]
+
+
+def _proposal(connection: Connection, row: ProposalRow, trend: str) -> Proposal:
     kind = row.kind if row.faq_key else "new"  # the FAQ to extend may have been removed since the run
     is_untitled = row.title == ERASED and row.status in UNDECIDED
     first = proposal_history.members(connection, row.id, 1) if is_untitled else []
@@ -357,7 +367,7 @@ def _described(connection: Connection, row: ProposalRow) -> Proposal:
         size=row.size,
         senders=row.senders,
         complaints=row.complaints,
-        trend=_trend(connection, row),
+        trend=trend,
         last_week=row.last_week,
         week_before=row.week_before,
         faq=row.faq_key if kind == "extend" else None,
@@ -373,13 +383,16 @@ def _described(connection: Connection, row: ProposalRow) -> Proposal:
     )
 
 
-def _trend(connection: Connection, row: ProposalRow) -> str:
+def _has_two_weeks(connection: Connection, until: datetime) -> bool:
+    newest = datetime.fromtimestamp(proposals.last_sent(connection, until), UTC).date()
+    return totals.last_day(connection, newest - timedelta(13)) is not None
+
+
+def _trend(row: ProposalRow, has_two_weeks: Callable[[datetime], bool]) -> str:
     if row.last_week == row.size:
         return "new"
     if is_rising(row.last_week, row.week_before):
-        newest = datetime.fromtimestamp(proposals.last_sent(connection, row.until), UTC).date()
-        has_two_weeks = totals.last_day(connection, newest - timedelta(13))  # or every topic would seem to rise
-        return "rising" if has_two_weeks else "new"
+        return "rising" if has_two_weeks(row.until) else "new"  # Without them, every topic would seem to rise.
     return "falling" if is_rising(row.week_before, row.last_week) else "steady"
 
 
