@@ -7,6 +7,7 @@ Greetings and one-word answers are known in several languages, and most whole se
 import re
 from collections.abc import Sequence
 from enum import StrEnum
+from functools import lru_cache
 
 from faqcluster.text.normalising import bare, normalise
 
@@ -168,6 +169,7 @@ def dialogue_act(form: str) -> Act | None:
     return whole_act(form) or (Act.PERSON if _may_ask_for_person(form) else None)
 
 
+@lru_cache(maxsize=64)  # A reply asks twice: for the message alone, and for its conversation.
 def whole_act(form: str) -> Act | None:
     """Return the act of a normalised text that says nothing else."""
     if len(form) > _LONGEST_CHARS:

@@ -6,6 +6,7 @@ from collections import OrderedDict
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
+from functools import lru_cache
 from time import time
 
 from faqcluster.concurrency import Lock, Outage
@@ -72,6 +73,10 @@ def _loads(stored: str, id: str, stored_at: float) -> list[Turn]:
     return [Turn(**{"id": id, "at": stored_at, "about": id, **fields}) for fields in json.loads(stored)]
 
 
+_loads_shared = lru_cache(_REMEMBERED)(_loads)
+"""For turns that are only read. Each reply reads its sender's recent ones again."""
+
+
 class History:
     """Reads and writes turns. While the database is down or behind, it makes do with those of this process."""
 
@@ -95,7 +100,7 @@ class History:
                 with self._db.connection() as connection:
                     rows = messages.latest_turns(connection, senders, _RECENT_MESSAGES)
                 for sender, id, stored_at, turns in rows:
-                    found[sender] += _loads(turns, id, stored_at) if turns else []
+                    found[sender] += _loads_shared(turns, id, stored_at) if turns else []
                 return _still_open(found)
         with self._lock:
             for exchange in self._remembered.values():

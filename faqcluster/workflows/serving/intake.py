@@ -131,9 +131,11 @@ def _check(message: Message) -> None:
 
 
 def checked_tags(tags: Tags | None) -> dict[str, str]:
-    if not isinstance(tags or {}, Mapping):
+    if not tags:
+        return {}
+    if not isinstance(tags, Mapping):
         raise InvalidInput('Tags must be names with values, such as {"product": "oven"}.')
-    checked = {storable(str(name)).strip(): storable(str(value)).strip() for name, value in (tags or {}).items()}
+    checked = {storable(str(name)).strip(): storable(str(value)).strip() for name, value in tags.items()}
     if len(checked) > limits.TAGS or any(len(part) > limits.NAME_CHARS for tag in checked.items() for part in tag):
         raise TooLarge(f"There may be {limits.TAGS} tags, with {limits.NAME_CHARS} characters in each name and value.")
     return checked
