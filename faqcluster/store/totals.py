@@ -27,12 +27,12 @@ def by_faq(connection: Connection, faq_ids: Collection[int] | None = None) -> Co
 
 
 def _period(first: date, last: date, tags: Tags | None) -> sa.Subquery:
-    """The totals of these days. They know no tags, so with tags the same rows are made from the stored messages."""
+    """Select the totals of these days. Totals have no tags, so with tags the rows are counted from the messages."""
     if not tags:
         return sa.select(totals).where(totals.c.day.between(_day(first), _day(last))).subquery()
     c = messages.c
     since, before = (datetime.combine(day, time.min, UTC) for day in (first, last + timedelta(1)))
-    day = (sa.cast(c.sent_at, sa.BigInteger) // 86_400).label("day")
+    day = sa.cast(sa.type_coerce(c.sent_at, sa.Double) // 86_400, sa.Integer).label("day")  # PostgreSQL's cast rounds
     rows = sa.select(day, sa.func.coalesce(c.faq_id, NO_FAQ_ID).label("faq_id"), sa.literal(1).label("count"))
     rows = rows.where(c.sent_at >= since, c.sent_at < before, *have_tags(tags))
     outcome = sa.case((~c.handled | c.act.in_(CALLS_FOR_A_PERSON), c.outcome), else_="handled").label("kind")

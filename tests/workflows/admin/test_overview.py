@@ -34,6 +34,13 @@ def test_a_period_without_messages_says_that_it_shows_an_earlier_one(shop):
     assert (shop.insights.overview(7).is_past, shop.insights.overview(30).is_past) == (True, False)
 
 
+def test_a_message_in_the_last_moment_of_a_day_counts_for_that_day(shop):
+    yesterday = datetime.now(UTC).date() - timedelta(1)
+    shop.ask_many([Message(PRICE, tags={"plan": "pro"}, sent_at=datetime.combine(yesterday, time.max, UTC))])
+    for tags in {}, {"plan": "pro"}:
+        assert [day.answered for day in shop.insights.overview(2, tags=tags).days] == [1, 0]
+
+
 def test_nothing_rises_until_a_whole_week_came_before(shop):
     sent(shop, [PRICE] * 2, 8)
     sent(shop, [PRICE] * 14, 1)
