@@ -28,7 +28,7 @@ _hooks = {moment: _Hooks() for moment in ("before", "after_in_parent", "after_in
 
 
 def on_fork(**methods: Any) -> None:
-    """`os.register_at_fork` for bound methods, for as long as their objects live."""
+    """Register bound methods as with `os.register_at_fork`, but only for as long as their objects live."""
     for moment, method in methods.items():
         _hooks[moment][method.__self__] = method.__func__
 
@@ -40,12 +40,6 @@ def _call(hooks: _Hooks) -> None:
 
 if hasattr(os, "register_at_fork"):
     os.register_at_fork(**{moment: partial(_call, hooks) for moment, hooks in _hooks.items()})
-
-
-_SLOWED, _STALLED = 2.2, 5.0
-"""Times the best pace: for the latest jobs together, and the most that one of them counts."""
-_REST = 1.0
-"""Seconds."""
 
 
 class Lock:
@@ -69,6 +63,14 @@ def usable_cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
+_SLOWED = 2.2
+"""The second thread is given up when recent jobs take this many times as long as the quickest, for their size."""
+_STALLED = 5.0
+"""One job counts as at most this many times slower than the quickest, so that a single pause decides nothing."""
+_REST = 1.0
+"""Seconds after which the second thread is tried again."""
+
+
 class SpareCore:
     """Lends a second thread to small jobs, for as long as they keep their pace.
 
@@ -80,7 +82,7 @@ class SpareCore:
         self._back_at = 0.0 if usable_cores() > 1 else inf
 
     def run(self, job: Callable[[int], T], size: int) -> T:
-        """`job` is given the number of threads to use."""
+        """Call `job` with the number of threads that it may use. `size` is its amount of work, in any fixed unit."""
         start = perf_counter()
         if start < self._back_at:
             return job(1)
@@ -111,7 +113,7 @@ class _SerialBlas:
         return ThreadpoolController().select(user_api="blas").lib_controllers
 
     def __enter__(self) -> int:
-        """Gives the number of threads that BLAS was allowed."""
+        """Return the number of threads that BLAS was allowed before."""
         with self._lock:
             if not self._inside:
                 self._allowed = [library.get_num_threads() for library in self._libraries]
@@ -221,7 +223,7 @@ class Poller:
 
 
 def cause(error: BaseException) -> str:
-    """For logs and records. Only our own errors are known to quote no message."""
+    """Describe an error for a log. Another library's error could quote a customer, so only its type is given."""
     return str(error) if isinstance(error, FaqClusterError) else type(error).__name__
 
 
@@ -271,7 +273,7 @@ class Outage:
 
 
 class Batcher(Generic[T, R]):
-    """Hands all that is waiting to `work` at once. Nothing is held back for company, so a lone item is not delayed."""
+    """Hands all the waiting items to `work` at once. It never waits to fill a batch, so a lone item is not delayed."""
 
     def __init__(self, work: Callable[[Sequence[T]], Sequence[R]], size: int) -> None:
         self._work, self._size = work, size
@@ -304,7 +306,7 @@ class Batcher(Generic[T, R]):
                     future.set_result(result)
 
     def _next_batch(self) -> list[tuple[T, Future[R]]]:
-        """Empty after a quiet moment, which ends the thread."""
+        """Take the waiting items. If none comes for a moment, the batch is empty, which ends the thread."""
         try:
             batch = [self._waiting.get(timeout=0.05)]
         except Empty:
@@ -316,14 +318,14 @@ class Batcher(Generic[T, R]):
 
 class Pool(Protocol):
     def share(self, array: Any) -> Any:
-        """A handle to put in jobs, so that a large array travels once. The function receives the array, read-only."""
+        """Return a handle to put in jobs, so that a large array is sent once. Jobs receive the array, read-only."""
 
     def map(self, function: Callable[..., T], jobs: Iterable[tuple[Any, ...]]) -> Iterator[T]:
-        """`function(*job)` for each job, in order. Jobs are drawn only a few ahead of the results."""
+        """Yield `function(*job)` for each job, in order. Jobs are drawn only a few ahead of the results."""
 
 
 class LocalPool:
-    """As many threads as BLAS would use, while BLAS uses one in each: the work between products is parallel too."""
+    """Runs as many threads as BLAS would, each with serial BLAS, so that all of a job is parallel, not only BLAS."""
 
     def share(self, array: Any) -> Any:
         return array
@@ -368,7 +370,7 @@ class RayPool:
 
 @contextmanager
 def open_pool(address: str | None) -> Iterator[Pool]:
-    """The Ray cluster at `address`, or this machine if there is none."""
+    """Yield a pool on the Ray cluster at `address`, or on this machine if there is no address."""
     if address is None:
         yield LocalPool()
         return

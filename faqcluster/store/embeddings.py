@@ -54,7 +54,7 @@ def delete_matchers(connection: Connection) -> None:
 
 
 def matcher_versions(connection: Connection, encoder_id: int, kind: str) -> tuple[int, int] | None:
-    """The counters of wordings and of examples that the stored matcher has learnt."""
+    """Return the counters of wordings and of examples as they were when the stored matcher was fitted."""
     query = sa.select(matchers.c.wordings, matchers.c.examples).filter_by(encoder_id=encoder_id, kind=kind)
     return connection.execute(query).first()
 
@@ -73,7 +73,7 @@ def save_matcher(connection: Connection, encoder_id: int, kind: str, wordings: i
 
 
 def load_traffic(connection: Connection) -> list[tuple[str, str]]:
-    """The text and tags of one message for each text of the sample."""
+    """Return the text and the tags of one message for each text in the sample of the traffic."""
     first = sa.select(sa.func.min(messages.c.number)).where(messages.c.text_id == traffic.c.text_id).scalar_subquery()
     numbers = connection.scalars(sa.select(first).select_from(traffic).order_by(traffic.c.text_id)).all()
     query = sa.select(messages.c.text, messages.c.tags).order_by(messages.c.text_id)

@@ -74,7 +74,7 @@ def _ids(text: str) -> tuple[int, ...]:
 
 
 def successors(connection: Connection) -> dict[int, int]:
-    """For each FAQ id, the served FAQ that stands for it now: itself, or the one that it was merged into.
+    """Map each FAQ id to the served FAQ that stands for it now: itself, or the one that it was merged into.
 
     Drafts, removed FAQs and those that are only follow-ups are left out.
     """
@@ -85,7 +85,7 @@ def successors(connection: Connection) -> dict[int, int]:
 
 
 def _load(connection: Connection, *conditions: Any) -> Iterator[Example]:
-    """One whose FAQ is not served, and a correction, come as taken back."""
+    """Yield examples with their merges followed. Corrections, and those of FAQs out of use, come as taken back."""
     now = successors(connection)
     query = sa.select(*_COLUMNS).where(*conditions).order_by(_c.made_at, _c.text_id, _c.id)
     for *message, faq_id, fits, kind, shown, made_at, taken_back, revision in connection.execute(query):
@@ -95,19 +95,19 @@ def _load(connection: Connection, *conditions: Any) -> Iterator[Example]:
 
 
 def load(connection: Connection, kinds: Collection[str] = ()) -> list[Example]:
-    """All examples that are in force, or all of these kinds, oldest first."""
+    """Load the examples that are in force, oldest first. With `kinds`, only those of these kinds are loaded."""
     found = _load(connection, ~_c.taken_back, *([_c.kind.in_(kinds)] if kinds else []))
     return [example for example in found if not example.taken_back]
 
 
 def rejudged(connection: Connection, revision: int, limit: int) -> set[str]:
-    """Up to `limit` texts whose example an admin has made or taken back since the counter stood at `revision`."""
+    """Return up to `limit` texts whose example an admin has made or taken back after `revision`."""
     query = sa.select(_c.text).where(_c.revision > revision, _c.kind.not_in(CUSTOMER_KINDS) | _c.taken_back)
     return set(connection.scalars(query.distinct().limit(limit)))
 
 
 def of_texts(connection: Connection, texts: Collection[str]) -> list[Example]:
-    """The admins' examples in force that have one of these texts, oldest first."""
+    """Load the admins' examples that are in force and have one of these texts, oldest first."""
     found = _load(connection, _c.text_id.in_(list(map(text_id, texts))), _c.kind.in_(ADMIN_KINDS))
     return [example for example in found if not example.taken_back]
 
@@ -117,7 +117,7 @@ def count(connection: Connection) -> int:
 
 
 def save(connection: Connection, new: Sequence[Example]) -> None:
-    """Each replaces the example that its message was before."""
+    """Store examples. Each replaces any earlier example of the same message."""
     if new:
         stamp = {"revision": state.advance(connection, "examples"), "learnt_at": time()}
         rows = [each._asdict() | stamp | {"offered": " ".join(map(str, each.offered))} for each in new]
@@ -170,13 +170,13 @@ def collect(db: Database, most: int = MOST, most_of_a_sender: int = MOST_OF_A_SE
 
 
 def _settled(connection: Connection, ids: Sequence[str]) -> set[str]:
-    """Those of these messages that an admin has judged, or whose example an admin has taken back."""
+    """Return the ids of those messages that an admin has judged, or whose example an admin has taken back."""
     is_settled = _c.kind.not_in(CUSTOMER_KINDS) | _c.taken_back
     return set(connection.scalars(sa.select(_c.id).where(_c.id.in_(ids), is_settled)))
 
 
 def _from_feedback(rows: Iterable[MessageRow], most_of_a_sender: int) -> Iterator[Example]:
-    """Customers' feedback as examples. A thumb counts for the FAQ whose answer was shown."""
+    """Turn customers' feedback into examples. A thumb counts for the FAQ whose answer was shown."""
     counts: Counter[int | None] = Counter()
     for row in rows:
         chosen_id, feedback = row["chosen_id"], row["feedback"]
@@ -191,7 +191,7 @@ def _from_feedback(rows: Iterable[MessageRow], most_of_a_sender: int) -> Iterato
 
 
 def outdated(connection: Connection, cutoff: datetime) -> Sequence[str]:
-    """The ids of the examples that a purge takes: all but admins' that are in force, unless their message is newer."""
+    """Return the ids of the examples that a purge deletes. Admins' examples in force stay, and so do recent ones."""
     is_recent = sa.exists().where(messages.c.id == _c.id, messages.c.sent_at >= cutoff)
     return connection.scalars(sa.select(_c.id).where(_c.kind.not_in(ADMIN_KINDS) | _c.taken_back, ~is_recent)).all()
 
@@ -203,7 +203,7 @@ def purge(connection: Connection, ids: Sequence[str]) -> None:
 
 
 def of_faq(connection: Connection, faq_id: int, limit: int, offset: int) -> tuple[dict[str, int], Sequence[Any]]:
-    """An FAQ's examples in force: their number by kind, and the id, text, kind, fit and time of the newest."""
+    """Count an FAQ's examples in force by kind, and return the id, text, kind, fit and time of the newest too."""
     merged = faqs.merged(connection)
     ids = [faq_id, *(id for id, into in merged.items() if into == faq_id)]
     conditions = _c.faq_id.in_(ids), ~_c.taken_back, _c.kind != CORRECTION
@@ -215,7 +215,7 @@ def of_faq(connection: Connection, faq_id: int, limit: int, offset: int) -> tupl
 def judged_by_admins(
     connection: Connection, text_ids: Iterable[int]
 ) -> tuple[set[tuple[int, str]], set[tuple[int, str]]]:
-    """The text id and tags of these texts where an admin has named their FAQ, and where that was "no FAQ"."""
+    """Return two sets of text ids with tags: those that an admin has labelled, and those labelled "no FAQ"."""
     query = sa.select(_c.text_id, _c.tags, _c.faq_id).where(_c.kind.in_(ADMIN_KINDS), _c.fits, ~_c.taken_back)
     served = successors(connection)
     rows = [row for chunk in chunks(text_ids) for row in connection.execute(query.where(_c.text_id.in_(chunk)))]
@@ -233,7 +233,7 @@ def count_learnt(connection: Connection, since: datetime | None = None, before: 
 
 
 def thumbs_down(connection: Connection, since: datetime, limit: int) -> list[tuple[int, int | None]]:
-    """The FAQ and the sender of the newest answers that were called unhelpful, unless an admin overruled that."""
+    """Return the FAQ and the sender of the newest answers with a thumbs-down that no admin has overruled."""
     m = messages.c
     is_overruled = sa.case((_c.taken_back, _c.kind == "unhelpful"), else_=_c.fits & (_c.faq_id == m.faq_id))
     query = sa.select(m.faq_id, m.sender).where(m.feedback == "unhelpful", m.sent_at >= since)
@@ -250,7 +250,7 @@ def count_clicks_without_sender(connection: Connection, among_newest: int) -> tu
 
 
 def taught(connection: Connection, ids: Collection[str]) -> dict[str, tuple[str, int]]:
-    """The kind and the FAQ of an admin's label or correction on each of these messages, where one still holds."""
+    """Map each of these messages to the kind and the FAQ of an admin's label or correction that still holds."""
     w = tables.wordings.c
     is_wording = sa.exists().where(w.text_id == _c.text_id, w.faq_id == _c.faq_id)
     holds = (_c.kind == "label") | ((_c.kind == CORRECTION) & is_wording)

@@ -41,7 +41,7 @@ def add(connection: Connection, new: Iterable[tuple[str, int | None, float]]) ->
 
 
 def drawn(connection: Connection, ids: Iterable[str]) -> dict[str, int]:
-    """The FAQ that answered each of these messages, for those that were drawn at random."""
+    """Map those of these messages that were drawn at random to the FAQ that answered them."""
     query = sa.select(_c.id, _c.faq_id).where(_c.faq_id.is_not(None))
     return {id: faq_id for chunk in chunks(ids) for id, faq_id in connection.execute(query.where(_c.id.in_(chunk)))}
 
@@ -56,13 +56,13 @@ def judge(connection: Connection, verdicts: Mapping[str, str | None], *, unless_
 
 
 def verdicts(connection: Connection, since: datetime) -> dict[str, str]:
-    """The verdicts on replies that were given since then, by message id."""
+    """Return the verdicts on replies that were given since then, by message id."""
     query = sa.select(_c.id, _c.verdict).where(_c.verdict.is_not(None), _c.answered_at >= since)
     return dict(connection.execute(query).all())
 
 
 def marks(connection: Connection, since: datetime, at_least: int) -> list[Review]:
-    """The marks that were made since then or, if those are too few, the newest `at_least`."""
+    """Return the marks that were made since then or, if those are too few, the newest `at_least`."""
     query = sa.select(reviews).where(_c.verdict.in_([RIGHT, WRONG])).order_by(_c.reviewed_at.desc(), _c.id)
     rows = connection.execute(query.where(_c.reviewed_at >= since)).all()
     return [Review(*row) for row in (rows if len(rows) >= at_least else connection.execute(query.limit(at_least)))]

@@ -12,7 +12,7 @@ T = TypeVar("T")
 
 
 def chunks(items: Iterable[T], size: int = 5_000) -> Iterator[list[T]]:
-    """Lists of at most `size`. The default fits the number of parameters that a statement may have."""
+    """Yield lists of at most `size` items. The default fits the number of parameters that a statement may have."""
     items = iter(items)
     while chunk := list(islice(items, size)):
         yield chunk

@@ -25,7 +25,7 @@ _BATCH = 1_000
 
 
 def _rounded(fresh: Vectors) -> Vectors:
-    """As they are stored, so that a text gets one decision whether its vector is fresh or not."""
+    """Round vectors to their stored precision, so that a fresh vector and a stored one lead to the same reply."""
     return fresh.astype(STORED).astype(np.float32)
 
 
@@ -46,7 +46,7 @@ class Embedder:
 
     @classmethod
     def of_database(cls, db: Database, wanted: str | None) -> "Embedder":
-        """The database's encoder. One that has no vectors yet takes the `wanted` one."""
+        """Load the database's encoder. A database that has no vectors yet changes to the `wanted` one."""
         with db.reading() as connection:
             known = state.read(connection).get("encoder")
         embedder = cls(db, wanted or (known["name"] if known else DEFAULT), known and known["identity"])
@@ -70,19 +70,22 @@ class Embedder:
         return self.encode(UNRELATED_TEXTS).mean(0)
 
     def description(self) -> dict[str, str]:
-        """A file or folder is named by its absolute path, for processes that start elsewhere."""
+        """Return the name and identity to store. A local model gets its absolute path, which any process can find."""
         path = Path(self.name).expanduser()
         is_local = self.name not in NAMES and path.exists()
         return {"name": str(path.resolve()) if is_local else self.name, "identity": self.encoder.identity}
 
     def encode(self, forms: Sequence[str]) -> Vectors:
-        """Fresh vectors, without the database."""
+        """Encode the texts without the database. The result has the shape (n_texts, n_dimensions)."""
         return _rounded(self.encoder.encode(forms))
 
     def vectors(
         self, forms: Sequence[str], *, save: bool = False, pool: "Pool | None" = None, progress: Progress = no_progress
     ) -> Vectors:
-        """Each distinct text that has no stored vector is encoded once, and with `save` it is stored."""
+        """Return vectors of shape (n_texts, n_dimensions).
+
+        Each distinct text that has no stored vector is encoded once, and with `save` its vector is stored.
+        """
         first_rows: dict[int, int] = {}
         sources = [first_rows.setdefault(fingerprint(form), row) for row, form in enumerate(forms)]
         found = np.empty((len(forms), self._width), np.float32)

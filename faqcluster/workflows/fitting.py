@@ -96,7 +96,7 @@ def served_wordings(db: Database, embedder: Embedder) -> Wordings:
 
 
 def matcher_examples(embedder: Embedder, known: Sequence[Example], served: Sequence[FaqRow]) -> Examples:
-    """Stored examples, oldest first, as the matcher takes them: all of the admins', and the customers' newest."""
+    """Turn stored examples, oldest first, into the matcher's arrays. Of customers', only the newest are kept."""
     kinds = np.array([_KINDS.get(each.kind, Kind.LABEL if each.fits else Kind.WRONG) for each in known], np.int64)
     weights = sender_weights(kinds, [each.sender for each in known])
     counts: Counter[int] = Counter()

@@ -33,7 +33,7 @@ class Workspace:
 
     @property
     def refresher(self) -> "Refresher":
-        """Made on first use: listing things needs no numeric library."""
+        """It is made on first use, so that listing things loads no numeric library."""
         if self._refresher is None:
             from faqcluster.workflows.serving.refresher import Refresher
 

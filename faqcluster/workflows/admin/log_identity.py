@@ -10,8 +10,8 @@ from itertools import islice
 from sqlalchemy import Connection
 
 from faqcluster.records import LogTurn, Written, is_possible_time
-from faqcluster.store import erasure, messages, piped_logs, state
-from faqcluster.store.scratch import Tally
+from faqcluster.store import erasure, log_imports, messages, state
+from faqcluster.store.log_imports import Tally
 from faqcluster.text.fingerprints import fingerprint
 from faqcluster.workflows.serving.intake import message_id, tags_json
 from faqcluster.workflows.workspace import Workspace
@@ -94,7 +94,7 @@ class Identities:
     def name_of_pipe(self, read: Callable[[], Iterator[LogTurn]], default: str) -> str:
         """Piped input has no file name. It is a new log, unless it begins with all the rows of an earlier one."""
         with self._db.reading() as connection:
-            earlier = piped_logs.names(connection)
+            earlier = log_imports.piped_names(connection)
         key, digest, name = self._intake.key, 0, None
         for turn in filter(_needs_a_source, read()):
             digest = fingerprint(f"{digest}\0{_content(turn.written[0], tags_json(turn.message.tags))}", key)
@@ -103,7 +103,7 @@ class Identities:
             return default
         name = name or (default if self._continues_an_old_pipe(read, default) else f"pipe {digest}")
         with self._db.writing() as connection:
-            piped_logs.add(connection, digest, name)
+            log_imports.add_piped(connection, digest, name)
         return name
 
     def _continues_an_old_pipe(self, read: Callable[[], Iterator[LogTurn]], source: str) -> bool:
@@ -111,7 +111,7 @@ class Identities:
         if not self._upgraded_at:
             return False
         with self._db.reading() as connection:
-            stored = piped_logs.count_messages(connection, source, self._upgraded_at, _ROWS_OF_AN_OLD_PIPE)
+            stored = log_imports.count_messages(connection, source, self._upgraded_at, _ROWS_OF_AN_OLD_PIPE)
             head = list(islice(self.of(filter(_needs_a_source, read()), source), max(1, stored)))
             look_up(connection, head)
         return all(row.status != "new" for row in head)

@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Any
 from faqcluster.records import LogTurn, Progress, is_possible_time
 from faqcluster.store import agent_replies, erasure, messages, state
 from faqcluster.store.database import database_url
-from faqcluster.store.scratch import Line, Transcript
+from faqcluster.store.log_imports import Line, Transcript
 from faqcluster.store.statements import chunks
 from faqcluster.text.courtesies import is_acknowledgement
 from faqcluster.text.dialogue_acts import Act, whole_act

@@ -62,7 +62,7 @@ class WriteBuffer:
     """Commits what it is given at once or, during an outage, holds it and commits it afterwards."""
 
     def __init__(self, db: Database, read_outage: Outage) -> None:
-        """`read_outage` is the refresher's. Each side heeds the other's failure, so that only one reply waits."""
+        """`read_outage` is the refresher's. Reading and writing share their failures, so that only one reply waits."""
         self._db, self._read_outage, self._lock = db, read_outage, Lock()
         self._outage = Outage(self._flush, self._give_up)
         self._reset()
@@ -91,7 +91,7 @@ class WriteBuffer:
         return set()
 
     def send_feedback(self, id: str, feedback: str, chosen_id: int | None) -> bool:
-        """Whether it is committed. If not, it is held, and follows its message."""
+        """Return whether the feedback is committed. If not, it is held, and stored after its message."""
         if not (self._is_down() or id in self._held or id in self._verdicts):
             try:
                 if not _give_feedback(self._db, id, (feedback, chosen_id)):

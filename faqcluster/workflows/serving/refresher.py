@@ -32,7 +32,7 @@ _REFRESH_EVERY = 0.5
 _SMALL = 2_000
 """Up to this many wordings and examples, a matcher is fitted, loaded or patched while the caller waits."""
 _FEW_LABELS, _MANY_LABELS = 3, 300
-"""A reply waits for a patch with the first number of labels. More than the second wait for the refit."""
+"""A few new labels are patched in while a reply waits, and many in the background. More wait for the refit."""
 _RETRY_AFTER = 30
 """Seconds, when a new encoder or matcher could not be loaded."""
 
@@ -219,7 +219,7 @@ def _is_superseded(snapshot: Snapshot, facts: dict[str, Any]) -> bool:
 
 
 def _calibration(facts: dict[str, Any], kind: str) -> Calibration:
-    """One that is missing or cannot be read is left out, and the next run derives it again."""
+    """Read the stored calibration. If it is missing or unreadable, the default serves until the next run."""
     with suppress(KeyError, TypeError):
         stored = facts["calibration"][kind]
         return Calibration(stored["offset"], stored["messages"], tuple(stored["risks"]), tuple(stored["levels"]))

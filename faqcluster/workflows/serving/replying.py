@@ -41,7 +41,7 @@ class Response(NamedTuple):
 
 
 def respond(snapshot: Snapshot, queries: Sequence[Query], vectors: Vectors) -> list[Response]:
-    """`vectors` has one row for each query."""
+    """Reply to each query without regard to any conversation. `vectors` has the shape (n_queries, n_dimensions)."""
     matched = snapshot.replies(queries, snapshot.route(queries, vectors))
     acts = [Act.TRIGGER if snapshot.phrases.hands_over(query.form) else dialogue_act(query.form) for query in queries]
     parts = [[] if act else _parts(query, reply) for query, reply, act in zip(queries, matched, acts, strict=True)]
@@ -67,7 +67,7 @@ def hand_over(reason: str, nearest: Sequence[Candidate] = ()) -> Reply:
 
 
 def small_talk(snapshot: Snapshot, name: str, tags: Tags, nearest: Sequence[Candidate] = ()) -> Reply | None:
-    """None where the owner has turned it off."""
+    """Return the reply to this kind of small talk, or None if the owner has turned it off."""
     if not (text := snapshot.phrases.say(name, tags)):
         return None
     key, question = SMALL_TALK_PREFIX + name, SMALL_TALK[name].meaning
@@ -107,7 +107,7 @@ def _is_exact(reply: Reply) -> bool:
 
 
 def _parts(query: Query, reply: Reply) -> list[Query]:
-    """What is matched as well as the whole text: its separate questions, or what follows a rejection."""
+    """Return the parts to match beside the whole text: its separate questions, or what follows a rejection."""
     if _is_exact(reply):
         return []
     rest = after_rejection(query.form)
@@ -155,7 +155,7 @@ def _reply_to_act(snapshot: Snapshot, query: Query, vector: Vectors, matched: Re
 
 
 def _own_faq(snapshot: Snapshot, query: Query, vector: Vectors, act: Act) -> int | None:
-    """A near FAQ whose nearest wording is the same act, or else any FAQ whose question is."""
+    """Find the owner's FAQ for an act: a near one whose closest wording is that act, or any whose question is."""
     nearest = snapshot.matcher.explain(query.form, vector, query.tags, snapshot.embedder.encode)
     ids = [near.faq for near in nearest if whole_act(near.wording) is act]
     ids += [id for id, its_act in snapshot.acts.items() if its_act is act]

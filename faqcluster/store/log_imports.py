@@ -1,13 +1,36 @@
-"""What an import has to remember of a log of any length, in bounded memory.
+"""What imports have to remember: which logs came through a pipe, and the rows of the log that is being read.
 
-Each class has a private temporary database, which SQLite moves to disk as it grows and deletes when it is closed.
+The rows take bounded memory. Each class has a private temporary database, which SQLite moves to disk as it grows and
+deletes when it is closed.
 """
 
 import sqlite3
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
+import sqlalchemy as sa
+from sqlalchemy import Connection
+
+from faqcluster.store.statements import insert
+from faqcluster.store.tables import messages, piped_logs
+
 _LONGEST_THREAD = 20
+
+
+def piped_names(connection: Connection) -> dict[int, str]:
+    """Return the name of each log that came through a pipe, by the hash of its rows."""
+    return {row.digest: row.name for row in connection.execute(sa.select(piped_logs))}
+
+
+def add_piped(connection: Connection, digest: int, name: str) -> None:
+    insert(connection, piped_logs, [{"digest": digest, "name": name}], on_conflict="DO NOTHING")
+
+
+def count_messages(connection: Connection, source: str, stored_before: float, limit: int) -> int:
+    """Count a source's earlier messages, up to a limit."""
+    is_earlier = sa.type_coerce(messages.c.stored_at, sa.Double) < stored_before
+    query = sa.select(messages.c.id).where(messages.c.source == source, is_earlier)
+    return len(connection.scalars(query.limit(limit)).all())
 
 
 class _Scratch:
