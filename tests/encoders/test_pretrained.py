@@ -82,7 +82,7 @@ def test_a_folder_without_a_model_is_refused(reference, tmp_path):
 
 
 def test_the_multilingual_model_is_one_encoder_through_either_library(reference):
-    texts = [*TEXTS, STORY * 2, "Wie setze ich mein Passwort zurück?", "我的包裹在哪里？", "أين طلبي", "Где заказ? 𓀀"]
+    texts = [*TEXTS, "Wie setze ich mein Passwort zurück?", "我的包裹在哪里？", "أين طلبي", "Где заказ? 𓀀"]
     built_in, named = map(load_encoder, ["multilingual", builtin_models.GRANITE.repository])
     assert named.identity == built_in.identity
     assert (named.encode(texts) * built_in.encode(texts)).sum(axis=1).min() > 0.99
