@@ -30,6 +30,7 @@ from faqcluster.web.dependencies import (
     tag_filter,
     typed_tags,
 )
+from faqcluster.web.overview import is_running
 from faqcluster.web.rendering import address
 from faqcluster.web.start import show_steps
 from faqcluster.workflows.admin.proposal_edits import Preview
@@ -135,10 +136,13 @@ def split_proposal(bot: Bot, by: By, id: int, body: Seen | None = None) -> list[
 def inbox(visit: Admin, id: int | None = None, page: PageNumber = 1, tag: str = "") -> Response:
     """The list shows the page that holds the proposal `id`, so that the next and the previous cross pages."""
     bot = visit.bot
+    running = is_running(visit)  # asked first, or a run that ends in between would leave "All caught up"
     everything = bot.proposals.list()
     waiting = (tag and bot.proposals.list(tags=tag_filter([tag]))) or everything
     if not id and not waiting:
-        return visit.show("inbox_empty", runs=bot.insights.run_status()) if bot.messages.list(1) else show_steps(visit)
+        if not bot.messages.list(1):
+            return show_steps(visit)
+        return visit.show("inbox_empty", running=running, runs=bot.insights.run_status())
     ids = [each.id for each in waiting]
     proposal = bot.proposals.get(id) if id else waiting[min(page - 1, (len(ids) - 1) // _LISTED) * _LISTED]
     position = ids.index(proposal.id) if proposal.id in ids else -1

@@ -1,4 +1,4 @@
-// The Overview while a run is going. When the run ends, any card may have changed, so the page is loaded again.
+// For a page that waits on a run. When the run ends, anything may have changed, so the page is loaded again.
 
 import { request } from "./pages.js";
 
