@@ -18,8 +18,7 @@ from faqcluster.cli import (
     proposals,
     quality,
     recluster,
-    serving,
-    teaching,
+    server,
     workbench,
 )
 from faqcluster.cli.common import difference, note
@@ -33,20 +32,7 @@ app = typer.Typer(
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
 )
-for module in (
-    demo,
-    asking,
-    faqs,
-    phrases,
-    messages,
-    recluster,
-    proposals,
-    teaching,
-    quality,
-    serving,
-    operations,
-    workbench,
-):
+for module in (demo, asking, faqs, phrases, messages, recluster, proposals, quality, server, operations, workbench):
     app.add_typer(module.app)
 
 

@@ -80,7 +80,7 @@ def demo(
         _import_questions(bot, Path(folder))
         learning = _play_the_days(bot)
         if serve:
-            from faqcluster.cli.serving import serve_bot
+            from faqcluster.cli.server import serve_bot
 
             note("What you change here is gone when the server stops.")
             serve_bot(bot, host, port, open_browser=True)

@@ -4,11 +4,13 @@ import json
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
+from textwrap import dedent
 from typing import Any
 
 from faqcluster import limits
 from faqcluster.errors import InvalidInput, TooLarge
 from faqcluster.formats.cells import Row, cell_text
+from faqcluster.formats.columns import plain
 from faqcluster.formats.files import File
 
 _MAX_FIELDS = 1_000
@@ -128,6 +130,36 @@ def _check_yaml(events: Iterable[Any], name: str) -> None:
             raise _too_deep(name)
         if size > limits.FILE_BYTES:
             raise TooLarge(f"{name} has YAML aliases that expand past {limits.FILE_BYTES >> 20} MB. Remove them.")
+
+
+def load_xml(file: File) -> Any:
+    """Load XML as the lists and objects that JSON would have. No entity is fetched or expanded."""
+    from lxml import etree
+
+    text = re.sub(r"\A\s*<\?xml[^>]*>", lambda declaration: "\n" * declaration[0].count("\n"), file.text())
+    if text.count("<") > limits.TAGS_IN_PAGE:
+        raise TooLarge(f"{file.name} has more than {limits.TAGS_IN_PAGE:,} tags. Split it.")
+    parser = etree.XMLParser(resolve_entities=False, remove_comments=True, remove_pis=True)
+
+    def converted(element: Any, depth: int) -> Any:
+        if depth > limits.NESTING:
+            raise _too_deep(file.name)
+        fields: dict[str, list[Any]] = {}
+        for child in element.iterchildren("*"):
+            fields.setdefault(etree.QName(child).localname, []).append(converted(child, depth + 1))
+        if not fields or fields.keys() & {"p", "br", "ul", "ol"} or "".join(element.xpath("text()")).strip():
+            markup = "".join(etree.tostring(child, encoding="unicode") for child in element)
+            words = (element.text or "") + markup
+            if words.strip() and "question" not in map(plain, element.attrib):
+                return dedent(words)
+            fields = {"answer": [words]} if words.strip() else {}
+        attributes = {etree.QName(name).localname: value for name, value in element.attrib.items()}
+        return attributes | {name: values if len(values) > 1 else values[0] for name, values in fields.items()}
+
+    try:
+        return converted(etree.fromstring(text, parser), 0)
+    except etree.XMLSyntaxError as error:
+        raise InvalidInput(f"{file.name}, line {error.lineno} is not valid XML. Correct that line.") from None
 
 
 def _too_deep(name: str) -> TooLarge:

@@ -1,19 +1,15 @@
 """FAQs in JSON, YAML and XML: finding the records wherever a document keeps them, and writing our own format."""
 
-import re
 from collections.abc import Iterator, Mapping
 from functools import cache
-from textwrap import dedent
 from typing import Any
 
-from faqcluster import limits
-from faqcluster.errors import InvalidInput, TooLarge
+from faqcluster.errors import InvalidInput
 from faqcluster.formats.cells import cell_text
 from faqcluster.formats.columns import Roles, plain
 from faqcluster.formats.documents import as_dict
 from faqcluster.formats.faq_fields import ROLES, RecordReader, holds_something, is_switched_on, layout_of, texts
 from faqcluster.formats.faq_records import QUESTION_MARKS, NoFaqs, group
-from faqcluster.formats.files import File
 from faqcluster.records import FaqList, FaqRecord
 
 _VERSION = 1
@@ -149,36 +145,6 @@ def _lifted(fields: _Fields) -> _Fields:
     inner = [name for name, value in fields.items() if plain(name) in ("dialog", "context") and isinstance(value, dict)]
     kept = {name: value for name, value in fields.items() if name not in inner}
     return {name: value for outer in inner for name, value in fields[outer].items()} | kept
-
-
-def load_xml(file: File) -> Any:
-    """Load XML as the lists and objects that JSON would have. No entity is fetched or expanded."""
-    from lxml import etree
-
-    text = re.sub(r"\A\s*<\?xml[^>]*>", lambda declaration: "\n" * declaration[0].count("\n"), file.text())
-    if text.count("<") > limits.TAGS_IN_PAGE:
-        raise TooLarge(f"{file.name} has more than {limits.TAGS_IN_PAGE:,} tags. Split it.")
-    parser = etree.XMLParser(resolve_entities=False, remove_comments=True, remove_pis=True)
-
-    def converted(element: Any, depth: int) -> Any:
-        if depth > limits.NESTING:
-            raise TooLarge(f"{file.name} is nested more than {limits.NESTING} levels deep. Flatten it.")
-        fields: dict[str, list[Any]] = {}
-        for child in element.iterchildren("*"):
-            fields.setdefault(etree.QName(child).localname, []).append(converted(child, depth + 1))
-        if not fields or fields.keys() & {"p", "br", "ul", "ol"} or "".join(element.xpath("text()")).strip():
-            markup = "".join(etree.tostring(child, encoding="unicode") for child in element)
-            words = (element.text or "") + markup
-            if words.strip() and "question" not in map(plain, element.attrib):
-                return dedent(words)
-            fields = {"answer": [words]} if words.strip() else {}
-        attributes = {etree.QName(name).localname: value for name, value in element.attrib.items()}
-        return attributes | {name: values if len(values) > 1 else values[0] for name, values in fields.items()}
-
-    try:
-        return converted(etree.fromstring(text, parser), 0)
-    except etree.XMLSyntaxError as error:
-        raise InvalidInput(f"{file.name}, line {error.lineno} is not valid XML. Correct that line.") from None
 
 
 def document(faqs: FaqList) -> _Fields:

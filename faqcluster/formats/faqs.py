@@ -10,7 +10,7 @@ from faqcluster.errors import Hinted, TooLarge, without_hint
 from faqcluster.formats import dialogflow, faq_documents, faq_tables, markdown, qna, rasa, webpage
 from faqcluster.formats.archives import folder_files, unpacked
 from faqcluster.formats.columns import NO_COLUMNS
-from faqcluster.formats.documents import dump_json, dump_yaml, load_json, load_yaml
+from faqcluster.formats.documents import dump_json, dump_yaml, load_json, load_xml, load_yaml
 from faqcluster.formats.faq_records import NoFaqs, group, lookalike_keys, prefixed
 from faqcluster.formats.files import File, choose_format, extension, open_file, replacing
 from faqcluster.formats.tabular import TABLE_FORMATS
@@ -90,7 +90,7 @@ class _Reader:
             return markdown.read(file)
         if format in (*TABLE_FORMATS, "txt"):
             return faq_tables.read(file, format, self.columns, self.metadata_tags)
-        load = {"xml": faq_documents.load_xml, "yaml": load_yaml, "rasa": load_yaml}.get(format, load_json)
+        load = {"xml": load_xml, "yaml": load_yaml, "rasa": load_yaml}.get(format, load_json)
         document = load(file)
         if load is load_yaml and rasa.is_rasa(document):
             self.project.add(document, file.name, file.name)

@@ -24,7 +24,6 @@ from faqcluster.bot import FaqBot
 from faqcluster.errors import InvalidInput, Unavailable
 from faqcluster.web import (
     asking,
-    faq_files,
     faqs,
     messages,
     monitoring,
@@ -33,7 +32,7 @@ from faqcluster.web import (
     proposals,
     quality,
     signing_in,
-    start,
+    uploads,
 )
 from faqcluster.web.guard import Guard
 from faqcluster.web.rendering import EXPECTED, failure
@@ -74,7 +73,7 @@ def create_app(bot: FaqBot, recluster_at: time | None = None) -> FastAPI:
     app.state.throttle = signing_in.Throttle()
     for subject in (asking, faqs, phrases, proposals, messages, quality, overview, monitoring):
         app.include_router(subject.api)
-    for subject in (signing_in, start, asking, faqs, faq_files, phrases, proposals, messages, quality, overview):
+    for subject in (signing_in, uploads, asking, faqs, phrases, proposals, messages, quality, overview):
         app.include_router(subject.pages)
     app.add_route("/static/plots.css", lambda request: FileResponse(plots.STYLESHEET))
     app.mount("/static", StaticFiles(directory=Path(__file__).with_name("static")))

@@ -2,17 +2,11 @@
 
 import hmac
 import json
-import re
-import shutil
 from base64 import urlsafe_b64decode, urlsafe_b64encode
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
 from datetime import timedelta
-from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Annotated, Any, Literal
 
-from fastapi import Depends, File, Form, HTTPException, Query, Request, Response, UploadFile
+from fastapi import Depends, Form, HTTPException, Query, Request, Response
 from fastapi.responses import JSONResponse, RedirectResponse
 from pydantic import AfterValidator, BaseModel, ConfigDict
 
@@ -63,7 +57,6 @@ Text = Annotated[str, Form(), AfterValidator(lambda text: text.replace("\r\n", "
 Texts = Annotated[list[str], Form(default_factory=list)]
 Flag = Annotated[bool, Form()]
 Number = Annotated[int, Form()]
-Uploads = Annotated[list[UploadFile], File()]
 PageNumber = Annotated[int, Query(ge=1, le=1_000_000)]
 
 
@@ -142,21 +135,3 @@ def typed_tags(text: str) -> dict[str, str]:
 
 def typed_lines(text: str) -> list[str]:
     return [line for line in text.split("\n") if line.strip()]
-
-
-@contextmanager
-def saved_uploads(files: Sequence[UploadFile]) -> Iterator[list[Path]]:
-    """Give uploads paths for as long as an import reads them."""
-    with TemporaryDirectory() as folder:
-        yield [_saved(file, Path(folder, str(number))) for number, file in enumerate(files)]
-
-
-def _saved(file: UploadFile, folder: Path) -> Path:
-    """Save an upload under its own name, which tells its format and lets a later import recognise it."""
-    name = re.split(r"[/\\\0]", file.filename or "")[-1]
-    if not name.strip(".") or len(name.encode(errors="replace")) > 200:
-        raise InvalidInput("Choose a file with a short name, such as faqs.xlsx.")
-    folder.mkdir()
-    with (folder / name).open("wb") as copy:
-        shutil.copyfileobj(file.file, copy)
-    return folder / name

@@ -32,7 +32,7 @@ from faqcluster.web.dependencies import (
 )
 from faqcluster.web.overview import is_running
 from faqcluster.web.rendering import address
-from faqcluster.web.start import show_steps
+from faqcluster.web.uploads import show_steps
 from faqcluster.workflows.admin.proposal_edits import Preview
 from faqcluster.workflows.admin.proposal_history import Decided
 from faqcluster.workflows.admin.proposals import Approval, Proposal, ShownProposal, Undone
