@@ -4,7 +4,6 @@ import html
 import re
 
 import pytest
-from playwright.sync_api import expect
 
 from tests.workflows.traffic import JOBS, about
 
@@ -131,12 +130,3 @@ def test_messages_are_filtered_and_corrected(site):
     assert "No message fits" in words(admin.get("/messages?last=2001-01-01&first="))
     admin.submit("/correct", id=message.id, never=1)
     assert JOBS[1] in site.bot.faqs.counter_examples()
-
-
-def test_an_empty_inbox_waits_for_a_run_that_has_no_record_yet(empty_site, page, monkeypatch):
-    empty_site.bot.ask("Do you sell gift cards?")
-    monkeypatch.setattr("faqcluster.web.scheduler.Nightly.running", True)
-    page.goto(empty_site.bot.access.login("ann"))
-    expect(page.locator("h1")).to_have_text("A run is in progress")
-    monkeypatch.setattr("faqcluster.web.scheduler.Nightly.running", False)
-    expect(page.locator("h1")).to_have_text("No proposals yet")

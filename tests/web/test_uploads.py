@@ -52,3 +52,12 @@ def test_errors_and_notes_give_no_advice_for_the_command_line(empty_site, name, 
     shown = empty_site.admin().submit("/files", {"files": (name, content)}, dry_run=1).text
     assert cause in shown
     assert " --" not in shown
+
+
+def test_an_empty_inbox_waits_for_a_run_that_has_no_record_yet(empty_site, page, monkeypatch):
+    empty_site.bot.ask("Do you sell gift cards?")
+    monkeypatch.setattr("faqcluster.web.scheduler.Nightly.running", True)
+    sign_in(page, empty_site)
+    expect(page.locator("h1")).to_have_text("A run is in progress")
+    monkeypatch.setattr("faqcluster.web.scheduler.Nightly.running", False)
+    expect(page.locator("h1")).to_have_text("No proposals yet")
