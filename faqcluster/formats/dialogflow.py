@@ -43,7 +43,7 @@ def document(files: Sequence[File], name: str, notes: list[str]) -> dict[str, An
 
 
 def _answer(intent: dict[str, Any], language: str, place: str, notes: list[str]) -> str:
-    """An intent sends each of its messages, and of each message one variant."""
+    """Join an intent's text messages, with the first variant of each."""
     responses = [as_dict(response) for response in as_list(intent.get("responses"))]
     messages = [as_dict(message) for response in responses for message in as_list(response.get("messages"))]
     messages = [message for message in messages if cell_text(message.get("lang") or language).lower() == language]

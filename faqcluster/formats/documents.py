@@ -1,4 +1,4 @@
-"""JSON, JSON Lines and YAML as plain lists and dicts, within the limits."""
+"""JSON, JSON Lines, YAML and XML as plain lists and dicts, within the limits."""
 
 import json
 import re
@@ -65,7 +65,7 @@ def json_objects(file: File) -> Iterator[tuple[int, dict[str, Any]]]:
 
 
 def _is_json_lines(file: File) -> bool:
-    """Whether the first line holds a whole object or string."""
+    """Return whether the first line holds a whole object or string."""
     try:
         first = next(filter(None, map(str.strip, file.data_lines())), "")
     except TooLarge:  # a document on one line

@@ -54,7 +54,7 @@ class _Finder:
     def __init__(self, roles: Roles) -> None:
         self.layout = cache(lambda header: layout_of(header, roles))
         self._judged: dict[tuple[int, bool], tuple[Any, bool]] = {}
-        """Without this, time would triple with each level of sections. It holds each object, to keep its id in use."""
+        """A cache for `_is_record`, or time would triple with each level. It holds each object to keep its id."""
 
     def records(self, document: Any) -> list[tuple[Any, bool]]:
         """Return a document's records, each with whether a section around it is switched off."""
@@ -84,7 +84,7 @@ class _Finder:
                 yield from self._walk(child, articles, off)
 
     def _walk_list(self, items: list[Any], articles: bool, off: bool) -> Iterator[tuple[Any, bool]]:
-        """Beside records, an item that lacks a question or an answer is a record too, so that it gets a note."""
+        """Yield a list's records. An incomplete item among complete ones counts too, so that it gets a note."""
         if items and all(isinstance(item, list) and all(isinstance(t, str) for t in item) for item in items):
             if articles:
                 yield from ((fields, off) for fields in self._rows(items))
@@ -141,7 +141,7 @@ def _maps_questions(value: _Fields) -> bool:
 
 
 def _lifted(fields: _Fields) -> _Fields:
-    """Azure keeps a record's prompts one level down."""
+    """Move up the fields that Azure keeps one level down, such as a record's prompts."""
     inner = [name for name, value in fields.items() if plain(name) in ("dialog", "context") and isinstance(value, dict)]
     kept = {name: value for name, value in fields.items() if name not in inner}
     return {name: value for outer in inner for name, value in fields[outer].items()} | kept

@@ -212,7 +212,7 @@ class RecordReader:
         return (tags or {}) | _metadata(metadata, place)
 
     def _confine_to_topics(self, parts: list[FaqRecord]) -> None:
-        """QnABot tells two items with one question apart by the topic of its last answer. Follow-ups do that here."""
+        """Make follow-ups of the QnABot items that share a question, and that only their topics tell apart."""
         topic_of = {id(part): topic for topic, members in self._topics.items() for part in members}
         live = [part for part in parts if topic_of and part.wordings and not part.draft]
         asked_in = defaultdict(set)
@@ -270,7 +270,7 @@ def _flattened(value: Any, place: str, field: str) -> Iterator[str]:
 
 
 def holds_something(value: Any) -> bool:
-    """Editors save the fields that were left empty, too."""
+    """Return whether a field has any content. Editors also save the fields that were left empty."""
     if isinstance(value, dict | list):
         return any(map(holds_something, value.values() if isinstance(value, dict) else value))
     return bool(value) and cell_text(value).strip() not in ("", "[]", "{}")
@@ -283,7 +283,7 @@ def _wordings(value: Any, name: str, one_a_line: bool, place: str) -> list[str]:
 
 
 def _parsed(value: Any) -> Any:
-    """A table's cell holds a list as JSON."""
+    """Return the list that a table's cell holds as JSON, or else the value as it is."""
     if isinstance(value, str) and re.match(r'\s*\[\s*["{\]]', value):
         with suppress(ValueError, RecursionError):
             return json.loads(value)
@@ -307,7 +307,7 @@ def _follow_ups(named: dict[str, Any], place: str) -> list[str]:
 
 
 def _metadata(value: Any, place: str) -> dict[str, str]:
-    """Azure writes it as name:value|name:value in a table, and as an object or a list of pairs in JSON."""
+    """Read Azure's metadata as tags: name:value|name:value in a table, an object or a list of pairs in JSON."""
     if isinstance(value, dict):
         pairs = list(value.items())
     elif isinstance(value, list):

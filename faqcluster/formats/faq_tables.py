@@ -69,7 +69,7 @@ def _refusal(table: Table, roles: Roles) -> InvalidInput:
 
 
 def _supply_header(table: Table, notes: list[str]) -> None:
-    """Two columns do without a header if the second has Watson's intents, or if the first row already asks."""
+    """Give a header to two columns that lack one, if they look like wordings and keys, or questions and answers."""
     rows = list(dropwhile(lambda row: not "".join(row[1][1:]).strip(), table.rows))  # past any title
     if not rows or any("".join(cells[2:]).strip() for _, cells in rows):
         return
@@ -98,7 +98,7 @@ def _within_limits(table: Table) -> Iterator[Row]:
 
 
 def write(faqs: FaqList, path: Path, format: str) -> None:
-    """An FAQ's answer and its other fields stand once, on the row of its question."""
+    """Write a row for each wording. An FAQ's answer and other fields stand once, on the row of its question."""
 
     def rows() -> Iterator[list[str | None]]:
         blank = [None] * (len(_HEADER) - 3)

@@ -79,7 +79,7 @@ class _Reader:
                 yield _checked(found, file.name)
 
     def _file(self, file: File, format: str) -> FaqList | None:
-        """Return None for a file of Rasa's."""
+        """Read one file. A file of Rasa's is added to `project` instead, and gives None."""
         if format == "qna":
             return qna.read(file, self.metadata_tags)
         if format == "md":
@@ -127,7 +127,7 @@ class _Reader:
 
 
 def _as_member(found: FaqList, file: str, folder: str) -> FaqList:
-    """The folder is the source, so that pruning reaches a file that has left it. Ids count within their own file."""
+    """Make the folder the FAQs' source, so that pruning reaches a file that has left it. Ids get the file's name."""
     ids = {faq.external_id for faq in found.faqs}
     for faq in found.faqs:
         faq.source = storable(folder)

@@ -85,11 +85,11 @@ class PlainText(MarkdownConverter):
         return self._link(text, el.get("href", "")) if text.strip() else text
 
     def convert_img(self, el: Any, text: str, parent_tags: set[str]) -> str:
-        """An image without a description is decoration."""
+        """Show an image as its description and address. One without a description is left out."""
         return self._link(el["alt"], el.get("src", "")) if el.get("alt") and "a" not in parent_tags else ""
 
     def convert_li(self, el: Any, text: str, parent_tags: set[str]) -> str:
-        """The library counts the earlier items for each one, which takes minutes in a very long list."""
+        """Number the items with a counter. The library recounts for each one, which takes minutes in a long list."""
         start = el.parent.get("start", "")
         number = (int(start) if start.isdecimal() and len(start) < 9 else 1) + self._items[id(el.parent)]
         self._items[id(el.parent)] += 1

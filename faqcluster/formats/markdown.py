@@ -115,7 +115,7 @@ def _inline_text(inline: Any) -> str:
 
 
 def _answer(body: str, place: str) -> str:
-    """An answer stays Markdown, which chats can show, unless it has HTML, which they cannot."""
+    """Return an answer as Markdown, which chats can show, or as plain text if it has HTML, which they cannot."""
     if html_text.has_tags(prose := _CODE.sub("", body)) or "<!--" in prose:
         body = _LAYOUT.sub("", _HTML_COMMENT.sub("", body))
     answer = outline.answer_text(body)
@@ -125,7 +125,7 @@ def _answer(body: str, place: str) -> str:
 
 
 def _exported(hidden: dict[str, Any], question: str, answer: str) -> dict[str, Any]:
-    """The comment has the exact text where Markdown cannot. It counts only while the visible text is unedited."""
+    """Return an exported FAQ's fields. The comment's exact text counts only while the visible text is unedited."""
     if hidden.get("key") == OUT_OF_SCOPE:
         return hidden
     if hidden.pop("fenced", None) and (fenced := re.fullmatch(r"(`{3,})\n(.*)\n\1", answer, re.DOTALL)):

@@ -97,7 +97,7 @@ def read_labelled(path: Path, *, columns: Mapping[str, str] = NO_COLUMNS, format
 
 
 def read_texts(path: Path, *, columns: Mapping[str, str] = NO_COLUMNS, format: str | None = None) -> Texts:
-    """A text for each row or line, blank or not, or for each file of a folder. Subfolders are labels."""
+    """Read a text from each row or line, blank or not, or from each file of a folder. Subfolders are labels."""
     if path.is_dir():
         return _read_folder(path)
     found = Texts()
@@ -166,7 +166,7 @@ def format_of(file: File, format: str | None, roles: Roles) -> str:
 
 
 def decode_entities(text: str) -> str:
-    """Only whole ones are decoded: HTML's own rules would also change a URL's "&copy=1"."""
+    """Decode the HTML entities that end in a semicolon. HTML's own rules would also change a URL's "&copy=1"."""
     return _ENTITY.sub(lambda entity: html.unescape(entity[0]), text) if "&" in text else text
 
 
@@ -179,7 +179,7 @@ def _numbered_records(file: File, roles: Roles) -> Iterator[tuple[int, dict[str,
     roles_among = lru_cache(100)(roles.find)
 
     def turns_in(record: dict[str, Any], place: str) -> Iterator[dict[str, Any]]:
-        """A conversation, or a wrapper, hands its own fields down to the objects in its list."""
+        """Yield the turns of a conversation or a wrapper, each with the fields of the objects around it."""
         names, found = tuple(record), roles_among(tuple(record))
         lists = [name for name, value in record.items() if isinstance(value, list) and value and as_dict(value[0])]
         has_text = "text" in found and names[found["text"]] not in lists
@@ -221,7 +221,7 @@ def _format_by_content(file: File, roles: Roles) -> str:
 
 
 def _lines(file: File) -> Iterator[Row]:
-    """A row for each line, up to the last that has text."""
+    """Yield a row for each line, up to the last that has text."""
     last = 0
     for number, line in enumerate(file.data_lines(), 1):
         if text := line.strip():

@@ -77,5 +77,5 @@ def _answer(opening: str, lines: Iterator[tuple[int, str]], place: str) -> str |
 
 
 def _target(text: str) -> str:
-    """A prompt links to an id, or to a question with hyphens for its spaces."""
+    """Normalise what a prompt links to: an id, or a question with hyphens for its spaces."""
     return text.replace("-", " ").strip().lower()

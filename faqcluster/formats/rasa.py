@@ -21,7 +21,7 @@ _OURS = "faqcluster"
 
 
 def is_rasa(document: Any) -> bool:
-    """Other files have intents too, but keep each one's wordings and answers with it."""
+    """Return whether a document is Rasa's. Other formats have intents too, but keep wordings and answers in them."""
     sections = _SECTIONS & as_dict(document).keys()
     if sections == {"intents"}:
         return all(len(as_dict(intent)) < 2 for intent in as_list(document["intents"]))
@@ -109,7 +109,7 @@ class Project:
         return found
 
     def _answer(self, intent: str, place: str, notes: list[str]) -> str | None:
-        """The responses that a rule gives to the intent, or else the one named after it."""
+        """Join the responses that a rule gives to the intent, or else take the one named after it."""
         names = self._rules.get(intent, [])
         if not names or not all(name in self._responses for name in names):
             names = [f"utter_{intent}"]
@@ -172,5 +172,5 @@ def _intent(name: str, wordings: list[str], ours: dict[str, Any]) -> dict[str, A
 
 
 def _as_example(wording: str) -> str:
-    """On one line, and with nothing that Rasa would take for entity markup or for a button's payload."""
+    """Put a wording on one line, with nothing that Rasa would take for entity markup or a button's payload."""
     return re.sub(r"\](?=[(\[{])", "] ", " ".join(wording.split())).lstrip("/ ") or "?"

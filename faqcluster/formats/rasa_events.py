@@ -57,7 +57,7 @@ class _Exchange:
         return self.ended or now - _seconds(self.said.data) > _TURN_SECONDS
 
     def was_handled(self) -> bool:
-        """A name or an address that a form asked for is handled, though its intent is often nlu_fallback."""
+        """Return whether Rasa handled the message. A form's value counts, though its intent is often nlu_fallback."""
         answered = not self.fell_back and not any(map(_FALLBACK_STEP.search, self.steps))
         return self.filled_form or (answered and _was_understood(as_dict(self.said.data.get("parse_data"))))
 

@@ -117,7 +117,7 @@ class Speakers:
         return _strongest(found) or CUSTOMER
 
     def is_person(self, sender: str) -> bool:
-        """Whether a sender's cell names somebody, as "customer" or a whole JSON object does not."""
+        """Return whether a sender's cell names somebody, as "customer" or a whole JSON object does not."""
         return sender.casefold() not in self._labels and plain(sender) not in _SIDE_OF_NOUN and sender[:1] != "{"
 
     def _values(self, index: int) -> Counter[str]:
@@ -154,7 +154,7 @@ class Speakers:
         raise self._unclear(column.index, value)
 
     def _labels_of_customers(self) -> set[str]:
-        """Where all conversations have the same customer, such as "A", that is no one's id."""
+        """Return the label, such as "A", that the customers of all conversations share. It is no one's id."""
         sender, conversation = self._table.columns.get("sender"), self._table.columns.get("conversation")
         if sender is None or conversation is None or not any(column.index == sender for column in self._columns):
             return set()
@@ -163,7 +163,7 @@ class Speakers:
         return senders if len(senders) == 1 < len({cells[conversation] for cells in rows}) else set()
 
     def _has_unnamed_sides(self, sender: int) -> bool:
-        """Whether most conversations have several senders who seem to be customers, or a few names answer "user"."""
+        """Return whether most conversations seem to have several customers, or a few names reply to "user"."""
         rows = [cells for cells in self._head if filled(cells[sender]) and self.side(cells) == CUSTOMER]
         if (conversation := self._table.columns.get("conversation")) is None:
             values = Counter(plain(cells[sender]) for cells in rows)
@@ -198,5 +198,5 @@ def _side_of_words(value: str) -> str | None:
 
 
 def _side_of_sender(value: str) -> str | None:
-    """Senders are mostly ids, in which a word proves little: "support@example.org" may be a customer."""
+    """Return the side that a sender names, if any. An id such as "support@example.org" may be a customer's."""
     return _side_of_words(value) if _STAFF_NAME.search(value) else _SIDE_OF_NOUN.get(plain(value))

@@ -143,7 +143,7 @@ def _head(table: Table) -> list[list[str]]:
 
 
 def _time_in(table: Table, cells: list[str]) -> str | None:
-    """Spreadsheets often keep the date and the time of day in two columns."""
+    """Return a row's time as text. Spreadsheets often keep the date and the time of day in two columns."""
     column, date_column = table.columns.get("time"), table.columns.get("date")
     if column is None:
         return None

@@ -139,7 +139,7 @@ class _MarkedText(PlainText):
         return text.replace(text.strip(), outline.STRONG + text.strip() + outline.STRONG) if text.strip() else text
 
     def convert_li(self, el: Any, text: str, parent_tags: set[str]) -> str:
-        """An item that holds a question is layout, and its bullet would end up in the answer before it."""
+        """Give no bullet to an item that holds a question, since it would end up in the answer before it."""
         return f"\n\n{text}\n\n" if text.lstrip().startswith("\x01") else super().convert_li(el, text, parent_tags)
 
 

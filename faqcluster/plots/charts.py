@@ -23,7 +23,7 @@ def lines(
     width: int = 640,
     height: int = 280,
 ) -> Markup:
-    """One line for each series, over numbers or over names such as days. None and NaN are left out."""
+    """Draw a line for each series, over numbers or over names such as days. None and NaN are left out."""
     place = math.log if log_x else float
     places = [i if isinstance(value, str) else place(value) for i, value in enumerate(x)]
     names = [value if isinstance(value, str) else amount(value) for value in x]
@@ -69,7 +69,7 @@ def lines(
 def bars(
     labels: Sequence[str], series: Mapping[str, Sequence[float]], title: str, *, width: int = 640, height: int = 260
 ) -> Markup:
-    """One bar for each label, with the series stacked from the first up."""
+    """Draw a bar for each label, with the series stacked from the first up."""
     stacks = list(zip(*series.values(), strict=True))
     bottom = height - 28
     up, parts = _value_axis([0, *map(sum, stacks)], width, bottom)

@@ -56,7 +56,7 @@ def dendrogram(
 
 
 def branches(linkage: Floats, most: int) -> dict[int, list[int]]:
-    """The top `most` branches in drawing order: each one's node in the linkage, and its leaves."""
+    """Return the top `most` branches in drawing order: each one's node in the linkage, and its leaves."""
     count = len(linkage) + 1
     children = np.reshape(linkage, (-1, 4))[:, :2].astype(int).tolist()
 

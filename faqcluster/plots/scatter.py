@@ -54,7 +54,7 @@ def project(vectors: Vectors, method: str = "pca") -> Floats:
 
 
 def _principal(vectors: Vectors, count: int) -> Floats:
-    """The first `count` principal components, and zeros where the vectors have fewer."""
+    """Return the first `count` principal components, and zeros where the vectors have fewer."""
     from sklearn.utils.extmath import randomized_svd
 
     left, lengths, _ = randomized_svd(vectors - vectors.mean(axis=0), min(count, *vectors.shape), random_state=0)

@@ -50,7 +50,7 @@ def polyline(points: Iterable[tuple[float, float]], class_: str) -> Markup:
 
 
 def colour(group: int) -> str:
-    """The class that colours a group; grey for -1."""
+    """Return the CSS class that colours a group, which is grey for -1."""
     return "grey" if group < 0 else f"c{group % COLOURS}"
 
 
@@ -91,7 +91,7 @@ def ticks(low: float, high: float, whole: bool = False) -> list[float]:
 
 
 def amount(value: float) -> str:
-    """A value as an axis or a hover text shows it."""
+    """Format a value for an axis or a hover text."""
     for size, suffix in ((1e6, "M"), (1e3, "k")):
         if abs(value) >= size and value % (size / 10) == 0:
             return f"{value / size:g}{suffix}"

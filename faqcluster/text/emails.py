@@ -65,7 +65,7 @@ def own_words(text: str) -> str:
 
 
 def _without_quotations(lines: list[str]) -> list[str]:
-    """Lines marked with ">" go wherever they are. A quotation without marks takes the rest of the text with it."""
+    """Remove the lines marked with ">". A quotation without such marks takes the rest of the text with it."""
     kept: list[str] = []
     row, has_written = 0, False
     while row < len(lines):
@@ -88,7 +88,7 @@ def _without_quotations(lines: list[str]) -> list[str]:
 
 
 def _attribution_length(lines: list[str], row: int) -> int:
-    """The number of lines of an attribution that starts at `row`. Mail programs wrap a long one."""
+    """Return the number of lines of an attribution that starts at `row`. Mail programs wrap a long one."""
     following = lines[row + 1] if row + 1 < len(lines) else ""
     if _is_attribution(lines[row]) or (lines[row].endswith(" wrote:") and following.startswith(">")):
         return 1
@@ -100,7 +100,7 @@ def _is_attribution(line: str) -> bool:
 
 
 def _header_length(lines: list[str], row: int) -> int:
-    """The number of header lines from `row` on. "From: London" and "To: Paris" alone are no e-mail's headers."""
+    """Count the header lines from `row` on. "From: London" and "To: Paris" alone are no e-mail's headers."""
     block = []
     for line in lines[row : row + 8]:
         if not (header := _HEADER.match(line)):
@@ -110,7 +110,7 @@ def _header_length(lines: list[str], row: int) -> int:
 
 
 def _without_signature(lines: list[str]) -> list[str]:
-    """The signature starts at a footer, or at a sign-off with at most a name after it. A postscript is kept."""
+    """Cut the lines at a footer, or at a sign-off with at most a name after it. A postscript is kept."""
     written = [row for row, line in enumerate(lines) if line and not _SALUTATION.fullmatch(line)]
     for row, following in zip(written[1:], [*(lines[row] for row in written[2:]), ""], strict=False):
         sign_off = _SIGN_OFF.fullmatch(lines[row])

@@ -15,7 +15,7 @@ def public_words(text: str) -> list[str]:
 
 
 def keywords(groups: Sequence[Sequence[str]], count: int = 6) -> list[list[str]]:
-    """For each group of texts, up to `count` words that are common in it and rare in the others, the best first."""
+    """Return for each group up to `count` words that are common in it and rare in the others, the best first."""
     # A word counts once a text, so that one rambling text cannot name its group.
     tallies = [Counter(word for text in texts for word in set(public_words(text))) for texts in groups]
     spread: dict[str, float] = {}

@@ -18,7 +18,7 @@ _CHARS = 300
 
 
 def in_latin_script(text: str) -> bool:
-    """Whether most of the text's letters, if it has any, are Latin."""
+    """Return whether most of the text's letters, if it has any, are Latin."""
     if text.isascii():
         return True
     text = PLACEHOLDER.sub("", normalise(text))
@@ -29,7 +29,7 @@ def in_latin_script(text: str) -> bool:
 
 
 def many_are_foreign(texts: Sequence[str]) -> bool:
-    """Whether more than a fifth of an even sample of the texts is surely not English."""
+    """Return whether more than a fifth of an even sample of the texts is surely not English."""
     sample = texts[:: len(texts) // (_SAMPLE + 1) + 1]
     return sum(_is_foreign(normalise(storable(text[:_CHARS]))) for text in sample) > _MUCH * len(sample)
 

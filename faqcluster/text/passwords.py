@@ -73,7 +73,7 @@ def find_secrets(text: str) -> list[tuple[int, int, str]]:
 
 
 def _find_passwords(text: str) -> Iterator[tuple[int, int]]:
-    """A value with digits or signs is a password wherever it is announced, and a plain word only if it is stated."""
+    """Find passwords: a value with digits or signs wherever it is announced, a plain word only if it is stated."""
     for match in _PASSWORD.finditer(text):
         start, end, value = _trimmed(text, *match.span("value"))
         if _DESCRIBES.fullmatch(value.rstrip("!")):

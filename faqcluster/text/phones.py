@@ -118,7 +118,7 @@ def _phone_at(text: str, start: int, limit: int, context: Context) -> tuple[int,
 
 
 def _is_well_formed(number: str) -> bool:
-    """Whether it is valid with its country code, or grouped just as its country does."""
+    """Return whether a number is valid with its country code, or grouped just as its country does."""
     groups = _DIGITS.findall(number)
     if "+" in number or (number.startswith("00") and len(groups) > 1):
         return bool(_parse("+" + number.lstrip("(+ 0"), None))
@@ -136,7 +136,7 @@ def _could_be_phone(number: str) -> bool:
 
 
 def _is_bare_phone(digits: str) -> bool:
-    """Whether digits with no gaps are a mobile's number, or any phone's with its leading zero."""
+    """Return whether digits with no gaps are a mobile's number, or any phone's with its leading zero."""
     if len(digits) > 10 and (international := _parse("+" + digits.removeprefix("00"), None)):
         _, mobile = international
         if mobile or digits.startswith("00"):
@@ -145,7 +145,7 @@ def _is_bare_phone(digits: str) -> bool:
 
 
 def _is_loosely_grouped(number: str) -> bool:
-    """Whether it is a valid number with its leading zero, in any groups."""
+    """Return whether a number is valid with its leading zero, in any groups."""
     return not number.isdigit() and number.lstrip("(").startswith("0") and any(_national_readings(number))
 
 

@@ -141,7 +141,7 @@ def _iban_length(country: str) -> int:
 
 
 def _find_cards(text: str) -> Iterator[Found]:
-    """Where a card number ends is known only by checking, since an expiry date may follow."""
+    """Find card numbers. Only a check tells where one ends, since an expiry date may follow."""
     done = 0
     for candidate in _CARD.finditer(text):
         start, limit = candidate.span(1)

@@ -36,7 +36,7 @@ _WORDS_TO_STAND_ALONE = 7
 
 
 def separate_questions(form: str) -> list[str]:
-    """The questions and requests of a normalised text, if it has several that each make sense alone.
+    """Return the questions and requests of a normalised text, if it has several that each make sense alone.
 
     Plain statements count too where the text marks a change of topic: "the item is broken. also, where is my refund?".
     """

@@ -180,7 +180,7 @@ def faq_choices(visit: Admin, typed: str = "") -> list[tuple[str, str]]:
 
 
 def _history(visit: Visit, faq: Faq | None, page: int) -> dict[str, Any]:
-    """One page of the history of an FAQ or, with None, of the counter-examples."""
+    """Return one page of the history of an FAQ or, with None, of the counter-examples."""
     key, version = (faq.key, faq.version) if faq else (OUT_OF_SCOPE, None)
     found = visit.bot.faqs.history(key, version=version, limit=_CHANGES + 1, offset=(page - 1) * _CHANGES)
     return {"history": found[:_CHANGES], "history_page": page, "has_older": len(found) > _CHANGES}

@@ -116,13 +116,13 @@ class Guard:
 
 
 def _logged(error: Exception) -> HTTPException:
-    """An unexpected error's own words can quote a message, so only its kind and place are logged."""
+    """Log an unexpected error by its kind and place alone, since its own words can quote a message."""
     log.error("A request failed: %s\n%s", type(error).__name__, "".join(traceback.format_tb(error.__traceback__)))
     return HTTPException(500, "The server failed. Its log says where.")
 
 
 def _take_for_json(scope: Scope) -> None:
-    """The API reads nothing else, so a caller who forgets to say so, as `curl -d` does, is understood."""
+    """Treat the body as JSON, which is all that the API reads, even if the caller forgets to say so."""
     others = [header for header in scope["headers"] if header[0] != b"content-type"]
     scope["headers"] = [(b"content-type", b"application/json"), *others]
 

@@ -96,7 +96,7 @@ def messages(
 
 
 def _readers_zone(visit: Visit) -> tzinfo:
-    """The time zone in which the pages' script shows times. Without the script they are in UTC."""
+    """Return the time zone in which the pages' script shows times. Without the script they are in UTC."""
     try:
         return ZoneInfo(unquote(visit.request.cookies["faqcluster_zone"]))
     except (KeyError, ValueError, OSError):

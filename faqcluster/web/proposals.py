@@ -294,7 +294,7 @@ def _ticked(only: list[str]) -> list[str]:
 
 
 def _chosen(visit: Visit, faq: str) -> str:
-    """The key of the FAQ that was typed into the picker."""
+    """Return the key of the FAQ that was typed into the picker."""
     if not faq.strip():
         raise InvalidInput("Choose the FAQ to add these messages to.")
     return visit.bot.faqs.pick(faq)

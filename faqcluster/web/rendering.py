@@ -25,7 +25,7 @@ _WORTH_KEEPING = ("question", "answer", "more")
 
 
 def address(request: Request, path: str = "", **query: Any) -> str:
-    """The URL of a page. Without the setting `public_url` it is relative, so that it works behind any proxy."""
+    """Return a page's URL. Without the setting `public_url` it is relative, so that it works behind any proxy."""
     prefix, depth = request.app.state.prefix, request.scope["path"].count("/") - 1
     given = {name: value for name, value in query.items() if value}
     root = f"{prefix}/" if prefix else "../" * depth or "./"
@@ -33,7 +33,7 @@ def address(request: Request, path: str = "", **query: Any) -> str:
 
 
 def _when(moment: datetime) -> Markup:
-    """A time element in UTC, which the pages' script turns into the reader's own time."""
+    """Return a time element in UTC, which the pages' script turns into the reader's own time."""
     return Markup('<time datetime="{}">{}</time>').format(
         moment.isoformat(timespec="seconds"), f"{moment:%Y-%m-%d %H:%M} UTC"
     )
@@ -88,7 +88,7 @@ async def failure(request: Request, error: Exception) -> Response:
 
 
 def is_from_script(request: Request) -> bool:
-    """The pages' script sends forms itself, so that an error leaves what was typed where it is."""
+    """Return whether the pages' script sent the request. It sends forms, so that an error keeps what was typed."""
     return "x-script" in request.headers
 
 

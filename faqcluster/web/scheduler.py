@@ -63,7 +63,7 @@ class Nightly:
                 self._process.wait()
 
     def _watch(self, process: "subprocess.Popen[bytes]", started: datetime) -> None:
-        """A process that is killed or cannot load leaves no record of its own."""
+        """Wait for a run, and record its failure if it was killed or could not load, which leaves no record."""
         if (code := process.wait()) and not self._stopping.is_set():
             cause = f"Its process ended with code {code} as it started. The server's log may say why."
             FaqBot.record_failed_start(self._settings.db, cause, unless_run_since=started)
