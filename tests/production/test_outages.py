@@ -137,6 +137,7 @@ def test_a_locked_database(bot, db, caplog):
     earlier = bot.ask("Where is my order?", sender="a")
     with locked(db):
         bot.feedback(earlier.message_id, helpful=False)
+        bot.feedback(earlier.message_id, chose=None)
         replies = [bot.ask("Where is my order?", sender="b", id=str(n % 5)) for n in range(10)]
         bot.feedback(replies[0].message_id, helpful=False)
         bot.feedback(replies[0].message_id, helpful=True)

@@ -70,7 +70,8 @@ class WriteBuffer:
 
     def _reset(self) -> None:
         self._held: dict[str, RoutedMessage] = {}
-        self._verdicts: dict[str, Verdict] = {}
+        self._verdicts: dict[str, list[Verdict]] = {}
+        """The feedback on each message in its order, since what a thumb means depends on the choice before it."""
         self.dropped = 0
 
     def __len__(self) -> int:
@@ -92,17 +93,17 @@ class WriteBuffer:
 
     def send_feedback(self, id: str, feedback: str, chosen_id: int | None) -> bool:
         """Return whether the feedback is committed. If not, it is held, and stored after its message."""
+        verdict = feedback, chosen_id
         if not (self._is_down() or id in self._held or id in self._verdicts):
             try:
-                if not _give_feedback(self._db, id, (feedback, chosen_id)):
+                if not _give_feedback(self._db, id, verdict):
                     raise NotFound("That message has been deleted.")
                 return True
             except Unavailable as error:
                 self._went_down(error)
         with self._lock:
             if self._has_room("the feedback on message", id, self._verdicts):
-                earlier_choice = self._verdicts.get(id, (None, None))[1]
-                self._verdicts[id] = feedback, earlier_choice if chosen_id is None else chosen_id
+                self._verdicts[id] = [*(each for each in self._verdicts.get(id, ()) if each != verdict), verdict]
         self._hold()
         return False
 
@@ -147,10 +148,11 @@ class WriteBuffer:
             self._drop("message", routed[0].row["id"], cause(error))
             return set()
 
-    def _save_feedback(self, verdicts: Mapping[str, Verdict]) -> None:
-        for id, verdict in verdicts.items():
+    def _save_feedback(self, verdicts: Mapping[str, list[Verdict]]) -> None:
+        for id, in_order in verdicts.items():
             try:
-                _give_feedback(self._db, id, verdict)
+                for verdict in in_order:
+                    _give_feedback(self._db, id, verdict)
             except Unavailable:
                 raise
             except Exception as error:
@@ -178,8 +180,8 @@ class WriteBuffer:
             with self._lock:
                 for message in routed:
                     del self._held[message.row["id"]]
-                for id, verdict in verdicts.items():
-                    if self._verdicts[id] == verdict:
+                for id, in_order in verdicts.items():
+                    if self._verdicts[id] == in_order:
                         del self._verdicts[id]
             if not len(self):
                 log.warning("The database is back, and the messages that were held are stored.")
