@@ -85,5 +85,7 @@ class Compact:
 
     def products(self, rows: Ints, vectors: Vectors) -> Vectors:
         """The dot product of each vector with each of these rows, of shape (vectors, rows)."""
-        blocks = (self.values.take(rows[part], axis=0) for part in slices(len(rows), _BLOCK))
-        return np.hstack([vectors @ block.astype(np.float32).T for block in blocks]) * self.scales.take(rows)
+        found = np.empty((len(vectors), len(rows)), np.float32)
+        for part in slices(len(rows), _BLOCK):
+            np.matmul(vectors, self.values.take(rows[part], axis=0).astype(np.float32).T, out=found[:, part])
+        return found * self.scales.take(rows)

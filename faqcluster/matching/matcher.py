@@ -171,7 +171,7 @@ class Matcher:
         logits = np.where(groups == PADDING, IMPOSSIBLE, priors()[self.prior].logits(table)).astype(np.float64)
         if self.index.metric:
             logits -= _OFF_TOPIC_PENALTY * (table[..., _NEAREST].max(1, keepdims=True) < _OFF_TOPIC)
-        order = np.arange(len(texts))[:, None], np.argsort(-logits, axis=1, kind="stable")
+        order = np.arange(len(texts))[:, None], (-logits).argsort(axis=1, kind="stable")
         scores = Scores(self._faqs[groups[order]], logits[order], objections[order][:, 0])
         for row in (scores.faqs[:, 0] == PADDING).nonzero()[0].tolist():
             missing = Finding.UNREADABLE if texts[row] else Finding.BLANK

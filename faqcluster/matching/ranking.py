@@ -71,6 +71,8 @@ class Ranker:
         binding = np.flatnonzero((index.kinds <= Kind.LABEL) & (index.trust > 0))
         self._binding = binding[index.fingerprints[binding].argsort(kind="stable")]
         self._fingerprints = index.fingerprints[self._binding]
+        # The examples of an undivided bot are few enough to be kept as floats, which spares each message that step.
+        self._examples = index.vectors.rows(index.neighbourhoods[0].rows) if len(index.neighbourhoods) == 1 else None
 
     def view(self, tags: Tags) -> View:
         relevant = self._relevant(tags)
@@ -134,10 +136,10 @@ class Ranker:
         """Fill these rows of the evidence."""
         index = self._index
         points = index.centred(vectors)[None]
-        if self.traffic:
-            local, evidence.for_message[rows, 2] = self.traffic.around(index.whitened(points[0]))
-            points = np.stack([points[0], local])
         whitened = index.whitened(points)
+        if self.traffic:
+            local, evidence.for_message[rows, 2] = self.traffic.around(whitened[0])
+            points, whitened = np.array([points[0], local]), np.array([whitened[0], index.whitened(local)])
         cosines = whitened @ index.centroids.T + view.bias
         if not index.metric:
             self._rank_plainly(points[0], cosines[0], evidence, rows)
@@ -170,7 +172,8 @@ class Ranker:
     ) -> None:
         """The first axis of `points` and `cosines` has the messages, and then their local means if there is traffic."""
         index, neighbourhood = self._index, self._index.neighbourhoods[home]
-        to_examples = index.vectors.products(neighbourhood.rows, points.reshape(-1, points.shape[2]))
+        flat, examples = points.reshape(-1, points.shape[2]), self._examples
+        to_examples = index.vectors.products(neighbourhood.rows, flat) if examples is None else flat @ examples.T
         outputs = neighbourhood.by_meaning(to_examples).reshape(len(points), len(rows), -1)
         outputs[0] += neighbourhood.by_spelling(spellings)
         if inheritance := self._inheritance(home, neighbourhood, view):

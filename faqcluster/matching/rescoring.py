@@ -16,6 +16,7 @@ NO_FAQ_TARGET, NO_TARGET = 2**40, 2**41
 """In place of a group: for a text that no FAQ answers, and for one that only speaks against an FAQ."""
 
 _SHARPNESS = 2.25
+_SCALE = np.float32(np.exp(-_SHARPNESS))
 _SPELLING_WEIGHT = 0.55
 _RIDGE = 0.2
 _DIRECTIONS = 16
@@ -27,7 +28,7 @@ _BLOCK = 8
 
 def _kernel(cosines: Vectors) -> Vectors:
     """Zero for unrelated texts, so that a message far from every example scores nothing."""
-    return np.expm1(_SHARPNESS * cosines) * np.float32(np.exp(-_SHARPNESS))
+    return np.expm1(_SHARPNESS * cosines) * _SCALE
 
 
 @dataclass(frozen=True)
@@ -62,7 +63,7 @@ class Neighbourhood:
         return _kernel(cosines) @ self.weights
 
     def by_spelling(self, spellings: Vectors) -> Vectors:
-        used = np.flatnonzero(spellings.any(0))  # For one message, these are a few in a hundred.
+        used = spellings.any(0).nonzero()[0]  # For one message, these are a few in a hundred.
         return spellings.take(used, axis=1) @ self.spelling.rows(used)
 
     def nearest(self, cosines: Vectors) -> Vectors:

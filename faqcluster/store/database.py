@@ -98,6 +98,8 @@ class Database:
             self.engine = sa.create_engine(self.url, connect_args=arguments, pool_pre_ping=True, **options)
             if timeout < LONG_TIMEOUT:  # a long job's statements may rightly take any time
                 sa.event.listen(self.engine, "do_connect", partial(_connect_timed, timeout + _GRACE))
+        self._idle: list[Connection] = []
+        """The last connection to a file stays out of the pool, as a reply would spend a tenth of its own time there."""
         self._no_fork = threading.Event()
         self._no_fork.set()
         on_fork(before=self._before_fork, after_in_parent=self._after_fork, after_in_child=self._reset)
@@ -106,7 +108,13 @@ class Database:
         return str(self.file or self.url.set(drivername="postgresql", query={}))
 
     def close(self) -> None:
+        self._close_idle()
         self.engine.dispose()
+
+    def _close_idle(self) -> None:
+        with suppress(IndexError):
+            while True:
+                self._idle.pop().close()
 
     def read_only(self) -> "Database":
         """Return a way to read a file that may not be ours, which leaves the file and its folder as they are."""
@@ -120,6 +128,7 @@ class Database:
             self._no_fork.clear()
             deadline = monotonic() + _FORK_TIMEOUT
             while self.engine.pool.checkedout() and monotonic() < deadline:  # type: ignore[attr-defined]
+                self._close_idle()
                 sleep(0.001)
             self.close()
 
@@ -128,6 +137,7 @@ class Database:
 
     def _reset(self) -> None:
         self.engine.dispose(close=False)
+        self._idle = []
         self._no_fork = threading.Event()
         self._no_fork.set()
 
@@ -137,13 +147,19 @@ class Database:
         if not self._no_fork.is_set():
             self._no_fork.wait()
         try:
-            with self.engine.connect() as connection:
-                try:
-                    yield connection
-                    connection.commit()
-                except Stalled:
+            connection = self._connect()
+            try:
+                yield connection
+                connection.commit()
+            except BaseException as error:
+                if isinstance(error, Stalled):
                     connection.invalidate()
-                    raise
+                connection.close()
+                raise
+            if self.file and not self._idle:
+                self._idle.append(connection)
+            else:
+                connection.close()
         except Stalled:
             raise Unavailable(
                 f"The database {self} has not answered for {self.timeout:g} s. Check the server."
@@ -152,6 +168,13 @@ class Database:
             raise self._explained(error.orig) from None
         except sqlite3.Error as error:  # some statements go to the driver itself
             raise self._explained(error) from None
+
+    def _connect(self) -> Connection:
+        try:
+            return self._idle.pop()
+        except IndexError:
+            pass
+        return self.engine.connect()
 
     def _explained(self, error: BaseException | None) -> FaqClusterError:
         code, sqlstate = getattr(error, "sqlite_errorcode", 0) & 0xFF, getattr(error, "sqlstate", None) or ""
