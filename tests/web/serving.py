@@ -15,10 +15,12 @@ from faqcluster.web.app import build_server, create_app, listen
 class Site:
     def __init__(self, bot, app, url):
         self.bot, self.app, self.url = bot, app, url
+        self.clients = []
 
     def client(self, role=None):
         headers = {"Authorization": f"Bearer {self.bot.access.create_key(role)[0]}"} if role else {}
-        return httpx.Client(base_url=self.url, headers=headers, timeout=120, trust_env=False)
+        self.clients.append(httpx.Client(base_url=self.url, headers=headers, timeout=120, trust_env=False))
+        return self.clients[-1]
 
     def token(self, name="support"):
         return parse_qs(urlsplit(self.bot.access.login(name)).query)["token"][0]
@@ -43,9 +45,12 @@ def serving(bot, recluster_at=None):
     uvicorn = build_server(app)
     thread = threading.Thread(target=uvicorn.run, args=[[listener]])
     thread.start()
+    site = Site(bot, app, url)
     try:
-        yield Site(bot, app, url)
+        yield site
     finally:
+        for client in site.clients:
+            client.close()
         uvicorn.should_exit = True
         thread.join()
 
