@@ -48,5 +48,6 @@ def _why(step: Step, max_wrong: float) -> str:
     if step.act or not reply.candidates:
         return f"{verdict}: {reply.reason}."
     budget = f"the budget of {max_wrong * 100:g}% wrong answers"
-    fits = f"That fits {budget}." if reply.outcome == "answer" else f"It is not answered within {budget}."
-    return f"{verdict}: {reply.reason}. The chance that the nearest FAQ is right is {reply.confidence:.0%}. {fits}"
+    fits = "fits" if reply.outcome == "answer" else "does not fit"
+    chance = f"The chance that the nearest FAQ is right is {reply.confidence:.0%}."
+    return f"{verdict}: {reply.reason}. {chance} A direct answer {fits} {budget}."
