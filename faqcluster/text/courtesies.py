@@ -6,23 +6,21 @@ The phrases are English. In other languages, only their use on every topic gives
 import re
 from collections.abc import Callable
 
+from faqcluster.text.emails import CLOSINGS, SALUTATIONS
+
 _LEADING_HANDLES = re.compile(r"^\s*(?:@\w+[\s,:]*)+")
 _HANDLE = re.compile(r"[ ,]{0,2}(?<![\w/.])@\w+")
 _NAME = r"(?-i:(?:M[rs]s?\.? |Dr\.? )?[A-ZÀ-Þ][\w'-]{0,20}(?: [A-ZÀ-Þ][\w'-]{0,20}){0,2})"
 _GREETING = re.compile(
-    r"(?:hi|hiya|hello|hey|dear|greetings|good (?:morning|afternoon|evening|day)|hallo|guten tag|bonjour|hola)"
+    rf"(?:{SALUTATIONS})"
     rf"(?:(?: there| again)?(?:,? (?!yes\b|no\b|sure\b)(?:{_NAME}|customer))? ?[,!.:;\n–—-]+"
     r"|(?: there| again)?\b,?)\s*",
     re.I,
 )
-_CLOSING = (
-    r"(?:(?:best|kind|kindest|warm|warmest|with) ){0,2}(?:regards|wishes)|best|all the best|cheers"
-    r"|(?:yours )?(?:sincerely|faithfully)|(?:many )?thanks|thank you|(?:viele|beste) grüße|cordialement"
-)
 _SIGNER = rf"(?:{_NAME}(?:(?:,| from| at) [^\n.!?]{{1,30}})?|(?:the|your) [\w' -]{{0,30}}team)"
 _SIGNATURE_LINES = r"(?: ?\n\s{0,9}[^\n!?£$€]{1,40}(?<![a-z]\.)){1,4}"
 _SIGN_OFF = re.compile(
-    rf"(?:(?<=[.!?\n])\s{{0,9}}(?:{_CLOSING})(?:[,.!]?{_SIGNATURE_LINES}|(?:[,.!]? {_SIGNER})?[,.!]?)"
+    rf"(?:(?<=[.!?\n])\s{{0,9}}(?:{CLOSINGS})(?:[,.!]?{_SIGNATURE_LINES}|(?:[,.!]? {_SIGNER})?[,.!]?)"
     rf"|(?:(?<=[.!?])\s{{0,9}}[-–—~/*] ?|\s?\^ ?){_SIGNER}|\s\(?\d/\d\)|(?<=[.!?]) \d/\d)$",
     re.I,
 )
@@ -55,17 +53,6 @@ _COURTESY = re.compile(
 )
 _CLAUSE_END = re.compile(r"(?:[,;:]| [–—-])(?: but| and)? | but ")
 _CONTENT_STARTS = re.compile(r"(?:yes|no|we|it|you|your|our|the|there|all|unfortunately|sadly)\b", re.I)
-_ACKNOWLEDGEMENT = re.compile(
-    r"(?:[\W\d_]|\S{0,64}[@\d]\S{0,64}+|(?:ok|okay|k|yes|yeah|yep|no|nope|sure|fine|great|cool|good|perfect|please|pls"
-    r"|thanks?|you|thx|ty|cheers|hi|hello|hey|there|still|anyone|alright|right|got|it's|its|it|i'll|wait|np|problem"
-    r"|worries|very|so|much|danke|ja|nein|merci|oui|gracias|sí)\b)*+",
-    re.I,
-)
-
-
-def is_acknowledgement(message: str) -> bool:
-    """Whether a customer's message asks nothing by itself, as "ok thanks" or a bare order number does."""
-    return len(message) < 100 and bool(_ACKNOWLEDGEMENT.fullmatch(message))
 
 
 def without_addressees(reply: str) -> str:

@@ -16,10 +16,8 @@ from faqcluster.store import agent_replies, erasure, messages, state
 from faqcluster.store.database import database_url
 from faqcluster.store.log_imports import Line, Transcript
 from faqcluster.store.statements import chunks
-from faqcluster.text.courtesies import is_acknowledgement
-from faqcluster.text.dialogue_acts import Act, whole_act
+from faqcluster.text.dialogue_acts import is_acknowledgement
 from faqcluster.text.fingerprints import fingerprint
-from faqcluster.text.normalising import normalise
 from faqcluster.workflows.admin.log_identity import LARGEST_OFFSET, Identities, Row, look_up
 from faqcluster.workflows.serving.intake import IncomingMessage
 from faqcluster.workflows.workspace import Workspace
@@ -31,7 +29,6 @@ _BATCH = 1_000
 _ACKNOWLEDGEMENT, _STATEMENT, _QUESTION = range(3)
 _ONE_BREATH = 120
 """Seconds within which a customer's next message still belongs to their question."""
-_SHORT = 200
 """A longer text is not worth checking for a bare request for a person."""
 _QUESTION_MARK = re.compile("[?？؟]")
 
@@ -160,7 +157,7 @@ class LogImport:
         time = turn.message.sent_at.timestamp() if turn.message.sent_at else None
         id, answers = (fingerprint(value) if value else None for value in (turn.message.id, turn.answers))
         weight = _QUESTION if _QUESTION_MARK.search(text) else _STATEMENT
-        weight = _ACKNOWLEDGEMENT if _asks_nothing(text) else weight
+        weight = _ACKNOWLEDGEMENT if is_acknowledgement(text) else weight
         reply = self._intake.agent_reply(text) if turn.by_agent else None
         return Line(fingerprint(turn.conversation), time, id, answers, row.id or None, weight, reply)
 
@@ -168,10 +165,6 @@ class LogImport:
         if replies := [(id, text) for id, text in replies if text]:
             with self._db.writing(catalog=False, messages=True) as connection:
                 self.report.replies += agent_replies.add(connection, replies)
-
-
-def _asks_nothing(text: str) -> bool:
-    return is_acknowledgement(text) or (len(text) <= _SHORT and whole_act(normalise(text)) is Act.PERSON)
 
 
 def _said(message: IncomingMessage) -> tuple[int, int] | None:
