@@ -47,11 +47,11 @@ def pool() -> list[str]:
     return distinct[:100_000]
 
 
-def _million() -> list[Rewording]:
+def _million(originals: int) -> list[Rewording]:
     """The pool and 200,000 small rewordings of it, once each, and 700,000 repeats that follow Zipf's law."""
-    chance, distinct = random.Random(1), dict.fromkeys(("", row, "") for row in range(100_000))
+    chance, distinct = random.Random(1), dict.fromkeys(("", row, "") for row in range(originals))
     while len(distinct) < 300_000:
-        distinct[chance.choice(_OPENINGS), chance.randrange(100_000), chance.choice(_ENDINGS)] = None
+        distinct[chance.choice(_OPENINGS), chance.randrange(originals), chance.choice(_ENDINGS)] = None
     texts = list(distinct)
     texts += chance.choices(texts, cum_weights=list(accumulate(1 / rank for rank in range(10, 300_010))), k=700_000)
     chance.shuffle(texts)
@@ -155,7 +155,7 @@ def _store_million(db: Path, with_pool: Path) -> None:
         originals = embedder.vectors([normalise(row["text"]) for row in rows])
     additions = {pair: normalise("".join(pair)) for pair in product(_OPENINGS, _ENDINGS)}
     added = dict(zip(additions, embedder.encode(list(additions.values())), strict=True))
-    sent, chance = _million(), random.Random(3)
+    sent, chance = _million(len(rows)), random.Random(3)
     texts = {each: each[0] + rows[each[1]]["text"] + each[2] for each in sent}
     ids = {each: text_id(text) for each, text in texts.items()}
     with _opened(db) as workspace:
