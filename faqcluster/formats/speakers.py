@@ -48,34 +48,41 @@ _SIDE_OF_NOUN = {noun: side for side, nouns in _NOUNS.items() for noun in nouns.
 _SIDE_OF_WORD = _SIDE_OF_NOUN | {word: side for side, words in _OTHER_WORDS.items() for word in words.split()}
 _STAFF_NAME = re.compile(r"^(?:agent|operator)(?:\d+$|[ _:#-])|[ _-](?:bot|agent)$|\((?:agent|bot|support)\)$", re.I)
 _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
-_LABEL = re.compile(r"\s*(?:[\[(][^\])]{4,40}[\])] )?(\w[\w.-]{0,20}(?: [\w.()-]{1,20}){0,2}): +(?=\S)")
-"""The speaker that a line opens with, perhaps after a time in brackets."""
+_TIME = r"(?:[\d./-]{6,10}[,T ]{1,2})?\d\d?:\d\d(?::\d\d)?(?:\s?[APap][Mm])?"
+_LABEL = re.compile(
+    rf"\s*(?P<time>[\[(]{_TIME}[\])] |{_TIME} - )?(?P<speaker>[\w+][\w.-]{{0,20}}(?: [\w.()-]{{1,20}}){{0,3}}): +(?=\S)"
+)
+"""The speaker that a line opens with, perhaps after a time, as chat apps export it."""
 
 
 def with_label_column(table: Table, head: Sequence[list[str]]) -> Table:
-    """Where the texts open with "Customer:" or "Agent:", move those labels to a column of speakers.
+    """Move labels such as "Customer:" or "[10:01] Mia:" from the start of the texts to a column of speakers.
 
     A text without a label goes on from the one before it. The table's own columns stay as they are.
     """
     text, width = table.columns["text"], len(table.header)
     texts = [cells[text] for cells in head if cells[text].strip()]
-    labels = [found[1] for found in map(_LABEL.match, texts) if found]
-    sides = [side for side in map(_side_of_sender, labels) if side]
-    # One label alone, such as "Support:", may be a subject.
-    if 4 * len(sides) < len(texts) or not (CUSTOMER in sides or len(set(labels)) > 1):
+    matches = [found for found in map(_LABEL.match, texts) if found]
+    labels = Counter(found["speaker"] for found in matches)
+    has_speakers = len(labels) > 1 or CUSTOMER in map(_side_of_sender, labels)  # "Support:" alone may be a subject
+    if not has_speakers or 4 * sum(map(_is_surely_a_speaker, matches)) < len(texts):
         return table
-    speakers = {label for label, uses in Counter(labels).items() if uses > 1 or len(labels) == len(texts)}
+    speakers = {label for label, uses in labels.items() if uses > 1 or len(matches) == len(texts)}
 
     def rows() -> Iterator[Row]:
         speaker = ""
         for number, cells in table.rows:
             said = cells[text]
-            if (found := _LABEL.match(said)) and (found[1] in speakers or _side_of_sender(found[1])):
-                speaker, said = found[1], said[found.end() :]
+            if (found := _LABEL.match(said)) and (found["speaker"] in speakers or _is_surely_a_speaker(found)):
+                speaker, said = found["speaker"], said[found.end() :]
             yield number, [*cells, speaker, said]
 
     header = [*table.header, "(before the colon)", "(after the colon)"]
     return Table(table.name, header, table.columns | {"speaker": width, "text": width + 1}, rows())
+
+
+def _is_surely_a_speaker(label: re.Match[str]) -> bool:
+    return bool(label["time"] or _side_of_sender(label["speaker"]))
 
 
 @dataclass(slots=True)

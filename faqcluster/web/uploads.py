@@ -54,11 +54,18 @@ def logs(visit: Admin) -> Response:
 
 @pages.post("/logs")
 def upload_log(
-    visit: Admin, files: Uploads, column: Text = "", timezone: Text = "", first: Text = "", customers: Text = ""
+    visit: Admin,
+    files: Uploads,
+    column: Text = "",
+    timezone: Text = "",
+    first: Text = "",
+    customers: Text = "",
+    agents: Text = "",
 ) -> Response:
     """Import a log and start a run, so that the inbox has the log's gaps without a night's wait."""
     columns = {"text": column.strip()} if column.strip() else {}
-    speakers = {value: "customer" for value in customers.split(",") if value.strip()}
+    sides = {"customer": customers, "agent": agents}
+    speakers = {value: side for side, values in sides.items() for value in values.split(",") if value.strip()}
     with _saved_uploads(files) as paths:
         report = visit.bot.messages.import_files(
             paths,

@@ -215,3 +215,11 @@ def test_display_names_tell_the_sides_but_are_no_senders(saved):
     with pytest.raises(InvalidInput, match="column 'name'"):
         sides(path)
     assert senders(path, speakers={"Acme": "agent"}) == ["k1", "k2"]
+
+
+@pytest.mark.parametrize("time", ["[12/01/2026, 10:00:01] ", "1/12/26, 9:05\u202fAM - "])
+def test_a_chat_apps_export_asks_who_is_who(saved, time):
+    path = saved("chat.txt", f"{time}Jo Smith: q\n{time}Acme: a\nmore\n")
+    with pytest.raises(InvalidInput, match="'Acme', 'Jo Smith'"):
+        sides(path)
+    assert sides(path, speakers={"Acme": "agent"}) == [("q", False), ("a", True), ("more", True)]

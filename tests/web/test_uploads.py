@@ -61,3 +61,8 @@ def test_an_empty_inbox_waits_for_a_run_that_has_no_record_yet(empty_site, page,
     expect(page.locator("h1")).to_have_text("A run is in progress")
     monkeypatch.setattr("faqcluster.web.scheduler.Nightly.running", False)
     expect(page.locator("h1")).to_have_text("No proposals yet")
+
+
+def test_a_log_with_many_customers_names_is_told_apart_by_the_teams(empty_site):
+    log = {"files": ("chat.txt", "[10:01] Jo: Do you ship?\n[10:02] Mia: We do.\n[10:03] Ed: Any gift cards?\n")}
+    assert "Stored 2 messages" in empty_site.admin().submit("/logs", log, agents="Mia").text
