@@ -17,7 +17,7 @@ from faqcluster.matching.routes import CANDIDATES, Finding, Routes, Scores
 from faqcluster.matching.typos import respelt
 from faqcluster.records import NO_FAQ_ID, Tags
 from faqcluster.text.normalising import bare
-from faqcluster.text.passages import passages
+from faqcluster.text.splitting import passages
 from faqcluster.vectors import Floats, Ints, Vectors
 
 Encode = Callable[[Sequence[str]], Vectors]

@@ -2,7 +2,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from faqcluster.text.normalising import normalise
-from faqcluster.text.passages import MOST, passages
+from faqcluster.text.splitting import MOST_PASSAGES, passages
 
 
 def test_a_short_message_is_not_cut():
@@ -28,7 +28,7 @@ def test_a_text_without_punctuation_is_covered_to_its_last_word():
 def test_of_too_many_the_questions_and_both_ends_are_kept():
     story = [f"this is sentence {number}." for number in range(300)]
     found = passages(" ".join([*story[:150], "where is my order?", *story[150:]]))
-    assert len(found) == MOST
+    assert len(found) == MOST_PASSAGES
     assert {story[0], "where is my order?", story[-1]} <= set(found)
 
 
@@ -36,5 +36,5 @@ def test_of_too_many_the_questions_and_both_ends_are_kept():
 def test_passages_are_distinct_parts_of_the_text(raw):
     text = normalise(raw)
     found = passages(text)
-    assert len(set(found)) == len(found) <= MOST
+    assert len(set(found)) == len(found) <= MOST_PASSAGES
     assert all(passage and passage in text and passage != text for passage in found)
