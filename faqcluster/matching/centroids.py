@@ -35,10 +35,15 @@ class Metric:
         sums = np.add.reduceat(vectors * trust[:, None], starts)
         centroids = sums / np.add.reduceat(trust, starts)[:, None]
         centre = (centroids.sum(0) + _FAQS_TO_TRUST_THE_CENTRE * origin) / (len(starts) + _FAQS_TO_TRUST_THE_CENTRE)
-        residuals: Vectors = vectors - centroids.repeat(np.diff(starts, append=len(vectors)), axis=0)
+        residuals = vectors - centroids.repeat(np.diff(starts, append=len(vectors)), axis=0)
         residuals *= np.sqrt(trust)[:, None]
         freedom = max(0.0, float(trust.sum()) - len(starts))
-        return cls(centre, whitening(residuals, _SHRINKAGE * freedom / (freedom + _EXAMPLES_TO_TRUST_THE_SPREAD)))
+        return cls(
+            centre,
+            whitening(
+                np.asarray(residuals, np.float32), _SHRINKAGE * freedom / (freedom + _EXAMPLES_TO_TRUST_THE_SPREAD)
+            ),
+        )
 
     def centred(self, vectors: Vectors) -> Vectors:
         """Unit vectors around the centre. The zero vector of an unreadable text stays zero."""

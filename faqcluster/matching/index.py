@@ -20,7 +20,7 @@ from faqcluster.records import NO_FAQ_ID
 from faqcluster.text.normalising import bare
 from faqcluster.vectors import Compact, Ints, Mask, Vectors, members, slices, spaced, unit
 
-_SIGNATURE = b"faqcluster index 6\n"
+_SIGNATURE = b"faqcluster index 7\n"
 
 # Sizes of neighbourhoods, as (examples, groups). A bot that fits the first is not divided.
 _UNDIVIDED = (2400, 320)
@@ -41,6 +41,8 @@ class Index:
     metric: Metric | None
     """None for the plain nearest centroid, which has no neighbourhoods either."""
     spelling: Spelling
+    multilingual: bool
+    """Whether the encoder can match a message to wordings in another language."""
     traffic: Compact
     """The centred vectors of recent messages."""
     scopes: list[Scope]
@@ -82,6 +84,7 @@ class Index:
         *,
         origin: Vectors | float = 0,
         plain: bool = False,
+        multilingual: bool = False,
     ) -> "Index":
         """`origin` is the mean vector of unrelated texts. `plain` ranks by the cosine to each FAQ's mean alone."""
         examples = _joined(wordings, learnt, wordings.faqs)
@@ -95,6 +98,7 @@ class Index:
             metric=metric,
             spelling=Spelling.fit([] if plain else by_faq),
             traffic=Compact.of(metric.centred(traffic) if metric and traffic is not None else no_vectors),
+            multilingual=multilingual,
             scopes=[],
             texts=[],
             vectors=Compact.of(no_vectors),
@@ -292,8 +296,9 @@ class Index:
 
     def _neighbourhood(self, rows: Ints) -> Neighbourhood:
         rows = rows[np.lexsort((rows, self.targets[rows]))]
+        meanings = unit(self.vectors.rows(rows))
         spellings = self.spelling.encode([bare(self.texts[row]) for row in rows.tolist()])
-        return Neighbourhood.fit(rows, self.targets[rows], self.trust[rows], unit(self.vectors.rows(rows)), spellings)
+        return Neighbourhood.fit(rows, self.targets[rows], self.trust[rows], meanings, spellings, self.multilingual)
 
 
 def _is_for_faq(faqs: Ints, kinds: Ints) -> Mask:

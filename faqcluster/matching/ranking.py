@@ -22,6 +22,8 @@ FOR_CANDIDATE = ("score", "centroid", "nearest", "local score", "local centroid"
 FOR_MESSAGE = ("no FAQ", "local no FAQ", "density")
 
 _CENTROID_WEIGHT = 0.25
+_FOREIGN = 0.65
+"""A message with fewer known n-grams than this is matched by its meaning alone, if the encoder is multilingual."""
 _HIDDEN = -100.0
 _CHUNK = 512
 _CACHED_VIEWS = 256
@@ -145,11 +147,13 @@ class Ranker:
             self._rank_plainly(points[0], cosines[0], evidence, rows)
             return
         spellings, homes = index.spelling.encode(bare_texts), index.homes.take(cosines[0].argmax(1))
+        if index.multilingual:  # A complement marks the home of a foreign message.
+            homes = np.where(index.spelling.familiarity(bare_texts) < _FOREIGN, ~homes, homes)
         distinct = set(homes.tolist())
         for home in distinct:
             some = slice(None) if len(distinct) == 1 else np.flatnonzero(homes == home)
-            messages = points[:, some], whitened[0, some], spellings[some], cosines[:, some]
-            self._rescore(home, view, *messages, evidence, rows[some])
+            messages = points[:, some], whitened[0, some], None if home < 0 else spellings[some], cosines[:, some]
+            self._rescore(max(home, ~home), view, *messages, evidence, rows[some])
 
     def _rank_plainly(self, vectors: Vectors, cosines: Vectors, evidence: Evidence, rows: Ints) -> None:
         index, (messages, groups) = self._index, _shortlist(cosines)
@@ -165,7 +169,7 @@ class Ranker:
         view: View,
         points: Vectors,
         whitened: Vectors,
-        spellings: Vectors,
+        spellings: Vectors | None,
         cosines: Vectors,
         evidence: Evidence,
         rows: Ints,
@@ -174,8 +178,9 @@ class Ranker:
         index, neighbourhood = self._index, self._index.neighbourhoods[home]
         flat, examples = points.reshape(-1, points.shape[2]), self._examples
         to_examples = index.vectors.products(neighbourhood.rows, flat) if examples is None else flat @ examples.T
-        outputs = neighbourhood.by_meaning(to_examples).reshape(len(points), len(rows), -1)
-        outputs[0] += neighbourhood.by_spelling(spellings)
+        outputs = neighbourhood.by_meaning(to_examples, alone=spellings is None).reshape(len(points), len(rows), -1)
+        if spellings is not None:
+            outputs[0] += neighbourhood.by_spelling(spellings)
         if inheritance := self._inheritance(home, neighbourhood, view):
             outputs += outputs[..., inheritance[0]] @ inheritance[1]
         cosines = cosines.take(neighbourhood.groups, axis=2)
@@ -192,8 +197,12 @@ class Ranker:
             found[..., 3], found[..., 4] = outputs[1][shortlist], cosines[1][shortlist]
         found[..., 5], found[..., 6] = outputs[0][shortlist], shares
         visible = view.competing.take(groups)
-        evidence.groups[rows, : groups.shape[1]] = np.where(visible, groups, PADDING)
-        evidence.for_candidate[rows, : groups.shape[1]] = found * visible[..., None]
+        groups, found = np.where(visible, groups, PADDING), found * visible[..., None]
+        if spellings is None:
+            # Across languages the regression ranks best. The other measures only say how sure that ranking is.
+            order = np.where(visible, found[..., 5], _HIDDEN).argsort(axis=1)
+            groups, found = np.take_along_axis(groups, order, axis=1), np.sort(found, axis=1)
+        evidence.groups[rows, : groups.shape[1]], evidence.for_candidate[rows, : groups.shape[1]] = groups, found
         evidence.for_message[rows, : len(points)] = outputs[:, :, -1].T
 
     def _inheritance(self, home: int, neighbourhood: Neighbourhood, view: View) -> tuple[Ints, Vectors] | None:

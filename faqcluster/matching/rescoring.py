@@ -46,21 +46,28 @@ class Neighbourhood:
     """What the kernel of each example adds to each output, of shape (rows, groups + 1)."""
     spelling: Compact
     """What each dimension of the spelling adds to each output."""
+    foreign_weights: Vectors | None
+    """With a multilingual encoder, the `weights` of a regression on meaning alone, for messages in other languages."""
 
     @classmethod
-    def fit(cls, rows: Ints, targets: Ints, trust: Vectors, meanings: Vectors, spellings: Vectors) -> "Neighbourhood":
-        """All arguments have one row for each example, in rising order of `targets`."""
+    def fit(
+        cls, rows: Ints, targets: Ints, trust: Vectors, meanings: Vectors, spellings: Vectors, multilingual: bool
+    ) -> "Neighbourhood":
+        """The arrays have one row for each example, in rising order of `targets`."""
         has_group = targets < NO_FAQ_TARGET
         groups, starts = np.unique(targets[has_group], return_index=True)
-        kernel = _kernel(meanings @ meanings.T) + _SPELLING_WEIGHT * (spellings @ spellings.T)
+        outputs = (targets[:, None] == np.r_[groups, NO_FAQ_TARGET]).astype(np.float32)
+        kernel = _kernel(meanings @ meanings.T)
         kernel[np.diag_indices(len(rows))] += _RIDGE / trust
-        weights = np.linalg.solve(kernel, (targets[:, None] == np.r_[groups, NO_FAQ_TARGET]).astype(np.float32))
+        foreign_weights = np.linalg.solve(kernel, outputs) if multilingual else None
+        weights = np.linalg.solve(kernel + _SPELLING_WEIGHT * (spellings @ spellings.T), outputs)
         by_spelling = Compact.of(_SPELLING_WEIGHT * (spellings.T @ weights))
-        return cls(rows, groups, starts, (np.minimum(trust[has_group], 1) ** 0.1).astype("f"), weights, by_spelling)
+        discounts = (np.minimum(trust[has_group], 1) ** 0.1).astype("f")
+        return cls(rows, groups, starts, discounts, weights, by_spelling, foreign_weights)
 
-    def by_meaning(self, cosines: Vectors) -> Vectors:
-        """The part of the outputs that comes from `cosines` (messages, rows)."""
-        return _kernel(cosines) @ self.weights
+    def by_meaning(self, cosines: Vectors, *, alone: bool = False) -> Vectors:
+        """The part of the outputs that comes from `cosines` (messages, rows), or the outputs by meaning `alone`."""
+        return _kernel(cosines) @ (self.foreign_weights if alone and self.foreign_weights is not None else self.weights)
 
     def by_spelling(self, spellings: Vectors) -> Vectors:
         used = spellings.any(0).nonzero()[0]  # For one message, these are a few in a hundred.

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from faqcluster.vectors import Ints, Vectors, hashed_features, unit
+from faqcluster.vectors import Floats, Ints, Vectors, hashed_features, unit
 
 DIMENSIONS = 2048
 _TABLE_BITS = 19
@@ -56,6 +56,8 @@ def _grams(bare_texts: Sequence[str]) -> tuple[Ints, Ints]:
 class Spelling:
     weights: NDArray[np.int8]
     """For each slot, how few FAQs use its n-gram, with a random sign."""
+    used: NDArray[np.uint8]
+    """One bit for each slot: whether any example has its n-gram."""
 
     @classmethod
     def fit(cls, groups: Sequence[Sequence[str]]) -> "Spelling":
@@ -74,7 +76,14 @@ class Spelling:
         rarity[_WORDS:] *= _WORD_WEIGHT * wordings / (wordings + _WORDINGS_TO_TRUST_WORDS * len(groups) + 1)
         rarity[0] = 0
         rarity.reshape(-1, 2, DIMENSIONS)[:, 1] *= -1  # so that n-grams that share a dimension cancel out on average
-        return cls(np.rint(rarity * 127 / np.abs(rarity).max(initial=1e-9)).astype(np.int8))
+        return cls(np.rint(rarity * 127 / np.abs(rarity).max(initial=1e-9)).astype(np.int8), np.packbits(uses > 0))
+
+    def familiarity(self, bare_texts: Sequence[str]) -> Floats:
+        """The share of each text's n-grams that some example has. It is low for a text in another language."""
+        slots, texts = _grams(bare_texts)
+        slots, texts = slots[slots > 0], texts[slots > 0]
+        known = np.bincount(texts, self.used.take(slots >> 3) >> (7 - slots % 8) & 1, len(bare_texts))
+        return known / np.maximum(1, np.bincount(texts, minlength=len(bare_texts)))
 
     def encode(self, bare_texts: Sequence[str]) -> Vectors:
         slots, texts = _grams(bare_texts)

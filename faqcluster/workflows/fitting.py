@@ -68,7 +68,15 @@ class Material:
     def fit(self, learnt: Examples | None = None) -> Index:
         """Fit to all of it, or with only some of the learnt examples."""
         learnt, plain = self.learnt if learnt is None else learnt, self.kind == "centroid"
-        return Index.fit(self.wordings, learnt, self.traffic.vectors, origin=self.embedder.origin, plain=plain)
+        multilingual = not getattr(self.embedder.encoder, "english_only", True)
+        return Index.fit(
+            self.wordings,
+            learnt,
+            self.traffic.vectors,
+            origin=self.embedder.origin,
+            plain=plain,
+            multilingual=multilingual,
+        )
 
     def share(self, connection: Connection, data: bytes) -> Versions:
         """Store the fitted index, unless it is outdated: it may hold words that were erased meanwhile."""

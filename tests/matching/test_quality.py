@@ -8,7 +8,7 @@ import pytest
 
 from benchmarks import data
 from benchmarks.replay import Replay
-from benchmarks.routing import setting
+from benchmarks.routing import bot_with, setting, written, xsid
 from benchmarks.simulation import Customers, Scenario, measures, scenario
 from faqcluster.matching.confidence import threshold
 from faqcluster.text.normalising import normalise
@@ -107,3 +107,11 @@ def test_odd_traffic_makes_the_bot_neither_mute_nor_reckless(kind):
     found = measured(after(name, odd))
     assert found["right"] >= 0.35
     assert found["wrong"] <= 0.06
+
+
+def test_english_faqs_are_found_from_another_language(tmp_path):
+    wordings, messages = xsid(["de"])
+    with bot_with(wordings, encoder="multilingual") as (bot, _):
+        found = bot.evaluate(written(tmp_path / "de.csv", messages["de"]))
+    assert found.accuracy >= 0.86
+    assert found.wrong <= 0.05
