@@ -38,12 +38,8 @@ class Metric:
         residuals = vectors - centroids.repeat(np.diff(starts, append=len(vectors)), axis=0)
         residuals *= np.sqrt(trust)[:, None]
         freedom = max(0.0, float(trust.sum()) - len(starts))
-        return cls(
-            centre,
-            whitening(
-                np.asarray(residuals, np.float32), _SHRINKAGE * freedom / (freedom + _EXAMPLES_TO_TRUST_THE_SPREAD)
-            ),
-        )
+        strength = _SHRINKAGE * freedom / (freedom + _EXAMPLES_TO_TRUST_THE_SPREAD)
+        return cls(centre, whitening(np.asarray(residuals, np.float32), strength))
 
     def centred(self, vectors: Vectors) -> Vectors:
         """Unit vectors around the centre. The zero vector of an unreadable text stays zero."""

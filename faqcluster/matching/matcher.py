@@ -22,7 +22,7 @@ from faqcluster.vectors import Floats, Ints, Vectors
 
 Encode = Callable[[Sequence[str]], Vectors]
 
-_WORTH_ASKING = np.log([1, 8]), (0.13, 0.33)
+_WORTH_ASKING = np.log([1, 8]), (0.13, 0.37)
 """By the examples that an FAQ typically has, the least chance that one of the offered FAQs is right.
 
 A bot that knows little asks back generously, since it learns from the clicks.

@@ -57,11 +57,13 @@ class Material:
             known, recent = examples.load(connection), embeddings.load_traffic(connection)
         # A labelled file is a sample of real messages too.
         recent += [(example.text, example.tags) for example in known if example.kind == "file"]
-        recent = list({normalise(text): tags for text, tags in recent}.items())
+        wordings, learnt = matcher_wordings(embedder, rows, served), matcher_examples(embedder, known, served)
+        # Wordings that were sent as messages, as by a menu's buttons, would make the FAQs look complete.
+        own = set(wordings.texts)
+        recent = list({form: tags for text, tags in recent if (form := normalise(text)) not in own}.items())
         recent = [recent[row] for row in spaced(len(recent), MOST_TRAFFIC).tolist()]
         forms = [form for form, _ in recent]
         traffic = Traffic(forms, embedder.vectors(forms), [json.loads(tags) for _, tags in recent])
-        wordings, learnt = matcher_wordings(embedder, rows, served), matcher_examples(embedder, known, served)
         versions = Versions(facts["wordings"], facts["examples"], facts["fits"])
         return cls(embedder, kind, versions, {faq.id: faq for faq in served}, wordings, learnt, traffic)
 

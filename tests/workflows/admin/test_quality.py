@@ -51,7 +51,8 @@ def test_calibrate_counts_wrong_answers_on_its_rows_and_learns_them_once(mattres
     rate = mattresses.calibrate(write_csv("sample.csv", "text,label", rows[:200]))
     assert rate.labels > 0
     mattresses.calibrate("sample.csv")
-    assert mattresses.quality.learnt(None).counts == {"file": sum(label == "oos" for _, label in rows[:200])}
+    readable = [label for text, label in rows[:200] if mattresses.explain(text).text]  # not a hidden number alone
+    assert mattresses.quality.learnt(None).counts == {"file": readable.count("oos")}
     assert mattresses.evaluate(write_csv("rest.csv", "text,label", rows[200:])).wrong < 0.12
     assert not mattresses.quality.wrong_rate().measured
 
