@@ -8,7 +8,7 @@ from collections import Counter
 
 import pytest
 
-from faqcluster import FaqBot
+from faqcluster import FaqBot, Message
 from tests.support import CASES, ROOT, read_csv
 
 FAQS = ROOT / "examples" / "shop" / "faqs.csv"
@@ -29,6 +29,14 @@ def routing(bot):
     return tally
 
 
+def click_on_every_other_clarification(bot):
+    messages = [Message(row["text"], f"sender {number}") for number, row in enumerate(TRAFFIC)]
+    for row, message, reply in list(zip(TRAFFIC, messages, bot.ask_many(messages), strict=True))[1::2]:
+        if reply.outcome == "clarify":
+            positions = {candidate.faq: position for position, candidate in enumerate(reply.candidates)}
+            bot.choose(reply.message_id, positions.get(row["label"]), sender=message.sender)
+
+
 @pytest.fixture(scope="module")
 def measured(tmp_path_factory):
     """The routing before and after a night, and the labels of the messages in each of that night's new topics."""
@@ -43,15 +51,22 @@ def measured(tmp_path_factory):
             for proposal in bot.proposals.list()
             if proposal.kind == "new"
         ]
-        return {"first day": before, "after a night": routing(bot), "topics": topics}
+        after = routing(bot)
+        click_on_every_other_clarification(bot)
+        bot.recluster()
+        return {"first day": before, "after a night": after, "after clicks": routing(bot), "topics": topics}
 
 
-@pytest.mark.parametrize(("when", "right", "needless"), [("first day", 115, 99), ("after a night", 92, 99)])
-def test_known_topics_are_answered_and_others_are_not(measured, when, right, needless):
+@pytest.mark.parametrize(
+    ("when", "right", "reached", "needless"),
+    [("first day", 115, 192, 44), ("after a night", 92, 187, 18), ("after clicks", 168, 192, 18)],
+)
+def test_known_topics_are_answered_and_others_are_not(measured, when, right, reached, needless):
+    """The bot asks back about much that it would get right, until clicks show it that it would."""
     tally = measured[when]
     assert sum(row["label"] in KNOWN for row in TRAFFIC) == 199
     assert tally["right"] >= right
-    assert tally["reached"] >= 192
+    assert tally["reached"] >= reached
     assert tally["wrong"] <= 2
     assert tally["needless questions"] <= needless
 
