@@ -194,7 +194,8 @@ class Refresher:
     def _fit(self, db: Database, embedder: Embedder, *, must_store: bool = True) -> Snapshot:
         """Fit a matcher, and store it through `db`. A reply that is waiting does not need it stored."""
         material = Material.read(self._db, embedder, self._settings.matcher)
-        index, versions = material.fit(), material.versions
+        with serial_blas:  # On a busy machine, BLAS's threads wait for each other many times as long as they work.
+            index, versions = material.fit(), material.versions
         data = index.dumps()
         with suppress(*[Unavailable] * (not must_store)), db.writing() as connection:
             versions = material.share(connection, data)
