@@ -19,7 +19,10 @@ def shop(cli):
 def test_the_loop_for_programs(cli, shop):
     assert cli("faqs", "list", "--json").json[0].keys() >= {"key", "question", "answer", "tags", "wordings"}
     reply = cli("ask", "I forgot my password", "--json").json
-    assert reply.keys() == {"outcome", "faq", "answer", "confidence", "candidates", "reason"}
+    assert reply.keys() == {
+        *("outcome", "faq", "question", "answer", "confidence", "candidates", "reason"),
+        *("more", "follow_ups", "phrase", "none_of_these"),
+    }
     assert reply["candidates"][0].keys() == {"faq", "question", "confidence"}
     assert cli("messages", "list", "--json").json == []
 
@@ -63,7 +66,7 @@ def test_the_loop_for_people(cli, shop):
         ("faqs restore hello", "Hi."),
         ("faqs merge hours hello", "Hey"),
         ("faqs counter-examples --add Nonsense", "Nonsense"),
-        ("faqs check", "thin"),
+        ("faqs check", "have few wordings"),
         ("faqs list --search refund", "How do I get a refund?"),
         ("evaluate", "accuracy"),
     ]:
@@ -116,7 +119,7 @@ def test_a_correction_for_programs(cli, shop):
     cli("messages", "import", write_csv("log.csv", "text", [["no sign of my box"]]))
     [message] = cli("messages", "list", "--json").json
     done = cli("messages", "correct", message["id"], "--faq", "track", "--json")
-    assert done.lines == [{"id": message["id"], "faq": "track"}]
+    assert done.lines == [{"id": message["id"], "faq": "track", "moved_from": [], "obstacle": None}]
 
 
 @pytest.mark.parametrize("group", ["messages", "proposals", "runs"])
