@@ -67,7 +67,8 @@ def test_approving(bot, db, start, kill_soon):
         assert made in (confirmed, confirmed + 1)
         approved = bot.proposals.list("approved")
         assert len(approved) == made % 2 == len(bot.faqs.list()) - before
-        assert bool(sql(db, "SELECT 1 FROM @wordings WHERE origin = 'message'")) == bool(approved)
+        in_use = "faq_id IN (SELECT id FROM @faqs WHERE removed IS NULL)"  # an undone FAQ is removed with its wordings
+        assert bool(sql(db, f"SELECT 1 FROM @wordings WHERE origin = 'message' AND {in_use}")) == bool(approved)
         with FaqBot(db) as restarted:
             assert all(restarted.ask(each.title, store=False).answer == "Yes, we do." for each in approved)
     assert_whole(db)
