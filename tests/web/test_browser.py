@@ -242,5 +242,5 @@ def test_behind_a_proxy_under_a_prefix(page, file, strips, is_told):
         page.get_by_role("link", name="What is the price of delivery?").click()
         expect(page.locator("#warnings .rows")).to_be_visible()
         assert page.url == f"{front.url}/edit?key=price"
-        assert [cookie["path"] for cookie in page.context.cookies()] == ["/help/faq"]
+        assert [cookie["path"] for cookie in page.context.cookies()] == ["/help/faq"] * 2  # session and time zone
         assert front.strays == []

@@ -9,7 +9,7 @@ from faqcluster import FaqBot, Message
 from faqcluster.store import examples
 from tests.web.serving import eventually
 from tests.web.test_browser import sign_in
-from tests.workflows.traffic import GIFT_CARDS, JOBS
+from tests.workflows.traffic import GIFT_CARDS
 
 PASSWORD = "How do I reset my password?"
 
@@ -107,8 +107,10 @@ def test_an_faqs_page_shows_what_was_learnt_and_takes_it_back(site, page):
 
 
 def test_a_tile_opens_its_own_messages_and_a_correction_stays_on_its_row(site, page):
-    site.bot.ask_many([Message(JOBS[0], sent_at=datetime.now(UTC) - timedelta(20)), Message("hello")])
+    off_topic, long_ago = "What is the capital of Peru?", datetime.now(UTC) - timedelta(20)
+    site.bot.ask_many([Message(off_topic, sent_at=long_ago), Message(off_topic), Message("hello")])
     unanswered = site.bot.insights.overview(7).handed_over
+    assert 0 < unanswered < site.bot.insights.overview(30).handed_over
     sign_in(page, site)
     page.goto(f"{site.url}/overview?days=7")
     page.locator(".tiles a", has_text="Handed over").click()
@@ -134,8 +136,11 @@ def test_date_filters_go_by_the_readers_own_days(site, browser):
 def test_the_whole_overview_is_fresh_after_a_run(site, page):
     sign_in(page, site)
     page.goto(f"{site.url}/overview")
+    page.route("**/running", lambda route: route.fulfill(json=True))  # so the page outwaits even a quick run
     page.get_by_role("button", name="Run now").click()
     expect(page.locator("#run")).to_contain_text("in progress")
     site.bot.ask_many([PASSWORD] * 70)
+    eventually(lambda: len(runs := site.bot.runs()) == 2 and all(run.ended_at for run in runs), timeout=240)
+    page.unroute("**/running")
     expect(page.locator(".tiles a").first).to_contain_text(str(site.bot.insights.overview().messages))
     expect(page.locator("#run")).to_contain_text("The last run")
