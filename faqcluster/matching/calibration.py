@@ -24,6 +24,8 @@ _PRIOR_SPREAD = 1.0
 """The standard deviation of the offset among bots."""
 _CAUTION = 0.1
 """The budget is kept for the offset at this quantile of its posterior."""
+_MOST_FROM_CLICKS = 0.0, -0.7
+"""The highest likeliest and cautious offsets without the support of admins' labels."""
 _CARELESS, _ADMINS_SLIP = 0.15, 0.02
 _QUANTILES = 200
 _MOST_JUDGED = 4000
@@ -77,9 +79,9 @@ def calibrate(found: HeldOut, learnt: Examples, doubted: Collection[int] = ()) -
     usable = (found.examples.findings < Finding.EXACT) & (first <= judged.newest_faq) & ~np.isin(first, list(doubted))
     usable &= judged.kinds != Kind.UNHELPFUL  # Without the thumbs that were not given, these say nothing of a rate.
     evidence, by_customer = _log_likelihoods(found.examples.take(usable), judged.take(usable))
-    # Customers who find nothing that fits often just leave, so their clicks can lower the offset but never raise it.
+    # Customers who find nothing that fits often just leave, so their clicks alone can never vouch for the priors.
     by_all, by_admins = _posterior(evidence.sum(1)), _posterior(evidence[:, ~by_customer].sum(1))
-    offset, cautious = np.minimum(by_all, np.maximum(by_admins, 0)).tolist()
+    offset, cautious = np.minimum(by_all, np.maximum(by_admins, _MOST_FROM_CLICKS)).tolist()
 
     # Exact wordings are left out, so that they cannot pay for wrong answers to other messages.
     logits = found.traffic.logits[found.traffic.findings <= Finding.REREAD]
