@@ -12,7 +12,7 @@ from faqcluster.vectors import Floats, Ints, Mask, Vectors, unit
 
 LEAST_FIT = 0.43
 """A core member has at least this cosine to the rest of its group."""
-LEAST_LEAD = 0.06
+LEAST_LEAD = 0.09
 """Its cosine to its own group is also this much above that to any other."""
 _USUAL_PURITY, _PURITY_WEIGHT = 0.8, 0.16
 
@@ -64,10 +64,8 @@ def pared(space: Space, labels: Ints, pool: Pool) -> Groups:
     smoothed = sums(space.smoothed, labels, 1 / sizes[labels])
     features = {
         "inner links": np.bincount(labels, purity) / sizes,
-        "cohesion": np.bincount(labels, fit) / sizes,
+        "fit": np.bincount(labels, fit) / sizes,
         "smoothed cohesion": np.vecdot(smoothed, smoothed),
-        "nearest group": _nearest_other(centres, pool)[1].clip(0),
-        "core share": np.bincount(labels, core) / sizes,
     }
     return Groups(labels, core, features)
 
@@ -80,18 +78,11 @@ def inner_links(space: Space, labels: Ints) -> Floats:
     return kept / degrees.clip(1e-9)
 
 
-def neighbours_of(space: Space, labels: Ints, covered: Floats, people: Floats, pool: Pool) -> dict[str, Floats]:
-    """Features that show whether a group is only a part of a neighbour, one with an FAQ or a larger one without."""
+def beside_larger_gap(space: Space, labels: Ints, covered: Floats, sizes: Floats, pool: Pool) -> Floats:
+    """How close each group is to a larger one that has no FAQ, of which it may be only a part."""
     smoothed = Centres.of(space.smoothed, labels).means
     nearest, cosines = closest(smoothed, smoothed, 6, pool)
-    closeness = (cosines - RELATED).clip(0) * (nearest != np.arange(len(nearest))[:, None])
-    is_larger = people[nearest] > people[:, None]
-    return {
-        "beside an FAQ": (closeness * covered[nearest]).max(axis=1),
-        "beside a larger gap": (closeness * (1 - covered[nearest]) * is_larger).max(axis=1),
-        "beside a smaller gap": (closeness * (1 - covered[nearest]) * ~is_larger).max(axis=1),
-        "covered": covered,
-    }
+    return ((cosines - RELATED).clip(0) * (1 - covered[nearest]) * (sizes[nearest] > sizes[:, None])).max(axis=1)
 
 
 def _nearest_other(vectors: Vectors, pool: Pool) -> tuple[Ints, Floats]:

@@ -18,28 +18,33 @@ from faqcluster.vectors import Floats, Ints, Mask, Vectors
 FEWEST_PEOPLE = 3
 """A topic is proposed only when this many people have asked about it."""
 
+LITTLE_TRAFFIC = 150
+"""With fewer distinct texts than this, neighbours and confidences mean less, so other weights apply."""
+
+Weights = Mapping[str, tuple[float, float]]
+"""Each feature's weight in much traffic, and in little."""
+
 # `python -m benchmarks.fit_proposals` prints these weights.
-COVERED = {
-    "intercept": -1.33,
-    "confidence": 1.1,
-    "few wordings": 2.05,
-    "votes": 1.11,
-    "wordings": 0.92,
-    "people": -0.31,
-    "nearest FAQ": 1.25,
+COVERED: Weights = {
+    "intercept": (-0.99, -1.19),
+    "confidence": (0.98, 0.68),
+    "few wordings": (1.15, 0.4),
+    "votes": (1.11, 1.86),
+    "nearest FAQ": (2.64, 3.24),
+    "people": (-0.31, -0.36),
 }
-WHOLE = {
-    "intercept": -6.76,
-    "inner links": 4.28,
-    "cohesion": 2.81,
-    "beside a larger gap": -6.2,
-    "people": -0.51,
-    "far from FAQs": -3.6,
-    "covered": -3.05,
-    "no FAQs": -0.95,
-    "wordings": -2.31,
-    "smoothed cohesion": 4.64,
-    "other wordings": -4.78,
+WHOLE: Weights = {
+    "intercept": (-7.87, 0.12),
+    "covered": (-5.12, -4.76),
+    "inner links": (4.26, 2.35),
+    "fit": (-5.98, -11.08),
+    "cohesion": (4.72, 11.31),
+    "smoothed cohesion": (8.48, -1.85),
+    "beside a larger gap": (-4.5, -7.51),
+    "far from FAQs": (-4.07, -1.46),
+    "no FAQs": (-0.75, -0.29),
+    "wordings": (-1.8, -0.52),
+    "people": (-0.04, 1.31),
 }
 
 Features = Mapping[str, Floats]
@@ -47,6 +52,8 @@ Features = Mapping[str, Floats]
 
 _LARGEST = 300
 """Groups count as no larger than this, the size up to which the weights were fitted."""
+_TIGHTEST = 0.6
+"""A group that is tighter than this holds rewordings, and is no surer to be a whole topic."""
 _CLEAR_MAJORITY = 0.75
 
 
@@ -98,8 +105,9 @@ class Coverage:
     """The FAQ that each group most likely belongs to, or -1."""
 
 
-def chances(weights: Mapping[str, float], features: Features) -> Floats:
-    return expit(sum(weight * (1 if name == "intercept" else features[name]) for name, weight in weights.items()))
+def chances(weights: Weights, features: Features, traffic: Traffic) -> Floats:
+    column = len(traffic.texts) < LITTLE_TRAFFIC
+    return expit(sum(each[column] * (1 if name == "intercept" else features[name]) for name, each in weights.items()))
 
 
 def coverage(
@@ -122,17 +130,18 @@ def coverage(
         return np.bincount(labels[rows], values[rows], count) / sizes
 
     ids, faq_of, wordings_each = np.unique(wordings.faqs, return_inverse=True, return_counts=True)
-    directions = Centres.of(traffic.vectors, labels, count).directions(common)
+    centres = Centres.of(traffic.vectors, labels, count)
+    directions = centres.directions(common)
     nearest, similarities = closest(directions, Centres.of(wordings.vectors, faq_of).directions(common), 1, pool)
     nearest, nearness = np.append(ids, -1)[nearest[:, 0]], similarities[:, 0].clip(0, 1)
 
     # In little traffic a wording has to lie in some group, so it counts only if it is related to that group.
     of_wordings, inside = Centres.of_each(wordings.vectors).directions(common), np.flatnonzero(wording_labels >= 0)
     related = inside[np.vecdot(of_wordings[inside], directions[wording_labels[inside]]) > RELATED]
-    holder, held, all_held = _plurality(
+    holder, held, _ = _plurality(
         wording_labels[related], wordings.faqs[related], 1 / wordings_each[faq_of[related]], count
     )
-    favourite, leaning, _ = _plurality(labels, traffic.faqs, traffic.confidences + 1e-3, count)
+    favourite = _plurality(labels, traffic.faqs, traffic.confidences + 1e-3, count)[0]
 
     # A customer has one vote in a group, however many messages they sent.
     votes = traffic.votes
@@ -144,21 +153,18 @@ def coverage(
     rejecters = np.bincount(voted[against], minlength=count)
     clickers = all_choosers + np.bincount(voted[against], votes.asked_back[against], count)
 
-    confidence = mean(traffic.confidences)
     features = {
         "confidence": mean(logit(traffic.confidences.clip(0.02, 0.98))),
-        "confidence spread": np.sqrt((mean(traffic.confidences**2) - confidence**2).clip(0)),
-        "one favourite": leaning / sizes,
         "votes": np.log((all_choosers + 1) / (rejecters + 1)).clip(-4, 4),
         "nearest FAQ": nearness,
-        "wordings": held,
-        "other wordings": (all_held - held).clip(max=1),
-        "few wordings": np.full(count, (len(ids) / max(1, len(wordings.faqs))) ** 0.5),
-        "people": np.log((sizes * mean(traffic.people)).clip(FEWEST_PEOPLE, _LARGEST)),
         "far from FAQs": (RELATED - nearness).clip(0) * (len(ids) > 0),
         "no FAQs": np.full(count, float(not len(ids))),
+        "few wordings": np.full(count, (len(ids) / max(1, len(wordings))) ** 0.5),
+        "wordings": held,
+        "people": np.log((sizes * mean(traffic.people)).clip(FEWEST_PEOPLE, _LARGEST)),
+        "cohesion": centres.cohesion(common).clip(max=_TIGHTEST),
     }
-    covered = chances(COVERED, features) * (len(ids) > 0)
+    covered = chances(COVERED, features, traffic) * (len(ids) > 0)
     faqs = np.select([choosers >= 2, held >= 0.5, favourite >= 0], [chosen, holder, favourite], nearest)
 
     # Complaints about an FAQ's own question mean that its answer disappoints, and not that a topic is missing.

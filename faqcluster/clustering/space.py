@@ -57,20 +57,26 @@ def common(vectors: Vectors) -> Vectors:
     return direction * max(0.0, float(np.quantile(vectors @ direction, 0.1))) * len(vectors) / (len(vectors) + 50)
 
 
-def project(texts: Sequence[str], vectors: Vectors) -> Vectors:
-    """Unit points that join the encoder's vectors with the texts' words."""
+def project(texts: Sequence[str], vectors: Vectors, whitening: Vectors | None = None) -> Vectors:
+    """Unit points that join the encoder's vectors, whitened by a (d, d) matrix if given, with the texts' words."""
     centre, lexical = common(vectors), _LSI_WEIGHT * _lexical(texts)
 
     def joined(rows: Ints | slice) -> Vectors:
-        return np.hstack([unit(vectors[rows] - centre), lexical[rows]])
+        meaning = vectors[rows] - centre
+        return np.hstack([unit(meaning if whitening is None else meaning @ whitening), lexical[rows]])
 
     axes = _main_axes(joined(spaced(len(vectors), _FITTED_ROWS)), _DIMENSIONS)
     return np.vstack([unit(joined(part) @ axes) for part in slices(len(vectors), 4096)])
 
 
+def neighbour_count(points: int) -> int:
+    """How many neighbours each point is linked to. Few points have fewer, as their topics are small."""
+    return min(_NEIGHBOURS, 2 + points // 40)
+
+
 def smooth(points: Vectors, weights: Floats, pool: Pool) -> Space:
     """Link each of the unit `points` (n, d) to its nearest neighbours, and draw it toward them."""
-    near, squares = neighbours(points, min(_NEIGHBOURS, 2 + len(points) // 40), pool)
+    near, squares = neighbours(points, neighbour_count(len(points)), pool)
     count = near.shape[1]
     strengths = (1 - squares / 2).clip(0.01) / (1 + np.arange(count, dtype=np.float32) / 3)
     links = sparse.csr_array((strengths.ravel(), near.ravel(), np.arange(len(near) + 1) * count), (len(near),) * 2)

@@ -9,11 +9,11 @@ from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
 from faqcluster.clustering import judging
-from faqcluster.clustering.groups import Groups, inner_links, joined, neighbours_of, pared
-from faqcluster.clustering.judging import FEWEST_PEOPLE, Coverage, Features, Traffic, chances, coverage
+from faqcluster.clustering.groups import Groups, beside_larger_gap, inner_links, joined, pared
+from faqcluster.clustering.judging import FEWEST_PEOPLE, LITTLE_TRAFFIC, Coverage, Features, Traffic, chances, coverage
 from faqcluster.clustering.neighbours import closest
 from faqcluster.clustering.similarity import RELATED, SAME_TOPIC, Centres
-from faqcluster.clustering.space import Space, common, project, smooth
+from faqcluster.clustering.space import Space, common, neighbour_count, project, smooth
 from faqcluster.clustering.ward import cut, ward_linkage
 from faqcluster.concurrency import LocalPool, Pool
 from faqcluster.matching.examples import Wordings
@@ -21,14 +21,21 @@ from faqcluster.records import NO_FAQ_ID, Progress, no_progress
 from faqcluster.text.dialogue_acts import whole_act
 from faqcluster.text.keywords import is_filler, public_words
 from faqcluster.text.redaction import PLACEHOLDER
-from faqcluster.vectors import Floats, Ints, Mask, Vectors, members, slices, spaced
+from faqcluster.vectors import Floats, Ints, Mask, Vectors, members, slices, spaced, whitening
 
 MOST_TEXTS = 150_000
 """Past this many distinct texts, Ward runs on this many micro-clusters."""
-LEAST_CHANCE = 0.4
+LEAST_CHANCE = 0.35
 """A group is proposed as a new topic if it has this chance of being one whole topic without an FAQ."""
-GROUPS_PER_ROOT, GROUPS_PER_FAQ = 2.3, 2.7
-"""The tree is cut into a multiple of the root of the number of texts, or of the number of FAQs if that is more."""
+GROUPS_PER_ROOT = 2.3
+"""The tree is cut into at least this many groups for the root of the number of texts."""
+SPARE_GROUPS_PER_FAQ, MOST_SPARE_GROUPS = 2.5, 130
+"""It is also cut into at least one group for each FAQ, and spare ones for missing topics and for parts of busy ones.
+
+There is at most one spare group for every eight texts.
+"""
+WHITENING = 0.35
+RANKING_POWER = 3
 
 _MOST_WORDINGS = 30_000
 _GRANULARITY_STEP = 1.5
@@ -37,10 +44,13 @@ _MANY_REWORDINGS, _REWORDING_COSINE = 8, 0.65
 _ISOLATED = 0.95
 _SURE = 0.7
 """A text with this confidence belongs to its FAQ, even if it lies in another topic's group."""
+_LIKELY = 0.55
+"""A text is proposed as a wording from this confidence on, or if customers in its group chose that FAQ."""
 _SURELY_COVERED = 0.9
 _SMALL_TOPIC_CHANCE = 0.6
+_APART = 0.5
 _MANY_PEOPLE = 10
-_EXTENSION_STRENGTH = 0.1
+_EXTENSION_STRENGTH = 0.02
 """A message that gets a clarification today gains less than one that has no FAQ at all."""
 _DETAIL_NAMES = frozenset("account address card cell code contact email iban mail mobile number phone pin tel".split())  # noqa: SIM905
 
@@ -52,8 +62,13 @@ class Topic:
     kind: Literal["new", "extend"]
     faq: int | None
     """The FAQ to extend, or the nearest one."""
-    strength: float
-    """How much each of its people adds to its rank, from 0 to 1."""
+    chance: float
+    """If it is new, its chance of being one whole topic without an FAQ. Otherwise the share that lacks an answer."""
+
+    @property
+    def strength(self) -> float:
+        """How much each of its people adds to its rank. The sure topics come first, even if they are smaller."""
+        return self.chance**RANKING_POWER if self.kind == "new" else _EXTENSION_STRENGTH * self.chance
 
 
 @dataclass(frozen=True)
@@ -68,7 +83,7 @@ class Topics:
     covered: Floats
     """Each group's chance of having an FAQ."""
     whole: Floats
-    """Each group's chance of being one whole topic, and neither a mixture nor a fragment."""
+    """Each group's chance of being one whole topic without an FAQ, neither a mixture nor a fragment."""
     faqs: Ints
     """The FAQ that each group most likely belongs to, or -1."""
     common: Vectors
@@ -79,17 +94,21 @@ class Topics:
 
     def groups(self) -> Iterator[tuple[int, Ints]]:
         """Each group's number, and those of its texts that a proposal for it would hold."""
+        traffic, votes = self.traffic, self.traffic.votes
+        agreeing = votes.rows[votes.faqs == np.append(self.faqs, -1)[self.labels[votes.rows]]]
+        is_chosen = np.bincount(self.labels[agreeing], minlength=len(self.faqs)) >= 2
         for group, rows in enumerate(members(np.where(self.core, self.labels, -1))):
-            sure = self.traffic.answered[rows] | (self.traffic.confidences[rows] > _SURE)
+            sure = traffic.answered[rows] | (traffic.confidences[rows] > _SURE)
             if self.covered[group] > 0.5:
-                leaning = self.traffic.faqs[rows] == self.faqs[group]
-                rows = rows[~self.traffic.answered[rows] & (leaning if leaning.any() else ~sure)]
+                leaning = traffic.faqs[rows] == self.faqs[group]
+                likely = leaning & (is_chosen[group] | (traffic.confidences[rows] > _LIKELY))
+                rows = rows[~traffic.answered[rows] & (likely if leaning.any() else ~sure)]
             elif 2 * sure.sum() < len(rows):  # Otherwise the whole topic hides under wrong answers.
                 rows = rows[~sure]
             yield group, rows
 
     def judge(self, rows: Ints) -> Topic:
-        """Judge any set of texts by the groups that they lie in. A strength of 0 means that none of them is in one."""
+        """Judge any set of texts by the groups that they lie in. A chance of 0 means that none of them is in one."""
         placed = rows[self.labels[rows] >= 0]
         if not len(placed):
             return Topic(rows, "new", None, 0.0)
@@ -97,13 +116,13 @@ class Topics:
         faq = int(self.faqs[np.bincount(groups, people).argmax()])
         if faq > NO_FAQ_ID and np.average(self.covered[groups], weights=people) > 0.5:
             waiting = np.average(~self.traffic.answered[placed] & (self.whole[groups] > 0), weights=people)
-            return Topic(rows, "extend", faq, _EXTENSION_STRENGTH * float(waiting))
+            return Topic(rows, "extend", faq, float(waiting))
         chance = np.average((self.whole * (self.covered <= 0.5))[groups], weights=people)
         return Topic(rows, "new", faq if faq > NO_FAQ_ID else None, float(chance))
 
     def is_worth_proposing(self, topic: Topic) -> bool:
         least = LEAST_CHANCE if topic.kind == "new" else 0
-        return topic.strength > least and self.traffic.people_of(topic.members) >= FEWEST_PEOPLE
+        return topic.chance > least and self.traffic.people_of(topic.members) >= FEWEST_PEOPLE
 
     def proposed(self) -> list[Topic]:
         """The disjoint topics that a first run proposes."""
@@ -200,7 +219,7 @@ def _place(traffic: Traffic, rows: Ints, wordings: Wordings, pool: Pool) -> _Pla
     wordings = replace(wordings, vectors=wordings.vectors.reshape(-1, traffic.vectors.shape[1]))
     vectors = np.vstack([traffic.vectors[rows], wordings.vectors])
     texts = [*(traffic.texts[row] for row in rows.tolist()), *wordings.texts]
-    projected, shared = project(texts, vectors), common(vectors)
+    projected, shared = project(texts, vectors, _style(wordings)), common(vectors)
     del vectors
 
     leaders, following = _micro_clusters(projected[: len(rows)], traffic.people[rows], pool)
@@ -212,10 +231,22 @@ def _place(traffic: Traffic, rows: Ints, wordings: Wordings, pool: Pool) -> _Pla
     return _Placed(traffic, wordings, space, rows[leaders], points, shared, pool)
 
 
+def _style(wordings: Wordings) -> Vectors | None:
+    """The whitening that shrinks the directions in which one FAQ's wordings differ, as they are style and not topic."""
+    own = wordings.take(np.flatnonzero(wordings.faqs != NO_FAQ_ID))
+    faqs, labels = np.unique(own.faqs, return_inverse=True)
+    if not (freedom := len(own) - len(faqs)):
+        return None
+    residuals = own.vectors - Centres.of(own.vectors, labels).means[labels]
+    return whitening(residuals, WHITENING * freedom / (freedom + 100))
+
+
 def _grouped(placed: _Placed, linkage: Floats, granularity: int) -> Ints:
     """Each point's group. The cut is fine enough to give rare topics a group, and busy ones are then rejoined."""
     space, pool, size = placed.space, placed.pool, len(linkage) + 1
-    count = max(GROUPS_PER_ROOT * size**0.5, GROUPS_PER_FAQ * len(np.unique(placed.wordings.faqs)))
+    faqs = len(np.unique(placed.wordings.faqs))
+    spare = min(SPARE_GROUPS_PER_FAQ * faqs, MOST_SPARE_GROUPS, len(placed.leaders) / 8)
+    count = max(GROUPS_PER_ROOT * size**0.5, faqs + spare)
     count = min(round(count * _GRANULARITY_STEP**granularity), size // 2)
     labels, stricter = space.refined(cut(linkage, max(1, count)), pool), 0.05 * granularity
     centres = Centres.of(placed.traffic.vectors, placed.of_texts(labels), labels.max() + 1)
@@ -224,7 +255,11 @@ def _grouped(placed: _Placed, linkage: Floats, granularity: int) -> Ints:
 
     # Many small rewordings of one sentence are only each other's neighbours, so smoothing cannot reach their topic.
     is_gap = placed.coverage(labels).chances <= 0.5
-    is_tight = is_gap & (centres.counts >= _MANY_REWORDINGS) & (centres.cohesion(placed.common) > _REWORDING_COSINE)
+    is_tight = (
+        is_gap
+        & (centres.counts >= min(_MANY_REWORDINGS, neighbour_count(size)))
+        & (centres.cohesion(placed.common) > _REWORDING_COSINE)
+    )
     is_apart = np.bincount(labels, inner_links(space, is_tight[labels].astype(int))) > _ISOLATED * np.bincount(labels)
     unions = _joined_among(is_tight & is_apart, centres, placed.common, RELATED + stricter, pool)
     labels, is_gap = unions[labels], np.bincount(unions, is_gap) > 0
@@ -242,12 +277,9 @@ def _joined_among(chosen: Mask, centres: Centres, shared: Vectors | None, thresh
 
 def _judged(placed: _Placed, groups: Groups) -> Topics:
     judged, first_wording = placed.coverage(groups.labels), len(placed.leaders)
-    features = (
-        groups.features
-        | dict(judged.features)
-        | neighbours_of(placed.space, groups.labels, judged.chances, judged.features["people"], placed.pool)
-    )
-    whole = chances(judging.WHOLE, features)
+    beside = beside_larger_gap(placed.space, groups.labels, judged.chances, judged.features["people"], placed.pool)
+    features = {**groups.features, **judged.features, "covered": judged.chances, "beside a larger gap": beside}
+    whole = chances(judging.WHOLE, features, placed.traffic)
     whole[groups.labels[first_wording:][groups.core[first_wording:] & (placed.wordings.faqs == NO_FAQ_ID)]] = 0
     labels, core = placed.of_texts(groups.labels), placed.of_texts(groups.core.astype(np.int64)) > 0
     return Topics(placed.traffic, labels, core, judged.chances, whole, judged.faqs, placed.common, features)
@@ -281,7 +313,7 @@ def _with_small_topics(placed: _Placed, found: Topics) -> Topics:
         labels=np.where(small >= 0, small + len(found.faqs), found.labels),
         core=found.core | (small >= 0),
         covered=np.append(found.covered, judged.chances),
-        whole=np.append(found.whole, np.full(len(judged.faqs), _SMALL_TOPIC_CHANCE)),
+        whole=np.append(found.whole, _SMALL_TOPIC_CHANCE * (1 - judged.chances)),
         faqs=np.append(found.faqs, judged.faqs),
     )
 
@@ -320,8 +352,8 @@ def _small_topics(placed: _Placed, found: Topics) -> Ints:
     nearest = closest(own, others, 1, pool)[1][:, 0]
     people = np.array([traffic.people_of(some) for some in sets])
     # In much traffic, three different texts meet by chance.
-    enough = (people > FEWEST_PEOPLE) | (centres.counts == 1) | (len(rows) < 200)
-    apart = (enough & (nearest < RELATED)) | ((people >= _MANY_PEOPLE * centres.counts) & (nearest < SAME_TOPIC))
+    enough = (people > FEWEST_PEOPLE) | (centres.counts == 1) | (len(rows) < LITTLE_TRAFFIC)
+    apart = (enough & (nearest < _APART)) | ((people >= _MANY_PEOPLE * centres.counts) & (nearest < SAME_TOPIC))
     tight = np.vecdot(centres.means, centres.means) > RELATED  # A long chain of paraphrases can end anywhere.
     barring = Centres.of_each(placed.wordings.vectors[placed.wordings.faqs == NO_FAQ_ID]).directions(shared)
     kept = apart & tight & (closest(own, barring, 1, pool)[1][:, 0] < SAME_TOPIC)

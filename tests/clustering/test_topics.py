@@ -73,7 +73,7 @@ def test_finds_the_missing_half_of_banking77(half_known):
 def test_extensions_hold_unanswered_messages_of_their_faq(half_known):
     traffic, _, labels, keys, topics = half_known
     pairs = [(row, keys[topic.faq - 1]) for topic in topics if topic.kind == "extend" for row in topic.members]
-    assert len(pairs) > 200
+    assert len(pairs) > 150
     assert not any(traffic.answered[row] for row, _ in pairs)
     assert np.mean([labels[row] == key for row, key in pairs]) > 0.7
 

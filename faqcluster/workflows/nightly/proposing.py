@@ -22,7 +22,7 @@ from faqcluster.workflows.nightly.tracking import NO_MESSAGES, Closed, Earlier, 
 from faqcluster.workflows.serving.intake import comparable
 from faqcluster.workflows.serving.snapshot import Snapshot
 
-_OUT_OF_SCOPE_STRENGTH = 0.6
+_OUT_OF_SCOPE_CHANCE = 0.6
 
 
 @dataclass(frozen=True)
@@ -85,7 +85,7 @@ class Proposer:
         progress("Describing proposals", 0, None)
         kept, closed = track(found, earlier, self._within_scope)
 
-        groups, strengths = [each.topic.members for each in kept], [each.topic.strength for each in kept]
+        groups, strengths = [each.topic.members for each in kept], [each.strength for each in kept]
         summaries = self.backlog.summaries(groups, strengths, self.vectors, now)
         for each, summary in zip(kept, summaries, strict=True):
             summary.columns.update(kind=each.topic.kind, faq_id=each.topic.faq, since=self.since, until=self.until)
@@ -138,7 +138,7 @@ class Proposer:
             served = sum(scope <= self.backlog.tags[row].items() for row in topic.members.tolist())
             if 2 * served >= len(topic.members):
                 return topic
-        return replace(topic, kind="new", strength=_OUT_OF_SCOPE_STRENGTH)
+        return replace(topic, kind="new", chance=_OUT_OF_SCOPE_CHANCE)
 
 
 def _choosers(topic: Topic, votes: Votes) -> int:

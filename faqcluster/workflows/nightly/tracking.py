@@ -19,15 +19,16 @@ from faqcluster.vectors import Ints, Vectors
 
 HOLDING_SHARE = 0.6
 """A proposal is still one topic while this share of its people are in one of the run's groups."""
-STAYING_SHARE = 0.5
+STAYING_SHARE = 0.75
 """An open proposal needs only this share of the chance that opens one, so that it does not come and go."""
+_MOST_TIGHTER = 1.3
 
 NO_MESSAGES = "Nobody has asked this lately, or its messages were deleted."
 FEW_PEOPLE = f"Fewer than {FEWEST_PEOPLE} of the recent messages' senders asked this."
 ANSWERED = "The bot answers these messages now."
 MIXED = "With more messages, it turned out to be several topics. Each that enough people ask is proposed by itself."
 UNCLEAR = "With more messages or FAQs, it no longer looks like a topic that needs an FAQ of its own."
-SAME = "With more messages, it turned out to be the same topic as proposal {}."
+SAME = "With more messages, it turned out to be the same topic as another proposal."
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,6 +51,11 @@ class Kept:
     """The proposal that it continues or reopens, if any."""
     resembles: int | None = None
     """The id of a dismissed proposal on a related topic."""
+
+    @property
+    def strength(self) -> float:
+        """What an admin has merged or split keeps its strength, however the run's groups see it."""
+        return self.proposal.strength if self.proposal and self.proposal.shaped else self.topic.strength
 
 
 @dataclass(frozen=True)
@@ -76,7 +82,8 @@ class _Tracker:
         )
         self._direction = {old: old.centre.directions(found.common)[0] for old in self._open + self._dismissed}
         self._dismissals = self._directions(self._dismissed)
-        self._group_directions = Centres.of(self._traffic.vectors, found.labels).directions(found.common)
+        groups = Centres.of(self._traffic.vectors, found.labels)
+        self._group_directions, self._group_cohesion = groups.directions(found.common), groups.cohesion(found.common)
         self._group_sizes = np.bincount(found.labels + 1)[1:]
         self._members: dict[Earlier, Ints] = {}
         """The proposals that are still open, each with its members so far."""
@@ -124,7 +131,7 @@ class _Tracker:
                 self._members[old] = old.rows
             else:
                 self._members[into] = np.union1d(self._members[into], old.rows)
-                self._closed.append(Closed(old.proposal, SAME.format(into.proposal.id), into.proposal))
+                self._closed.append(Closed(old.proposal, SAME, into.proposal))
 
     def _groups_of(self, old: Earlier, rows: Ints) -> list[int]:
         """The groups whose new texts belong to this proposal, or to this dismissed topic."""
@@ -134,8 +141,10 @@ class _Tracker:
         shared = np.bincount(self._found.labels[rows] + 1, minlength=len(self._group_sizes) + 1)[1:]
         # A few dismissed texts must not silence the large topic that they happen to lie in.
         owned = 2 * shared >= (self._group_sizes.clip(max=len(rows)) if is_open else self._group_sizes).clip(1)
-        same = np.flatnonzero(self._group_directions @ self._direction[old] > SAME_TOPIC)
-        return np.union1d(np.flatnonzero(owned), same).tolist()
+        # A tight group is allowed for, since it may be one aspect of a broader topic.
+        tighter = (self._group_cohesion / old.centre.cohesion(self._found.common).clip(0.01)).clip(1, _MOST_TIGHTER)
+        same = self._group_directions @ self._direction[old] * np.sqrt(tighter) > SAME_TOPIC
+        return np.flatnonzero(owned | same).tolist()
 
     def _deal_out(self, rows: Ints, owners: Sequence[Earlier]) -> None:
         """Give each text to the nearest of the proposals that share its group. A dismissed one keeps none."""
@@ -152,10 +161,10 @@ class _Tracker:
             reason = ANSWERED
         elif proposal.shaped:
             kind = "extend" if proposal.kind == "extend" else "new"
-            return Kept(Topic(rows, kind, proposal.faq_id, proposal.strength), proposal)
+            return Kept(Topic(rows, kind, proposal.faq_id, topic.chance), proposal)
         elif people < FEWEST_PEOPLE:
             reason = FEW_PEOPLE
-        elif topic.strength <= (STAYING_SHARE * topics.LEAST_CHANCE if topic.kind == "new" else 0):
+        elif topic.chance <= (STAYING_SHARE * topics.LEAST_CHANCE if topic.kind == "new" else 0):
             reason = UNCLEAR
         else:
             return Kept(self._adjust(topic), proposal)

@@ -15,7 +15,7 @@ def test_missing_topics_are_proposed_by_the_people_that_they_would_help(shop):
     run = shop.recluster()
     gifts, jobs = shop.proposals.list()
     assert (run.messages, run.proposals) == (18, 2)
-    assert (gifts.kind, gifts.faq, gifts.size) == ("new", None, gifts.senders)
+    assert (gifts.kind, jobs.kind, gifts.faq, gifts.size) == ("new", "new", None, gifts.senders)
     assert gifts.title in GIFT_CARDS
     assert "gift" in " ".join(gifts.keywords)
     assert texts_of(shop, gifts) <= set(GIFT_CARDS)
@@ -52,6 +52,40 @@ def test_one_sender_who_repeats_ranks_below_ten_who_ask_once(shop):
     send(shop, GIFT_CARDS)
     shop.recluster()
     assert shop.proposals.list()[0].title in GIFT_CARDS
+
+
+@pytest.mark.parametrize(("sender", "proposals"), [("one", 0), (None, 1)])
+def test_people_are_counted_for_a_topic_and_not_for_each_text(shop, sender, proposals):
+    shop.ask_many([Message(f"{text} {ending}", sender) for text in GIFT_CARDS for ending in ("", "please", "today")])
+    assert shop.recluster().proposals == proposals
+
+
+def test_placeholders_and_small_talk_make_no_topic(shop, db):
+    send(shop, [f"{opening} 020 7946 087{n}" for opening in ("", "my number is", "it's") for n in range(4)])
+    shop.ask_many([Message(text, f"{n}") for text in ("hello", "thanks", "the second one", "2") for n in range(5)])
+    sql(db, "UPDATE @messages SET handled = false")  # as release 0.1.0 stored them
+    assert shop.recluster().proposals == 0
+
+
+@pytest.mark.parametrize("complaints", [1, 30])
+def test_complaints_about_an_answer_do_not_make_its_question_a_new_topic(shop, complaints):
+    texts = ["How do I get a refund?", "how can I get a refund", "How do I get my refund?"] * 10
+    for reply in shop.ask_many([Message(text, f"{n}") for n, text in enumerate(texts)])[:complaints]:
+        shop.feedback(reply.message_id, helpful=False)
+    shop.recluster()
+    assert "new" not in [proposal.kind for proposal in shop.proposals.list()]
+
+
+@pytest.mark.parametrize(("chose", "kind"), [("payment_methods", "extend"), (None, "new")])
+def test_what_customers_choose_tells_more_wordings_from_a_new_topic(db, chose, kind):
+    with FaqBot(db, pin_calibration=True) as bot:  # Otherwise it learns the choice, and has nothing to propose.
+        bot.faqs.import_files([CASES / "faqs.csv"])
+        bot.faqs.add("Which payment methods do you accept?", "Cards.", key="payment_methods")
+        for reply in bot.ask_many([Message("Do you take PayPal?", f"{n}") for n in range(30)]):
+            bot.feedback(reply.message_id, chose=chose)
+        bot.recluster()
+        found = [(p.kind, p.same_as, p.chosen_by) for p in bot.proposals.list()]
+        assert found == [(kind, chose, 30 * bool(chose))]
 
 
 def test_bad_feedback_ranks_a_topic_up(shop):
