@@ -15,6 +15,7 @@ from scipy import sparse
 from sklearn.linear_model import LogisticRegression
 
 from benchmarks import data
+from benchmarks.proposals import PURE
 from benchmarks.replay import Replay
 from benchmarks.simulation import Customers, Scenario, drawn, firsts
 from faqcluster.clustering import judging, topics
@@ -26,7 +27,6 @@ from faqcluster.vectors import members
 
 BOTS = {"banking77/train": 24, "clinc150/train": 24, "stackoverflow/all": 6}
 """How many bots are made from each set."""
-PURE = 0.7
 _ENDINGS = ["", " please", " thanks", " today", " now"]
 _INVERSE_L2_PENALTY = 10
 _DUPLICATE_COST = 3

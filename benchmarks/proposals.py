@@ -1,28 +1,37 @@
-"""How useful the proposals are, beside the textbook build: python -m benchmarks.proposals [--more] [--encoder NAME]"""
+"""How useful the proposals are. Run: python -m benchmarks.proposals [--more] [--encoder NAME] [--ten-days]
+
+One night on even traffic is shown beside the textbook build. `--ten-days` replays a bot's first ten days instead.
+"""
 
 import argparse
-import csv
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import closing, contextmanager
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import numpy as np
 from scipy.cluster.hierarchy import fcluster, linkage
 
+from benchmarks.clustering import show
 from benchmarks.data import Labelled, load
+from benchmarks.routing import bot_with
+from benchmarks.simulation import scenario
+from benchmarks.ten_days import replay
 from faqcluster import FaqBot
 from faqcluster.encoders import load_encoder
 from faqcluster.limits import BATCH_MESSAGES
 from faqcluster.records import OUT_OF_SCOPE
 from faqcluster.vectors import Vectors, members, slices
 
+Listed = list[tuple[str, list[str]]]
+"""Proposals in their order, each as its kind and the labels of its messages."""
+
+TEN_DAYS = [(name, wordings) for wordings in (1, 10) for name in ("banking77", "clinc150")]
+FEWEST_IN_TEN_DAYS = 10
+"""After ten days, recall counts the missing topics that had this many messages."""
 PURE = 0.7
 TEXTBOOK_COSINE = 0.7
 TEXTBOOK_HEIGHTS = (1.5, 2.0, 2.5)
-"""The best F1 counts, and on a tie the first. The ten nights use the first, which does better there than 2."""
+"""The best F1 counts, and on a tie the first."""
 TEXTBOOK_FEWEST = 5
 
 
@@ -64,39 +73,11 @@ def majority(labels: Sequence[str]) -> str | None:
     return label if count >= PURE * len(labels) and label != OUT_OF_SCOPE else None
 
 
-class Product:
-    """A real bot, and the labels of the messages that it was sent."""
-
-    def __init__(self, bot: FaqBot) -> None:
-        self.bot = bot
-        self.label_of: dict[str, str] = {}
-
-    def close(self) -> None:
-        self.bot.close()
-
-    def reopen(self) -> None:
-        """Closing waits for the refit that approvals began, so that the figures do not depend on timing."""
-        self.bot.close()
-        self.bot = FaqBot(self.bot.settings.db, encoder=self.bot.settings.encoder)
-
-    def receive(self, messages: Labelled) -> None:
-        for part in slices(len(messages[0]), BATCH_MESSAGES):
-            replies = self.bot.ask_many(messages[0][part])
-            self.label_of.update(zip((reply.message_id for reply in replies), messages[1][part], strict=True))
-
-    def labels(self, proposal: int) -> list[str]:
-        return [self.label_of[message["id"]] for message in self.bot.proposals.show(proposal).messages]
-
-
-@contextmanager
-def product(faqs: Labelled, encoder: str = "sbert") -> Iterator[Product]:
-    with TemporaryDirectory() as folder, closing(Product(FaqBot(Path(folder) / "faq.db", encoder=encoder))) as made:
-        if faqs[0]:
-            path = Path(folder) / "faqs.csv"
-            with path.open("w", encoding="utf-8", newline="") as file:
-                csv.writer(file).writerows([("text", "label"), *zip(*faqs, strict=True)])
-            made.bot.faqs.import_files([path])
-        yield made
+def listed(bot: FaqBot, labels: Sequence[str]) -> Listed:
+    """The bot's open proposals, given the label of each message in the order in which they were sent."""
+    label_of = dict(zip((message.id for message in bot.messages.list()), labels, strict=True))
+    shown = [bot.proposals.show(proposal.id) for proposal in bot.proposals.list()]
+    return [(proposal.kind, [label_of[message["id"]] for message in proposal.messages]) for proposal in shown]
 
 
 def textbook_answers(wordings: Vectors, keys: Sequence[str], messages: Vectors) -> list[str | None]:
@@ -117,9 +98,10 @@ def textbook_groups(vectors: Vectors, heights: Sequence[float]) -> Iterator[list
         yield sorted((rows for rows in groups if len(rows) >= TEXTBOOK_FEWEST), key=len, reverse=True)
 
 
-def judge(proposals: Sequence[tuple[str, list[str]]], labels: Sequence[str], known: set[str]) -> dict[str, float]:
-    """Score proposals, each a kind and its messages' labels, going down the list."""
-    missing = set(labels) - known - {OUT_OF_SCOPE}
+def judge(proposals: Listed, labels: Sequence[str], known: Collection[str], fewest: int = 1) -> dict[str, float]:
+    """Score proposals, going down the list. Recall counts the missing topics that had `fewest` messages."""
+    missing = set(labels) - {*known, OUT_OF_SCOPE}
+    counted = {label for label, count in Counter(labels).items() if label in missing and count >= fewest}
     found: dict[str, int] = {}
     useful = []
     for kind, held in proposals:
@@ -128,12 +110,15 @@ def judge(proposals: Sequence[tuple[str, list[str]]], labels: Sequence[str], kno
         if useful[-1]:
             found[label] = held.count(label)
     new = [held for kind, held in proposals if kind == "new"]
+    precision, recall = len(found) / max(1, len(new)), len(counted & found.keys()) / max(1, len(counted))
+    with_faq = sum(Counter(held).most_common(1)[0][0] in known for held in new)
     return {
-        "F1": 200 * len(found) / max(1, len(new) + len(missing)),
+        "F1": 200 * precision * recall / max(precision + recall, 1e-9),
         "new": len(new),
         "useful": len(found),
-        "missing": len(missing),
+        "missing": len(counted),
         "useful of first 10": sum(useful[:10]),
+        "% of new with an FAQ": 100 * with_faq / max(1, len(new)),
         "% of missing held": 100 * sum(found.values()) / max(1, sum(label in missing for label in labels)),
         "% in new": 100 * sum(map(len, new)) / len(labels),
     }
@@ -148,10 +133,11 @@ def measure(setting: Setting, encoder: str) -> dict[str, dict[str, float]]:
         faqs = having(faqs, sorted(set(faqs[1]) - {OUT_OF_SCOPE})[setting.known])
     labels, known = messages[1], set(faqs[1])
 
-    with product(faqs, encoder) as made:
-        made.receive(messages)
-        made.bot.recluster()
-        ours = judge([(p.kind, made.labels(p.id)) for p in made.bot.proposals.list()], labels, known)
+    with bot_with(faqs, encoder=encoder) as (bot, _):
+        for part in slices(len(labels), BATCH_MESSAGES):
+            bot.ask_many(messages[0][part])
+        bot.recluster()
+        ours = judge(listed(bot, labels), labels, known)
 
     encode = load_encoder(encoder).encode
     vectors = encode(messages[0])
@@ -163,19 +149,35 @@ def measure(setting: Setting, encoder: str) -> dict[str, dict[str, float]]:
     return {"faqcluster": ours, "textbook": max(tried, key=lambda scores: scores["F1"])}
 
 
+def after_ten_days(name: str, wordings: int, seed: int) -> dict[str, float]:
+    """The proposals that are open after ten nights in which no admin has decided any."""
+    case = scenario(name, wordings, seed)
+    labels = [label for _, day in case.days for label in day]
+    for night, bot in enumerate(replay(case, seed)):
+        if night == len(case.days):
+            scores = judge(listed(bot, labels), labels, set(case.wordings[1]), FEWEST_IN_TEN_DAYS)
+    return scores
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--more", action="store_true", help="also other splits and data sets")
     parser.add_argument("--encoder", default="sbert")
+    parser.add_argument("--ten-days", action="store_true")
+    parser.add_argument("--seeds", type=int, default=3)
     options = parser.parse_args()
-    for number, setting in enumerate(SETTINGS + MORE * options.more):
-        results = measure(setting, options.encoder)
-        if not number:
-            columns = ["Setting", "Build", *results["textbook"]]
-            print("|", " | ".join(columns), "|\n" + "|---" * len(columns) + "|")
-        for build, scores in results.items():
-            figures = (f"{value:.1f}" if isinstance(value, float) else str(value) for value in scores.values())
-            print("|", " | ".join([setting.name, build, *figures]), "|", flush=True)
+    columns = list(judge([], [OUT_OF_SCOPE], ()))
+
+    def figures(runs: Sequence[dict[str, float]]) -> list[str]:
+        return [f"{round(np.mean([run[column] for run in runs]), 1):g}" for column in columns]
+
+    if options.ten_days:
+        runs = ((bot, [after_ten_days(*bot, seed) for seed in range(options.seeds)]) for bot in TEN_DAYS)
+        show(["Data", "Wordings", *columns], ([*bot, *figures(scores)] for bot, scores in runs))
+    else:
+        results = ((each.name, measure(each, options.encoder)) for each in SETTINGS + MORE * options.more)
+        rows = ([name, build, *figures([scores])] for name, builds in results for build, scores in builds.items())
+        show(["Setting", "Build", *columns], rows)
 
 
 if __name__ == "__main__":

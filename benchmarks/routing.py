@@ -70,7 +70,8 @@ def written(path: Path, rows: data.Labelled) -> Path:
 @contextmanager
 def bot_with(train: data.Labelled, **settings: Any) -> Iterator[tuple[FaqBot, Path]]:
     with scratch() as folder, FaqBot(folder / "faq.db", **settings) as bot:
-        bot.faqs.import_files([written(folder / "faqs.csv", train)])
+        if train[0]:
+            bot.faqs.import_files([written(folder / "faqs.csv", train)])
         yield bot, folder
 
 

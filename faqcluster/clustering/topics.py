@@ -44,7 +44,7 @@ _MANY_REWORDINGS, _REWORDING_COSINE = 8, 0.65
 _ISOLATED = 0.95
 _SURE = 0.7
 """A text with this confidence belongs to its FAQ, even if it lies in another topic's group."""
-_LIKELY = 0.55
+_LIKELY = 0.6
 """A text is proposed as a wording from this confidence on, or if customers in its group chose that FAQ."""
 _SURELY_COVERED = 0.9
 _SMALL_TOPIC_CHANCE = 0.6

@@ -1,7 +1,7 @@
 """Exact Ward linkage, bound by matrix products, in memory linear in the input.
 
 A merge never brings a third cluster nearer than the nearer of its halves was. So all pairs of mutual nearest neighbours
-can merge at once, and what a search has learned stays true as a lower bound. docs/proposals.md has the reasoning.
+can merge at once, and what a search has learned stays true as a lower bound. docs/clustering.md says why.
 A cost here is the square of SciPy's height.
 """
 
