@@ -30,7 +30,7 @@ class Centres:
         counts = np.bincount(labels + 1, minlength=count + 1)[1:].astype(np.float64)
         totals = np.zeros((len(counts), vectors.shape[1]), np.float32)
         totals[: labels.max(initial=-1) + 1] = sums(vectors, labels + 1)[1:]
-        return cls(totals / counts.clip(1)[:, None].astype(np.float32), counts)
+        return cls(np.divide(totals, counts.clip(1)[:, None], dtype=np.float32), counts)
 
     @classmethod
     def of_each(cls, vectors: Vectors) -> "Centres":

@@ -25,7 +25,7 @@ from faqcluster.vectors import Floats, Ints, Mask, Vectors, members, slices, spa
 
 MOST_TEXTS = 150_000
 """Past this many distinct texts, Ward runs on this many micro-clusters."""
-LEAST_CHANCE = 0.35
+LEAST_CHANCE = 0.37
 """A group is proposed as a new topic if it has this chance of being one whole topic without an FAQ."""
 GROUPS_PER_ROOT = 2.3
 """The tree is cut into at least this many groups for the root of the number of texts."""
@@ -174,10 +174,10 @@ def halves(vectors: Vectors) -> Mask:
 
 def _usable(traffic: Traffic) -> tuple[Ints, list[str]]:
     """The rows that can be part of a topic, and a note on those that the encoder cannot read."""
-    readable, notes = traffic.vectors.any(axis=1), []
+    readable, notes = np.asarray(traffic.vectors.any(axis=1)), []
     if unread := int((~readable).sum()):
         notes.append(f"The encoder cannot read {unread:,} of {len(readable):,} distinct texts, so they were left out.")
-    return np.flatnonzero(readable & np.fromiter(map(_has_topic, traffic.texts), bool, len(readable))), notes
+    return np.flatnonzero(readable & np.fromiter(map(_has_topic, traffic.texts), np.bool_)), notes
 
 
 def _has_topic(text: str) -> bool:

@@ -160,8 +160,8 @@ class _Tracker:
         if topic.kind == "extend" and waiting < min(FEWEST_PEOPLE, people / 2):
             reason = ANSWERED
         elif proposal.shaped:
-            kind = "extend" if proposal.kind == "extend" else "new"
-            return Kept(Topic(rows, kind, proposal.faq_id, topic.chance), proposal)
+            as_shaped = replace(topic, kind="extend" if proposal.kind == "extend" else "new", faq=proposal.faq_id)
+            return Kept(as_shaped, proposal)
         elif people < FEWEST_PEOPLE:
             reason = FEW_PEOPLE
         elif topic.chance <= (STAYING_SHARE * topics.LEAST_CHANCE if topic.kind == "new" else 0):
