@@ -1,12 +1,14 @@
-"""What each part of the matcher earns. Run: python -m benchmarks.ablation [features] [mechanisms]
+"""What each part of the matcher earns. Run: python -m benchmarks.ablation [held_out] [mechanisms] [features]
 
-`features` fits the priors again without a group of features, on half of the data sets, and scores them on the other
-half. `mechanisms` switches one mechanism off, and replays the first ten days with one wording an FAQ.
+`held_out` replays the first ten days of each data set with priors that were fitted without it. `mechanisms` replays
+them with one mechanism switched off. `features` fits the priors without a group of features, on half of the data sets,
+and scores them on the other half.
 """
 
 import sys
 from collections.abc import Iterator
 from contextlib import ExitStack
+from functools import cache
 from unittest.mock import patch
 
 import numpy as np
@@ -15,7 +17,7 @@ from benchmarks import priors
 from benchmarks.clustering import show
 from benchmarks.replay import Replay
 from benchmarks.routing import percent
-from benchmarks.simulation import DAYS, Customers, measures, scenario
+from benchmarks.simulation import DAYS, SETS, Customers, measures, scenario
 from faqcluster.matching.confidence import FEATURES, IMPOSSIBLE, chances
 from faqcluster.matching.routes import Finding
 from faqcluster.matching.traffic import FOR_FAQ
@@ -44,8 +46,13 @@ _MECHANISMS = {
 }
 
 
+@cache
+def _trials() -> list[priors.Trials]:
+    return list(priors.replays())
+
+
 def features() -> None:
-    trials = [each for each in priors.replays() if each.prior == "traffic"]
+    trials = [each for each in _trials() if each.prior == "traffic"]
 
     def losses(names: list[str], units: int) -> Iterator[float]:
         for half in _HALVES:
@@ -60,31 +67,44 @@ def features() -> None:
     show(["Confidence without", "Log loss on other data sets"], rows)
 
 
-def mechanisms() -> None:
-    """The priors stay as they are, and the bot learns on four of the ten nights."""
-
-    def after_ten_days(name: str, seed: int) -> list[float]:
-        bot, rng = Replay(scenario(name, 1, seed)), np.random.default_rng(seed)
+def after_ten_days(name: str, wordings: int = 1, seeds: int = 2) -> str:
+    """Accuracy, right and wrong with customers alone. To save time, the bot learns on four of the ten nights."""
+    runs = []
+    for seed in range(seeds):
+        bot, rng = Replay(scenario(name, wordings, seed)), np.random.default_rng(seed)
         for day in range(DAYS):
             bot.day(day, Customers(), 0, rng)
             if day in _NIGHTS:
                 bot.night()
         routes = bot.route(bot.case.test[0])
         found = measures(bot.case, routes.outcomes, [[bot.keys[id] for id in ids if id > 0] for ids in routes.faqs])
-        return [found["accuracy"], found["right"], found["wrong"]]
+        runs.append([found["accuracy"], found["right"], found["wrong"]])
+    return percent(*np.mean(runs, 0))
 
+
+def held_out() -> None:
+    def row(name: str) -> list[str]:
+        others = [each for each in _trials() if not each.source.startswith(name.partition("_")[0])]
+        unseen = {bot: priors.fitted([each for each in others if each.prior == bot]) for bot in ("faqs", "traffic")}
+        with patch("faqcluster.matching.matcher.priors", lambda: unseen):
+            without = after_ten_days(name)
+        return [name, after_ten_days(name), without]
+
+    show(["Accuracy / right / wrong", "With the shipped priors", "With priors from the other sets"], map(row, SETS))
+
+
+def mechanisms() -> None:
     def row(without: str) -> list[str]:
         with ExitStack() as stack:
             for target, stand_in in _MECHANISMS[without].items():
                 stack.enter_context(patch(target, stand_in))
-            runs = [[after_ten_days(name, seed) for seed in range(2)] for name in sets]
-        return [without, *(percent(*np.mean(each, 0)) for each in runs)]
+            return [without, *map(after_ten_days, sets)]
 
-    sets = "banking77", "clinc150", "hint3_sofmattress"
+    sets = "banking77", "hint3_sofmattress"
     show(["Accuracy / right / wrong without", *sets], map(row, _MECHANISMS))
 
 
 if __name__ == "__main__":
-    tables = {table.__name__: table for table in (features, mechanisms)}
+    tables = {table.__name__: table for table in (held_out, mechanisms, features)}
     for name in sys.argv[1:] or tables:
         tables[name]()

@@ -1,11 +1,9 @@
-"""Fit the priors of the confidence model on replays of many bots. Run: python -m benchmarks.priors [--without SET ...]
+"""Fit the priors of the confidence model on replays of many bots. Run: python -m benchmarks.priors
 
 The bots differ in their data, their size, their share of missing topics, their traffic and their customers' habits.
-They are routed with the present priors, and `faqcluster/matching/priors.json` is written anew. To measure a data
-set with priors that have never seen it, fit `--without` it and run a benchmark.
+They are routed with the present priors, and `faqcluster/matching/priors.json` is written anew.
 """
 
-import argparse
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -111,8 +109,8 @@ def trials_of(bot: Replay, source: str, rng: np.random.Generator) -> Trials:
     return Trials(source, bot.matcher.prior, features, faqs != PADDING, faqs == bot.ids(labels)[:, None])
 
 
-def replays(sets: Collection[str] = BOTS) -> Iterator[Trials]:
-    for source in sets:
+def replays() -> Iterator[Trials]:
+    for source in BOTS:
         for seed in range(BOTS[source]):
             rng = np.random.default_rng([seed, len(source), 1])
             bot = Replay(random_scenario(source, rng))
@@ -195,7 +193,4 @@ def write(trials: Sequence[Trials]) -> None:
 
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--without", nargs="*", default=[], metavar="SET", help="such as banking77, or hint3")
-    left_out = tuple(parser.parse_args().without)
-    write(list(replays([name for name in BOTS if not name.startswith(left_out)])))
+    write(list(replays()))
