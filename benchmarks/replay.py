@@ -83,7 +83,7 @@ class Replay:
         self.seen.update(texts)
 
     def night(self, *, calibrating: bool = True, with_traffic: bool = True) -> None:
-        seen = sorted(self.seen.difference(self._wordings.texts) if with_traffic else ())
+        seen = sorted(self.seen.difference(self.wordings.texts) if with_traffic else ())
         seen = [seen[row] for row in spaced(len(seen), _MOST_TRAFFIC)]
         traffic, origin = Traffic(seen, self.encode(seen), [{}] * len(seen)), self.encode(UNRELATED_TEXTS).mean(0)
 

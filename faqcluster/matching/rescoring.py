@@ -70,7 +70,7 @@ class Neighbourhood:
         return _kernel(cosines) @ (self.foreign_weights if alone and self.foreign_weights is not None else self.weights)
 
     def by_spelling(self, spellings: Vectors) -> Vectors:
-        used = spellings.any(0).nonzero()[0]  # For one message, these are a few in a hundred.
+        used = np.nonzero(spellings.any(0))[0]  # For one message, these are a few in a hundred.
         return spellings.take(used, axis=1) @ self.spelling.rows(used)
 
     def nearest(self, cosines: Vectors) -> Vectors:
