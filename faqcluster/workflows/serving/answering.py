@@ -80,6 +80,7 @@ class Answering:
     def warm_up(self) -> None:
         """Load all that a reply needs. From then on the bot answers even without its database."""
         self._intake.sender("anyone")
+        self._refresher.fresh()
         self._preview([self._intake.query("Call +44 20 7946 0958 about card 4111 1111 1111 1111")])
 
     def ask(self, batch: Sequence[Message], *, store: bool = True) -> list[Reply]:
