@@ -72,7 +72,7 @@ def _label_seconds(db: Path) -> list[tuple[float, float]]:
     """For each label of a lesson, the time until the server has confirmed it, and until another process heeds it."""
     times = []
     with FaqBot(db) as other:
-        other.ask_many(data.load("banking77/test")[0][::3])
+        other.ask_many(data.load("banking77/test")[0][::4])
         key = other.access.create_key("admin", "benchmark")[0]
         lesson = [item for item in other.quality.to_label(20) if not item.answered_by]
         with _signed_in(db) as browser:
