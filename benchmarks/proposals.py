@@ -15,7 +15,7 @@ from benchmarks.clustering import show
 from benchmarks.data import Labelled, load
 from benchmarks.routing import bot_with
 from benchmarks.simulation import scenario
-from benchmarks.ten_days import replay
+from benchmarks.ten_days import TEXTBOOK_COSINE, replay
 from faqcluster import FaqBot
 from faqcluster.encoders import load_encoder
 from faqcluster.limits import BATCH_MESSAGES
@@ -29,7 +29,6 @@ TEN_DAYS = [(name, wordings) for wordings in (1, 10) for name in ("banking77", "
 FEWEST_IN_TEN_DAYS = 10
 """After ten days, recall counts the missing topics that had this many messages."""
 PURE = 0.7
-TEXTBOOK_COSINE = 0.7
 TEXTBOOK_HEIGHTS = (1.5, 2.0, 2.5)
 """The best F1 counts, and on a tie the first."""
 TEXTBOOK_FEWEST = 5

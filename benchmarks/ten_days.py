@@ -18,7 +18,7 @@ from faqcluster.plots.charts import lines
 from faqcluster.text.normalising import normalise
 from faqcluster.vectors import slices, unit
 
-_TEXTBOOK_COSINE = 0.7
+TEXTBOOK_COSINE = 0.7
 LABELS_A_DAY = 20
 USUAL, CARELESS = Customers(), Customers(click=0.25, careless=0.25, dislike_wrong=0.1, dislike_right=0.04)
 SETTINGS = (("Customers alone", 1), ("Customers alone", 10), ("With the admin", 1))
@@ -73,7 +73,7 @@ def textbook(name: str, wordings: int, seeds: int) -> dict[str, float]:
         firsts, best = keys[cosines.argmax(1), None].tolist(), cosines.max(1)
         fixed, *others = (
             measures(case, np.where(best >= least, "answer", "handoff"), firsts)
-            for least in [_TEXTBOOK_COSINE, *np.linspace(0.5, 1, 51)]
+            for least in [TEXTBOOK_COSINE, *np.linspace(0.5, 1, 51)]
         )
         runs.append([fixed["right"], fixed["wrong"], max(each["right"] * (each["wrong"] <= 0.05) for each in others)])
     return dict(zip(["right", "wrong", "right in hindsight"], np.mean(runs, 0), strict=True))
