@@ -60,7 +60,7 @@ class Builtin(Sbert[list[int]]):
     def _open(self, folder: Path) -> bool:
         """Load the model, and say whether it gives a known text the right vector."""
         try:
-            self._new_session = partial(_session, folder / "model.onnx", exact=_overflows(folder))
+            self._new_session = partial(_session, folder / "model.onnx")
             self._sessions = {1: self._new_session(1)}
             self._tokens = _TOKENIZERS[self._model.tokenizer](folder / "tokenizer")
             known = np.load(folder / "known.npy")
@@ -133,21 +133,13 @@ def _sentencepiece(path: Path) -> Callable[[str], list[int]]:
 _TOKENIZERS = {"tokenizer.json": _wordpiece, "sentencepiece.bpe.model": _sentencepiece}
 
 
-def _session(model: Path, threads: int, *, exact: bool) -> onnxruntime.InferenceSession:
+def _session(model: Path, threads: int) -> onnxruntime.InferenceSession:
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = threads
     options.add_session_config_entry("session.force_spinning_stop", "1")  # Between calls, the threads sleep.
     options.enable_mem_pattern = False  # It would keep a plan for each shape of batch, and gain nothing.
-    if exact:  # Instructions that cannot overflow. They take two thirds longer.
-        options.add_session_config_entry("session.x64quantprecision", "1")
     slower = ["SkipLayerNormFusion"]  # The fused operator takes several times as long as its parts.
     return onnxruntime.InferenceSession(model, options, ["CPUExecutionProvider"], disabled_optimizers=slower)
-
-
-def _overflows(folder: Path) -> bool:
-    """Whether the quickest 8-bit product saturates here, as it does on x86 processors without VNNI."""
-    [sums] = _session(folder / "product.onnx", 1, exact=False).run(["sums"], {"bytes": np.full((8, 64), 255, np.uint8)})
-    return bool((sums != 64 * 255 * 127).any())
 
 
 def _batches(chunks: list[list[int]]) -> list[list[int]]:

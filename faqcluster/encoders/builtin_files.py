@@ -15,9 +15,9 @@ from faqcluster.errors import Unavailable
 
 log = logging.getLogger(__name__)
 
-_CHECKED = ("model.onnx", "weights", "embeddings", "product.onnx", "tokenizer")
+_CHECKED = ("model.onnx", "weights", "embeddings", "tokenizer")
 """The prepared files whose damage would change vectors."""
-_FORMAT = 5
+_FORMAT = 6
 """The version of the prepared files, which must rise whenever their content changes."""
 
 Precision = Literal["int8", "float32"]

@@ -27,13 +27,14 @@ _TABLE = "embeddings.word_embeddings.weight"
 _MICROSOFT = "com.microsoft"
 _EXTERNAL_BYTES = 1024
 """Smaller constants, such as shapes, stay in the graph, where the runtime needs them to plan."""
+_HEADROOM = 1.08
+"""Real texts go a little past the ranges of made-up ones."""
 _SMOOTHING = 0.75
 """How much of the unevenness between channels moves from the activations into the weights, as in SmoothQuant."""
 
 
 def write_model(model: Model, published: dict[str, Path], folder: Path, *, quantized: bool) -> None:
-    """Write model.onnx with its weights and embeddings, product.onnx, and known.npy: a known text's float32 vector."""
-    onnx.save_model(_product(), folder / "product.onnx")
+    """Write model.onnx with its weights and embeddings, and known.npy: a known text's float32 vector."""
     config = json.loads(published["config.json"].read_bytes())
     with safe_open(published["model.safetensors"], "numpy") as file:
         _write_embeddings(file.get_slice(_TABLE), folder / "embeddings")
@@ -71,19 +72,6 @@ def _for_matmul(name: str, tensor: Array) -> Array:
     return np.ascontiguousarray(tensor if name.startswith("embeddings.") else tensor.T, np.float32)
 
 
-def _product() -> onnx.ModelProto:
-    """Multiplies "bytes" by the largest int8 weights, to show whether a processor overflows."""
-    weight = numpy_helper.from_array(np.full((64, 16), 127, np.int8), "weight")
-    graph = helper.make_graph(
-        [helper.make_node("MatMulInteger", ["bytes", "weight"], ["sums"])],
-        "product",
-        [helper.make_tensor_value_info("bytes", TensorProto.UINT8, [8, 64])],
-        [helper.make_tensor_value_info("sums", TensorProto.INT32, [8, 16])],
-        [weight],
-    )
-    return helper.make_model(graph, opset_imports=[helper.make_opsetid("", 17)], ir_version=8)
-
-
 def _measure_ranges(model: Model, session: onnxruntime.InferenceSession, dense_inputs: dict[str, str]) -> Ranges:
     """Run made-up texts of common and rare tokens. They serve as well as real ones, and favour no subject."""
     random = np.random.RandomState(0)
@@ -106,8 +94,9 @@ def _measure_ranges(model: Model, session: onnxruntime.InferenceSession, dense_i
 
 
 class _Quantized(NamedTuple):
-    """A dense layer as `(bytes - zero) @ weight * scales + bias`, where `bytes = round(x / steps) + zero`."""
+    """A dense layer as `(bytes - zero) @ weight * scales + bias`, with `bytes = round((x - centre) / steps) + zero`."""
 
+    centre: Array
     steps: Array
     zero: np.uint8
     weight: Array
@@ -115,16 +104,26 @@ class _Quantized(NamedTuple):
     bias: Array
 
 
-def _quantize(weight: Array, bias: Array, low: Array, mean: Array, high: Array) -> _Quantized:
+def _quantize(weight: Array, bias: Array, low: Array, mean: Array, high: Array, *, centred: bool = True) -> _Quantized:
+    centre = (low + high) / 2 * centred
     width = np.maximum(high - low, np.median(high - low))  # A channel that was quiet may not stay so.
     steps = width**_SMOOTHING / np.linalg.norm(weight, axis=1) ** (1 - _SMOOTHING)
-    least, greatest = (low / steps).min(), (high / steps).max()
-    steps *= (greatest - least) / 255
-    weight = weight * steps[:, None]
-    scales = np.abs(weight).max(axis=0) / 127
-    rounded = np.round(weight / scales)
-    bias = bias + (mean / steps) @ (weight - rounded * scales)  # Cancels the rounding's average effect.
-    return _Quantized(steps, np.uint8(round(255 * least / (least - greatest))), rounded.astype(np.int8), scales, bias)
+    least, greatest = ((low - centre) / steps).min(), ((high - centre) / steps).max()
+    steps *= (greatest - least) / 255 * _HEADROOM
+    zero = np.uint8(round(255 * least / (least - greatest)))
+    rounded, scales = int8_columns(weight * steps[:, None])
+    bias = bias + mean @ weight - ((mean - centre) / steps) @ (rounded * scales)  # Exact for the mean input.
+    return _Quantized(centre, steps, zero, rounded, scales, bias)
+
+
+def int8_columns(weight: Array) -> tuple[Array, Array]:
+    """Round a matrix of shape (inputs, outputs) to int8. Also returns the scale of each column.
+
+    An x86 processor without VNNI adds the products of rows 2i and 2i+1 in 16 bits, which saturate. With inputs of up
+    to 255 they cannot, as long as such a pair adds up to at most 128 in size: 127 here, and one more from rounding.
+    """
+    scales = np.abs(np.vstack([weight, weight[::2] + weight[1::2]])).max(axis=0) / 127
+    return np.round(weight / scales).astype(np.int8), scales
 
 
 class _Graph:
@@ -138,12 +137,18 @@ class _Graph:
         self._constants: list[TensorProto] = []
         self.dense_inputs: dict[str, str] = {}
 
+        gelu = "Gelu" if ranges is None else "FastGelu"  # Its error is far below that of 8 bits.
         x = self._embed("tokens")
-        for layer in (f"encoder.layer.{number}" for number in range(config["num_hidden_layers"])):
-            attended = self._dense(self._attend(x, f"{layer}.attention.self"), f"{layer}.attention.output.dense")
+        layers = [f"encoder.layer.{number}" for number in range(config["num_hidden_layers"])]
+        for layer in layers:
+            context = self._attend(x, f"{layer}.attention.self")
+            if pooling == "cls" and layer == layers[-1] and ranges:  # Ranges are better measured on all tokens.
+                x, context = (self._op("Gather", each, np.zeros(1, np.int64), axis=1) for each in (x, context))
+            attended = self._dense(context, f"{layer}.attention.output.dense")
             x = self._add_and_norm(x, attended, f"{layer}.attention.output.LayerNorm")
-            wide = self._op("Gelu", self._dense(x, f"{layer}.intermediate.dense"), domain=_MICROSOFT)
-            x = self._add_and_norm(x, self._dense(wide, f"{layer}.output.dense"), f"{layer}.output.LayerNorm")
+            wide = self._op(gelu, self._dense(x, f"{layer}.intermediate.dense"), domain=_MICROSOFT)
+            fed = self._dense(wide, f"{layer}.output.dense", centred=False)  # GELU leaves most values near zero.
+            x = self._add_and_norm(x, fed, f"{layer}.output.LayerNorm")
         if pooling == "mean":  # A running total adds in one order, while ReduceMean's depends on the batch's size.
             x = self._op("CumSum", x, np.int64(1))
         self._op("LpNormalization", self._op("Gather", x, np.int64(-1 if pooling == "mean" else 0), axis=1))
@@ -182,16 +187,18 @@ class _Graph:
         inputs = self._to_bytes(x, q), q.weight, q.bias, np.float32(1), q.scales, "", q.zero
         return self._op("QAttention", *inputs, num_heads=heads, domain=_MICROSOFT)
 
-    def _dense(self, x: str, name: str) -> str:
+    def _dense(self, x: str, name: str, *, centred: bool = True) -> str:
         self.dense_inputs[name] = x
         weight, bias = self._weights[f"{name}.weight"], self._weights[f"{name}.bias"]
         if self._ranges is None:
             return self._op("Add", self._op("MatMul", x, weight), bias)
-        q = _quantize(weight, bias, *self._ranges[name])
+        q = _quantize(weight, bias, *self._ranges[name], centred=centred)
         inputs = self._to_bytes(x, q), q.weight, np.float32(1), q.scales, q.zero, "", q.bias
         return self._op("MatMulIntegerToFloat", *inputs, domain=_MICROSOFT)
 
     def _to_bytes(self, x: str, layer: _Quantized) -> str:
+        if layer.centre.any():
+            x = self._op("Sub", x, layer.centre)
         # Quicker than giving QuantizeLinear a scale for each channel.
         return self._op("QuantizeLinear", self._op("Mul", x, 1 / layer.steps), np.float32(1), layer.zero)
 

@@ -15,6 +15,7 @@ from faqcluster import FaqBot
 from faqcluster.encoders import load_encoder
 from faqcluster.encoders.builtin import Builtin
 from faqcluster.encoders.builtin_files import damaged_folder, prepared
+from faqcluster.encoders.builtin_graph import int8_columns
 from faqcluster.encoders.builtin_models import MINILM
 
 STORY = "We spent the summer walking in the hills and swimming in the lake. " * 30
@@ -140,11 +141,14 @@ def test_a_damaged_download_is_named(offline, tmp_path):
     assert "model.safetensors is damaged" in done.stderr and "faqcluster model download" in done.stderr.splitlines()[-1]
 
 
-def test_a_processor_that_overflows_gets_the_same_vectors_by_exact_instructions(monkeypatch):
-    monkeypatch.setattr("faqcluster.encoders.builtin._overflows", lambda folder: True)
-    exact = Builtin(MINILM)
-    assert exact.precision == "int8"
-    assert exact.encode([STORY])[0] @ load_encoder("sbert").encode([STORY])[0] > 0.998
+def test_no_two_adjacent_weights_overflow_16_bits():
+    weight = np.random.default_rng(0).normal(size=(64, 5_000)).astype(np.float32)
+    weight[:2, :2] = [[63.5, -63.5], [63.5, -63.5]]  # Both are rounded away from zero.
+    rounded, scales = int8_columns(weight)
+    pairs = rounded.astype(int).reshape(32, 2, -1)
+    assert 255 * pairs.clip(min=0).sum(axis=1).max() < 2**15
+    assert 255 * pairs.clip(max=0).sum(axis=1).min() >= -(2**15)
+    assert (np.abs(weight / scales - rounded) <= 0.5).all()
 
 
 def test_a_wrong_known_vector_falls_back_to_float32(copied, caplog):
