@@ -18,7 +18,7 @@ from sqlalchemy import Connection
 from faqcluster.records import NO_FAQ_ID
 from faqcluster.store import faqs, state, tables
 from faqcluster.store.database import Database
-from faqcluster.store.messages import MessageRow, with_feedback
+from faqcluster.store.messages import MessageRow, find, with_feedback
 from faqcluster.store.statements import chunks, insert
 from faqcluster.store.tables import examples, messages
 from faqcluster.text.fingerprints import text_id
@@ -119,6 +119,10 @@ def count(connection: Connection) -> int:
 def save(connection: Connection, new: Sequence[Example]) -> None:
     """Store examples. Each replaces any earlier example of the same message."""
     if new:
+        # Once its row is replaced, nothing else would say that a customer's example was taken back.
+        refused = sa.select(_c.id).where(_c.taken_back, _c.kind.in_(CUSTOMER_KINDS))
+        for ids in chunks(each.id for each in new if each.kind not in CUSTOMER_KINDS):
+            _clear_feedback(connection, connection.scalars(refused.where(_c.id.in_(ids))).all())
         stamp = {"revision": state.advance(connection, "examples"), "learnt_at": time()}
         rows = [each._asdict() | stamp | {"offered": " ".join(map(str, each.offered))} for each in new]
         insert(connection, examples, rows, on_conflict=_REPLACED)
@@ -131,6 +135,22 @@ def take_back(connection: Connection, ids: Iterable[str], kinds: Collection[str]
     taken = [id for chunk in chunks(ids) for id in connection.scalars(update.where(_c.id.in_(chunk)).returning(_c.id))]
     if taken:
         state.advance(connection, "examples")
+    return taken
+
+
+def undo(connection: Connection, ids: Iterable[str], *, relearn: bool) -> list[str]:
+    """Take back admins' examples as if they had never been made. Returns the ids of those that were in force.
+
+    Each row stays under another id, by which other processes notice the change. That frees its message for the
+    customer's feedback, which is learnt at once with `relearn`, and otherwise by the next `collect`.
+    """
+    taken = take_back(connection, ids, ADMIN_KINDS)
+    for id in taken:
+        connection.execute(sa.delete(examples).where(_c.id == f"{id} undone"))
+        connection.execute(sa.update(examples).where(_c.id == id).values(id=f"{id} undone"))
+    if relearn:
+        rows = (row for id in taken if (row := find(connection, id)) and row["feedback"] and not row["handled"])
+        save(connection, list(_from_feedback(rows, MOST_OF_A_SENDER)))
     return taken
 
 
@@ -198,8 +218,13 @@ def outdated(connection: Connection, cutoff: datetime) -> Sequence[str]:
 
 def purge(connection: Connection, ids: Sequence[str]) -> None:
     """Delete these examples. A message that outlives the purge loses its feedback, or it would be collected again."""
-    connection.execute(sa.update(messages).where(messages.c.id.in_(ids)).values(feedback=None, chosen_id=None))
+    _clear_feedback(connection, ids)
     delete(connection, "id", ids)
+
+
+def _clear_feedback(connection: Connection, ids: Sequence[str]) -> None:
+    if ids:
+        connection.execute(sa.update(messages).where(messages.c.id.in_(ids)).values(feedback=None, chosen_id=None))
 
 
 def of_faq(connection: Connection, faq_id: int, limit: int, offset: int) -> tuple[dict[str, int], Sequence[Any]]:

@@ -55,6 +55,20 @@ def test_an_admins_label_wins_and_what_was_taken_back_stays_out(shop):
     assert learnt(shop) == [(PASSWORD, "label", "hours", True), (PASSWORD, "label", None, True)]
 
 
+def test_undoing_a_label_brings_back_the_click_that_it_replaced_unless_that_was_taken_back(shop):
+    kept, refused = clicked(shop, PASSWORD, "password", "a"), clicked(shop, PRICE, "price", "b")
+    collect(shop)
+    shop.quality.take_back(refused)
+    for _ in range(2):
+        shop.quality.label({kept: "hours", refused: "hours"})
+        assert shop.quality.undo([kept, refused]) == 2
+        assert learnt(shop) == [(PASSWORD, "click", "password", True)]
+        assert collect(shop) == 0
+    shop.messages.forget("a", "b")
+    with shop._workspace.db.reading() as connection:
+        assert examples.count(connection) == 0
+
+
 @pytest.mark.parametrize("sender", ["one", None])
 def test_the_newest_are_kept_of_a_sender_and_in_all(shop, sender):
     texts = [f"{PASSWORD} It is try {word}." for word in ("one", "two", "three", "four")]

@@ -2,9 +2,10 @@
 
 import json
 from collections import Counter, defaultdict
-from collections.abc import Container, Iterable, Mapping, Sequence
+from collections.abc import Callable, Container, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
+from functools import partial
 from time import time
 
 import numpy as np
@@ -168,12 +169,15 @@ class Teaching:
             reviews.judge(connection, {row["id"]: reviews.SKIPPED for row in rows}, unless_judged=True)
 
     def undo(self, ids: Iterable[str]) -> int:
-        """Take back an admin's labels, marks or skips on these messages. Returns how many examples went."""
-        return self._take_back(ids, examples.ADMIN_KINDS)
+        """Take back an admin's labels, marks or skips on these messages. Returns how many examples went.
+
+        A customer's click or thumb that a label had replaced counts again.
+        """
+        return self._unlearn(ids, partial(examples.undo, relearn=not self._workspace.settings.pin_calibration))
 
     def take_back(self, ids: Iterable[str]) -> int:
         """Unlearn these examples, whoever gave them, and count them. No later night learns them again."""
-        return self._take_back(ids, (*examples.ADMIN_KINDS, *examples.CUSTOMER_KINDS))
+        return self._unlearn(ids, partial(examples.take_back, kinds=examples.ADMIN_KINDS + examples.CUSTOMER_KINDS))
 
     def learnt(self, key: str | None, limit: int = 50, offset: int = 0) -> LearntExamples:
         """What was learnt for an FAQ or, with None, about messages that no FAQ answers. Newest first."""
@@ -271,10 +275,10 @@ class Teaching:
         if new:
             self._workspace.examples_changed()
 
-    def _take_back(self, ids: Iterable[str], kinds: Sequence[str]) -> int:
+    def _unlearn(self, ids: Iterable[str], take: Callable[[Connection, list[str]], list[str]]) -> int:
         ids = [storable(str(id)) for id in listed(ids)]
         with self._db.writing() as connection:
-            taken = examples.take_back(connection, ids, kinds)
+            taken = take(connection, ids)
             reviews.judge(connection, dict.fromkeys(ids))
         if taken:
             self._workspace.examples_changed()
