@@ -65,8 +65,8 @@ def _row(item: "ToLabel") -> list[object]:
 def label(context: typer.Context, id: Id, key: Key, json: Json = False) -> None:
     """Say which FAQ answers a message. It holds at once, and changes no FAQ."""
     with open_bot(context) as bot:
-        bot.quality.label({id: key})
-    result({"id": id, "faq": None if key == OUT_OF_SCOPE else key}, json, "Learnt.")
+        obstacle = bot.quality.label({id: key}).get(id)
+    result({"id": id, "faq": None if key == OUT_OF_SCOPE else key, "obstacle": obstacle}, json, obstacle or "Learnt.")
     note(f"To take it back: faqcluster teach undo {id}")
 
 

@@ -3,6 +3,7 @@
 from typing import Annotated, Literal
 
 from fastapi import APIRouter, Form, Query, Response
+from fastapi.responses import JSONResponse
 from pydantic import Field
 
 from faqcluster import limits
@@ -11,6 +12,7 @@ from faqcluster.results import Rate
 from faqcluster.store import examples
 from faqcluster.text.plurals import counted
 from faqcluster.web.dependencies import Admin, Bot, Done, Exact, Flag, Offset, PageNumber, Text, Texts
+from faqcluster.web.rendering import is_from_script
 from faqcluster.workflows.admin.teaching import LearntExamples, Lesson, SpotCheck
 
 api = APIRouter(prefix="/api", tags=["Teaching"])
@@ -22,6 +24,10 @@ _LISTED = 25
 
 class Labels(Exact):
     labels: dict[str, str | None] = Field(description="By message id, the key of its FAQ; null if no FAQ answers it.")
+
+
+class Labelled(Done):
+    obstacles: dict[str, str] = Field(description="By message id, why an FAQ still answers in spite of the label.")
 
 
 class Mark(Exact):
@@ -49,10 +55,9 @@ def to_label(bot: Bot, count: Count = 20) -> Lesson:
 
 
 @api.post("/labels")
-def label(bot: Bot, body: Labels) -> Done:
+def label(bot: Bot, body: Labels) -> Labelled:
     """All or nothing. The labels are in force when this answers."""
-    bot.quality.label(body.labels)
-    return Done()
+    return Labelled(obstacles=bot.quality.label(body.labels))
 
 
 @api.post("/labels/skip")
@@ -104,7 +109,7 @@ def judge(
     answered_by: Text = "",
     checks: Flag = False,
 ) -> Response:
-    quality = visit.bot.quality
+    quality, obstacle = visit.bot.quality, None
     if verdict == "skip":
         quality.skip([id])
     elif verdict == "undo":
@@ -112,8 +117,11 @@ def judge(
     elif verdict == "wrong":
         quality.mark([(id, answered_by, False)])
     else:
-        quality.label({id: faq if verdict == "faq" else None})
-    return visit.done({"skip": "Skipped.", "undo": "Undone."}.get(verdict, "Saved."), "teach", checks=checks)
+        obstacle = quality.label({id: faq if verdict == "faq" else None}).get(id)
+    if is_from_script(visit.request):
+        return JSONResponse({"obstacle": obstacle})
+    notice = obstacle or {"skip": "Skipped.", "undo": "Undone."}.get(verdict, "Saved.")
+    return visit.done(notice, "teach", checks=checks)
 
 
 @pages.get("/taught")

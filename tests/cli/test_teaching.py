@@ -22,3 +22,4 @@ def test_a_lesson_on_the_command_line(cli, shop_template):
     assert "49 more marks are needed" in cli("teach", "mark", check["id"], check["faq"], "--right").out
     assert "Learnt: 1 example (mark 1)" in cli("stats").out
     assert "Took back 1 example" in cli("teach", "take-back", check["id"]).out
+    assert "'password' still answers this" in cli("teach", "label", check["id"], "oos").out

@@ -90,6 +90,18 @@ def test_on_a_phone_a_label_that_fails_comes_back_and_says_why(site, page):
     page.errors.clear()
 
 
+def test_the_page_says_when_a_wording_outranks_a_label(empty_site, page):
+    empty_site.bot.faqs.add(PASSWORD, "Use the link.", key="password")
+    empty_site.bot.ask(PASSWORD)
+    sign_in(page, empty_site)
+    page.goto(f"{empty_site.url}/teach")
+    expect(page.locator("#lesson form")).to_be_focused()
+    page.keyboard.press("n")
+    expect(page.locator(".banner.warn")).to_contain_text("the FAQ 'password' still answers this")
+    page.keyboard.press("u")
+    expect(page.locator(".banner.warn")).to_have_count(0)
+
+
 def test_an_faqs_page_shows_what_was_learnt_and_takes_it_back(site, page):
     for sender, text in enumerate([PASSWORD, "I forgot my password"]):
         site.bot.feedback(site.bot.ask(text, str(sender)).message_id, chose="password")

@@ -12,7 +12,7 @@ const saving = new Map();
 let turn = 0;
 
 function send(card, body) {
-  const options = { method: "POST", body, headers: { "X-Stay": "1" }, keepalive: true };
+  const options = { method: "POST", body, keepalive: true };
   const earlier = saving.get(card)?.catch(() => {});
   const post = () => request(card.getAttribute("action"), options);
   saving.set(card, earlier ? earlier.then(post) : post());
@@ -52,7 +52,11 @@ lesson.addEventListener("submit", async (event) => {
   done.push(step);
   show();
   try {
-    await saved;
+    const { obstacle } = await (await saved).json();
+    if (obstacle && done.includes(step)) {
+      step.warning = banner(`“${card.querySelector(".asked").textContent}”: ${obstacle}`, "warn");
+      lesson.before(step.warning);
+    }
   } catch (error) {
     if (!done.includes(step)) return;
     // It comes back after the message on the screen, so that a key meant for that one does not land on it.
@@ -66,7 +70,8 @@ lesson.addEventListener("submit", async (event) => {
 });
 
 undo.addEventListener("click", async () => {
-  const { card } = done.pop();
+  const { card, warning } = done.pop();
+  warning?.remove();
   const body = new FormData(card);
   body.set("verdict", "undo");
   waiting.unshift(card);

@@ -25,6 +25,7 @@ from faqcluster.workflows.admin import wrong_answers
 from faqcluster.workflows.admin.faq_rules import check_serves
 from faqcluster.workflows.admin.wrong_answers import TroubledFaq
 from faqcluster.workflows.serving.intake import BLANK_ID, Query
+from faqcluster.workflows.serving.replying import is_exact
 from faqcluster.workflows.serving.snapshot import Snapshot
 from faqcluster.workflows.workspace import Workspace
 
@@ -137,12 +138,23 @@ class Teaching:
         sample, _ = self._sample(_SAMPLE)
         return _answered_share(sample, _replies(self._current(), _last_week(sample)))
 
-    def label(self, labels: Mapping[str, str | None]) -> None:
+    def label(self, labels: Mapping[str, str | None]) -> dict[str, str]:
         """Learn, by message id, the key of the FAQ that answers it, or None (or "oos") if none does. All or nothing.
 
-        The labels are in force when this returns. They change no FAQ.
+        The labels are in force when this returns. They change no FAQ, so an FAQ still answers its own wording when that
+        is labelled "no FAQ". For each such message, the result says so and what to do, by its id.
         """
         self._learn("label", [(id, key, True) for id, key in labels.items()])
+        without_faq = [storable(str(id)) for id, key in labels.items() if key in (None, OUT_OF_SCOPE)]
+        with self._db.reading() as connection:
+            rows = [row for id in without_faq if (row := messages.find(connection, id))]
+        replies = _replies(self._refresher.current(), rows) if rows else {}
+        return {
+            row["id"]: f"Saved, but the FAQ '{reply.faq}' still answers this, because it is word for word that FAQ's "
+            "question or one of its wordings. To stop that, reword the question or remove the wording."
+            for row in rows
+            if is_exact(reply := replies[_text(row)])
+        }
 
     def spot_check(self, count: int = 10) -> list[SpotCheck]:
         """Draw recent direct answers at random, from those that have no mark yet."""

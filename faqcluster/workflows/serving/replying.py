@@ -102,13 +102,14 @@ def _match(snapshot: Snapshot, queries: Sequence[Query]) -> list[Reply]:
     return snapshot.replies(queries, snapshot.route(queries, snapshot.embedder.encode([q.form for q in queries])))
 
 
-def _is_exact(reply: Reply) -> bool:
+def is_exact(reply: Reply) -> bool:
+    """Whether the matcher's reply is to a text that is word for word a wording or a labelled message."""
     return reply.outcome == "answer" and reply.confidence == 1
 
 
 def _parts(query: Query, reply: Reply) -> list[Query]:
     """Return the parts to match beside the whole text: its separate questions, or what follows a rejection."""
-    if _is_exact(reply):
+    if is_exact(reply):
         return []
     rest = after_rejection(query.form)
     by_lines = normalise("; ".join(query.text.splitlines())) if "\n" in query.text and query.form else query.form
@@ -137,7 +138,7 @@ def _reply_to_act(snapshot: Snapshot, query: Query, vector: Vectors, matched: Re
     if act is Act.TRIGGER:
         return Response(hand_over("has a phrase that always hands over", matched.candidates), act)
     # In "can I talk to someone about my refund?", the matcher sees only the refund.
-    if _is_exact(matched) or (matched.faq and (act is not Act.PERSON or whole_act(query.form))):
+    if is_exact(matched) or (matched.faq and (act is not Act.PERSON or whole_act(query.form))):
         return Response(matched, None)
     if act is not Act.PERSON and act not in _SMALL_TALK_FOR:
         return Response(matched, act)

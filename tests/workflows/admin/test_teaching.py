@@ -150,6 +150,14 @@ def test_a_label_against_an_answer_holds(shop, text, key):
     assert shop.ask(text).faq == key
 
 
+def test_no_faq_on_an_faqs_own_wording_says_why_that_faq_still_answers(shop):
+    wording, other = (reply.message_id for reply in send(shop, ["i forgot my password!", JOBS[0]]))
+    obstacles = shop.quality.label({wording: None, other: None})
+    assert list(obstacles) == [wording] and "'password' still answers this" in obstacles[wording]
+    shop.faqs.edit("password", remove_wordings=["I forgot my password"])
+    assert shop.quality.label({wording: None}) == {} and shop.ask("i forgot my password!").faq is None
+
+
 def test_an_faq_that_is_added_later_answers_what_was_labelled_no_faq(shop):
     shop.quality.label({reply.message_id: None for reply in send(shop, GIFT_CARDS)})
     shop.faqs.add(GIFT_CARDS[0], "We do.", key="gifts", wordings=GIFT_CARDS[1:8])
