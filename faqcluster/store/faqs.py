@@ -191,6 +191,13 @@ def remove_wordings(connection: Connection, faq_id: int, text_ids: Iterable[int]
         connection.execute(sa.delete(wordings).where(wordings.c.faq_id == faq_id, wordings.c.text_id.in_(chunk)))
 
 
+def load_merged(connection: Connection) -> list[FaqRow]:
+    """Load the FAQs that were removed by a merge. `merged_into` names the FAQ that stands for each now."""
+    heirs = merged(connection)
+    rows = _load(connection, faqs.c.removed.is_not(None), faqs.c.merged_into.is_not(None)) if heirs else []
+    return [replace(row, merged_into=heirs[row.id]) for row in rows]
+
+
 def merged(connection: Connection) -> dict[int, int]:
     """Return, for each FAQ that was removed by a merge, the id of the FAQ that stands for it now."""
     query = sa.select(faqs.c.id, faqs.c.merged_into).where(faqs.c.removed.is_not(None), faqs.c.merged_into.is_not(None))

@@ -139,8 +139,10 @@ class Answering:
             turn.thumbed_down = not helpful
         else:
             snapshot, turn, kind = self._refresher.current(), turns[0], "none" if chose is None else "chose"
-            chosen_id = NO_FAQ_ID if chose is None else snapshot.ids.get(chose)
-            if chosen_id is None or chosen_id not in (NO_FAQ_ID, *exchange.candidates, *turn.choices * turn.asks_back):
+            offered = [*exchange.candidates, *turn.choices * turn.asks_back]
+            known = (snapshot.merged.get(id) or snapshot.faqs.get(id) for id in offered)
+            chosen_id = NO_FAQ_ID if chose is None else next((f.id for f in known if f and f.key == chose), None)
+            if chosen_id is None:
                 raise InvalidInput(f"'{chose}' was not among the candidates for this message.")
             others = [other for other in turn.others if other[0] != chosen_id]
             exchange.add(Turn(turn.id, about=turn.about, answered=chosen_id, others=others), turn)

@@ -11,9 +11,18 @@ from typing import NamedTuple
 from faqcluster.errors import NotFound
 from faqcluster.records import NO_FAQ_ID, Tags
 from faqcluster.results import Candidate, Reply
+from faqcluster.store.faqs import FaqRow
 from faqcluster.text.dialogue_acts import Act, after_rejection, typed_position, whole_act
 from faqcluster.text.normalising import bare, normalise
-from faqcluster.workflows.serving.replying import SMALL_TALK_REASON, Response, answer, completed, hand_over, small_talk
+from faqcluster.workflows.serving.replying import (
+    SMALL_TALK_REASON,
+    Response,
+    answer,
+    completed,
+    hand_over,
+    serves,
+    small_talk,
+)
 from faqcluster.workflows.serving.snapshot import Snapshot
 
 _PLAUSIBLE = 0.1
@@ -72,8 +81,8 @@ class Conversation:
 
     def __init__(self, snapshot: Snapshot, tags: Tags, turns: Sequence[Turn] = ()) -> None:
         self._snapshot, self._tags, self._turns = snapshot, tags, turns
-        self._rejected = {turn.rejected for turn in turns} | {turn.answered for turn in turns if turn.thumbed_down}
-        self._rejected.discard(NO_FAQ_ID)
+        rejected = {turn.rejected for turn in turns} | {turn.answered for turn in turns if turn.thumbed_down}
+        self._rejected = set(map(snapshot.successor, rejected)) - {NO_FAQ_ID}
 
     def hear(self, id: str, form: str, alone: Response) -> Step:
         """The step for a message. `form` is its normalised text, and `alone` the response to it without context."""
@@ -96,7 +105,7 @@ class Conversation:
             raise NotFound("That choice was not offered to this sender.")
         faq_id = NO_FAQ_ID if position is None else turn.choices[position]
         about = turn.about if turn.asks_back else None
-        if faq := self._snapshot.faqs.get(faq_id):
+        if faq := self._served(faq_id):
             reply = answer(Candidate(faq.key, faq.question, 1.0), self._snapshot, "chosen")
         else:
             reply = hand_over("the chosen FAQ was removed" if faq_id else "none of these")
@@ -110,7 +119,7 @@ class Conversation:
         """A thumbs-down on the turn's answer, and the offer of the other candidates."""
         if not turn.answered:
             raise NotFound("That reply gave this sender no answer to reject.")
-        self._rejected.add(turn.answered)
+        self._rejected.add(self._snapshot.successor(turn.answered))
         step = self._step(turn.id, turn.about, self._offer(turn.others, "the answer was rejected"), Act.REJECTION)
         step.turn.rejected = turn.answered
         step.feedback = Feedback(turn.about, "unhelpful", None) if turn.about else None
@@ -118,10 +127,10 @@ class Conversation:
 
     def _react(self, last: Turn, form: str) -> Step | None:
         """The step for a message that is a reaction to the last turn."""
-        faqs, act, count = self._snapshot.faqs, whole_act(form), len(last.choices)
+        button, act, count = self._snapshot.button, whole_act(form), len(last.choices)
         if act in (Act.YES, Act.NO, Act.OK) and last is not self._turns[-1]:
             return None  # It answers the small talk since.
-        titles = [self._snapshot.button(id, last.choices * last.asks_back) if id in faqs else "" for id in last.choices]
+        titles = [button(id, last.choices * last.asks_back) if self._served(id) else "" for id in last.choices]
         position = typed_position(form, [normalise(title) for title in titles]) if count else None
         if form and position in range(count):
             return self.choose(last, position)
@@ -139,8 +148,13 @@ class Conversation:
             return self._step(last.id, None, reply, act)
         return None
 
+    def _served(self, id: int) -> FaqRow | None:
+        """The FAQ that answers now for one that an earlier reply named, if any does for a message with these tags."""
+        id = self._snapshot.successor(id)
+        return self._snapshot.faqs[id] if serves(self._snapshot, id, self._tags) else None
+
     def _invites_a_no(self, turn: Turn) -> bool:
-        faq = self._snapshot.faqs.get(turn.answered)
+        faq = self._served(turn.answered)
         return bool(turn.choices or (faq and (faq.answer or "").rstrip().endswith(("?", "？"))))
 
     def _new_question(self, id: str, alone: Response) -> Step:
@@ -164,7 +178,10 @@ class Conversation:
     def _offer(self, ranked: Ranked, reason: str) -> Reply:
         """Ask back with those FAQs that are still served and were not rejected. With none left, hand over."""
         faqs, button = self._snapshot.faqs, self._snapshot.button
-        left = {id: chance for id, chance in ranked if id in faqs and id not in self._rejected}
+        left: dict[int, float] = {}
+        for id, chance in ranked:
+            if (faq := self._served(id)) and faq.id not in self._rejected:
+                left.setdefault(faq.id, chance)
         offered = [Candidate(faqs[id].key, button(id, list(left)), chance) for id, chance in left.items()]
         return Reply("clarify", None, None, offered[0].confidence, offered, reason) if left else hand_over(reason)
 

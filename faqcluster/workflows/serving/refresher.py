@@ -152,6 +152,7 @@ class Refresher:
 
         with db.reading() as connection:
             facts, served = state.read(connection), faqs.load_served(connection)
+            merged = faqs.load_merged(connection)
             changed = faqs.changed_since(connection, old.versions.wordings)
             rows = faqs.served_wordings(connection, old.versions.wordings) if changed else []
             texts = examples.rejudged(connection, old.versions.examples, _MANY_LABELS + 1)
@@ -159,6 +160,7 @@ class Refresher:
         new = replace(
             old,
             faqs={faq.id: faq for faq in served},
+            merged={faq.id: faq for faq in merged},
             calibration=_calibration(facts, self._settings.matcher) if _has_encoder(facts, old) else old.calibration,
             doubted=frozenset(facts.get("doubted", ())),
             phrases=Phrasebook.from_state(facts),

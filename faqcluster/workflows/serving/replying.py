@@ -86,13 +86,13 @@ def completed(snapshot: Snapshot, reply: Reply, tags: Tags, act: Act | None = No
         given = [snapshot.ids[key] for key in (reply.faq, *(further.faq for further in reply.more)) if key]
         unsure = [snapshot.ids[follow_up.faq] for follow_up in reply.follow_ups]
         leads_to = dict.fromkeys([*unsure, *(id for each in given for id in snapshot.faqs[each].follow_ups)])
-        offered = [snapshot.faqs[id] for id in leads_to if id not in given and _serves(snapshot, id, tags)]
+        offered = [snapshot.faqs[id] for id in leads_to if id not in given and serves(snapshot, id, tags)]
         reply.question = snapshot.faqs[given[0]].question
         reply.follow_ups = [FollowUp(faq.key, faq.question) for faq in offered]
     return reply
 
 
-def _serves(snapshot: Snapshot, id: int, tags: Tags) -> bool:
+def serves(snapshot: Snapshot, id: int, tags: Tags) -> bool:
     return id in snapshot.faqs and comparable(snapshot.faqs[id].tags).items() <= tags.items()
 
 
@@ -160,4 +160,4 @@ def _own_faq(snapshot: Snapshot, query: Query, vector: Vectors, act: Act) -> int
     nearest = snapshot.matcher.explain(query.form, vector, query.tags, snapshot.embedder.encode)
     ids = [near.faq for near in nearest if whole_act(near.wording) is act]
     ids += [id for id, its_act in snapshot.acts.items() if its_act is act]
-    return next((id for id in ids if _serves(snapshot, id, query.tags)), None)
+    return next((id for id in ids if serves(snapshot, id, query.tags)), None)

@@ -44,6 +44,12 @@ class Snapshot:
     behind: bool = False
     """A newer matcher, or many new wordings, are still to be taken in."""
     phrases: Phrasebook = field(default_factory=Phrasebook)
+    merged: dict[int, FaqRow] = field(default_factory=dict)
+    """The FAQs that others have taken over. Earlier replies may still offer them."""
+
+    def successor(self, id: int) -> int:
+        """The id of the FAQ itself, or of the one that it was merged into."""
+        return (self.merged[id].merged_into or id) if id in self.merged else id
 
     @cached_property
     def matcher(self) -> Matcher:
@@ -112,7 +118,7 @@ class Snapshot:
 
     def button(self, id: int, offered: list[int]) -> str:
         """An FAQ's question. Where two choices have the same one, the start of the answer tells them apart."""
-        faq = self.faqs[id]
+        faq = self.merged.get(id) or self.faqs[id]
         if id in self._namesakes and sum(self._namesakes.get(other) == self._namesakes[id] for other in offered) > 1:
             return f"{faq.question} ({shorten(faq.answer or faq.key, 50, placeholder='…')})"
         return faq.question

@@ -256,6 +256,21 @@ def test_a_button_means_what_it_showed_after_the_follow_ups_change(desk):
     assert desk.choose(menu.message_id, 0).outcome == "handoff"
 
 
+def test_a_choice_that_was_merged_meanwhile_gives_the_faq_that_took_it_over(desk):
+    clicked, _, _, told, rejecting = (desk.ask(RENEW, sender) for sender in "abcde")
+    gym = offered(clicked).index("gym")
+    desk.choose(rejecting.message_id, 1 - gym, sender="e")
+    desk.faqs.merge("library", "gym")
+    desk.faqs.merge("hours", "library")
+    assert desk.choose(clicked.message_id, gym, sender="a").faq == "hours"
+    assert desk.ask(str(gym + 1), "b").faq == desk.ask("renewing the gym", "c").faq == "hours"
+    desk.feedback(told.message_id, chose="gym")
+    assert feedback_on(desk, clicked) == feedback_on(desk, told) == "chose"
+    assert desk.ask("that's not it", "e").outcome == "handoff"
+    desk.faqs.edit("hours", tags={"plan": "pro"})
+    assert desk.choose(clicked.message_id, gym, sender="a").outcome == "handoff"
+
+
 def test_a_conversation_goes_on_in_another_process(db):
     with FaqBot(db) as one, FaqBot(db) as other:
         asked = stock(one).ask(RENEW, "u1")
