@@ -18,6 +18,7 @@ class Act(StrEnum):
     TRIGGER = "trigger"
     """The message has one of the owner's phrases that always hand over. `dialogue_act` never returns this."""
     PERSON = "person"
+    ARE_YOU_A_BOT = "are_you_a_bot"
     REJECTION = "rejection"
     NONE_OF_THESE = "none_of_these"
     CHOICE = "choice"
@@ -79,6 +80,10 @@ _NAMES_A_PERSON = re.compile(r"talk|speak|chat|human|\b(?:me|be) |connect|escala
 """A quick test that spares most messages the long one."""
 _NOT_ASKING = re.compile(r"\b(?:dont|do not|no|never|do i|should i) (?:want|need|wish|have)|without|rather not")
 
+_BOT_OR_HUMAN = rf"(?:just )?(?:an? )?(?:(?:chat ?)?bot|ai|chat ?gpt|automated (?:assistant|reply)|{_HUMAN}|person)"
+_BEING = rf"(?:{_BOT_OR_HUMAN}|(?:just )?an? (?:robot|machine|computer|program)|automated|real|alive)"
+"""After "is this", the further words here could be about a product."""
+
 _THAT = r"(?:(?:that|this|it)(?: answer| one)?(?:s| is| was)?|your answer is|youre|you are)"
 _WANTED = (
     r"(?:it|(?:that|this)(?: one)?|right|correct|helpful|helping|useful|relevant|related|"
@@ -107,6 +112,12 @@ _PHRASES = {
     r"customer (?:service|support|care)|"
     rf"is there {_PERSON}(?: i can (?:talk|speak|chat) (?:to|with))?|"
     r"is there (?:some|any)(?:one|body) i can (?:talk|speak|chat) (?:to|with)",
+    Act.ARE_YOU_A_BOT: r"(?:(?:are|r) (?:you|u)|am i (?:talking|speaking|chatting) (?:to|with))"
+    rf"(?: really| actually| even)? {_BEING}(?: or (?:{_BEING}|not|what))?|"
+    rf"is this {_BOT_OR_HUMAN}(?: or (?:{_BEING}|not|what))?|"
+    r"(?:who|what) (?:are|r) (?:you|u)|who am i (?:talking|speaking|chatting) (?:to|with)|"
+    r"(?:bist du|sind sie) ein (?:bot|roboter|mensch)|(?:es ?tu|[êe]tes ?vous) un (?:robot|humain)|"
+    r"eres (?:un (?:bot|robot|humano)|una persona)",
     Act.REJECTION: _REJECTION,
     Act.NONE_OF_THESE: r"(?:none|neither|nothing(?= of))(?: one)?(?: of (?:these|those|them|the above|that))?"
     r"(?: (?:options|fits?|helps?|match(?:es)?|appl(?:y|ies)|(?:is|are) (?:right|it)|answers? my question))?|"

@@ -23,6 +23,7 @@ SMALL_TALK = {
     "goodbye": Default("A goodbye", "Goodbye!"),
     "ok": Default("An acknowledgement", "All right. Just ask if you need anything else."),
     "help": Default("A call for help", "Ask me a question in your own words, and I'll look for the answer."),
+    "bot": Default("Whether it is a bot", "I'm a bot. Ask me a question, or ask for a person at any time."),
 }
 DEFAULTS = {
     "clarify": Default("Asking back", "Did you mean one of these?"),

@@ -23,6 +23,7 @@ _SMALL_TALK_FOR = {
     Act.THANKS: "thanks",
     Act.GOODBYE: "goodbye",
     Act.HELP: "help",
+    Act.ARE_YOU_A_BOT: "bot",
     Act.OK: "ok",
     Act.YES: "ok",
     Act.NO: "ok",

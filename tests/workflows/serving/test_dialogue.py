@@ -46,9 +46,9 @@ def offered(reply):
 
 
 def test_small_talk_is_answered_and_feeds_nothing(desk):
-    said = {"hi": "greeting", "Thanks!": "thanks", "bye": "goodbye", "ok": "ok"}
+    said = {"hi": "greeting", "Thanks!": "thanks", "bye": "goodbye", "ok": "ok", "are you a bot?": "bot"}
     replies = desk.ask_many([Message(text, f"u{n}") for n in range(8) for text in said])
-    assert [reply.faq for reply in replies[:4]] == [f"smalltalk/{name}" for name in said.values()]
+    assert [reply.faq for reply in replies[:5]] == [f"smalltalk/{name}" for name in said.values()]
     assert all(reply.answer and reply.question for reply in replies)
     desk.recluster()
     assert desk.proposals.list() == desk.quality.to_label(20) == desk.quality.spot_check(20) == []
