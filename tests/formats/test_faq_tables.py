@@ -47,6 +47,7 @@ def test_a_table_reads_the_same_however_it_was_saved(saved, text, encoding):
         ("cp1251", "Где мой заказ?", "В пути."),
         ("cp1252", "Où est le café?", "À côté."),
         ("cp1252", "Price?", "€1"),
+        ("cp1252", "Price?", "£1"),
         ("cp1254", "Siparişim nerede?", "Kargoya verildi, yarın ulaşır."),
         ("cp932", "注文はどこですか", "明日届きます。"),
         ("mac-roman", "Où est le café?", "À côté."),
