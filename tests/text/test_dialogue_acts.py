@@ -27,9 +27,11 @@ ACTS = {
     "is this a chatbot|Who are you?|are you real|is this an automated reply?|Bist du ein Roboter?|Es-tu un robot ?",
     None: "hi, where is my order?|thanks, but how do I get a refund?|ok so what about delivery|Hello Kitty mugs?|"
     "I have 2 orders|12345|<3|$2|no delivery|the second item is broken|wrong size|help me reset my password|"
-    "Are you a real shop?|Is it human hair?|I spoke to an agent yesterday|I don't want to talk to a human|How do I become an agent?|"
+    "Are you a real shop?|Is it human hair?|"
+    "I spoke to an agent yesterday|I don't want to talk to a human|How do I become an agent?|"
     "Can I transfer to someone abroad?|how much is it per person|Is human hair allowed?|please|😡||"
-    "Do I need to talk to an agent to cancel?|I need a human resources form|Is this a robot vacuum?|Is it real?|Is this a computer?",
+    "Do I need to talk to an agent to cancel?|I need a human resources form|"
+    "Is this a robot vacuum?|Is it real?|Is this a computer?",
 }
 
 
