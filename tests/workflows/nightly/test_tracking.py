@@ -10,7 +10,7 @@ from faqcluster import FaqBot, Message
 from faqcluster.errors import InvalidInput
 from faqcluster.workflows.nightly import tracking
 from tests.production.actors import sql
-from tests.support import CASES, ROOT
+from tests.support import ROOT
 from tests.workflows.traffic import GIFT_CARDS, JOBS, MORE_GIFT_CARDS, about, send, texts_of
 
 PICKUP = [
@@ -48,13 +48,6 @@ def example(tmp_path):
         bot.faqs.import_files([ROOT / "examples" / "shop" / "faqs.csv"])
         bot.messages.import_files([ROOT / "examples" / "shop" / "messages.csv"])
         bot.recluster()
-        yield bot
-
-
-@pytest.fixture
-def shop(tmp_path):
-    with FaqBot(tmp_path / "faq.db") as bot:
-        bot.faqs.import_files([CASES / "faqs.csv"])
         yield bot
 
 
