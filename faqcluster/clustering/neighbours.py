@@ -57,8 +57,9 @@ def neighbours(
     count = min(count, total - 1)
     points = pool.share(lift(vectors, rows, np.float32))
     shares = None if weights is None else pool.share(np.maximum(0.5 / weights, 1e-30).astype(np.float32))
-    edges = np.linspace(0, total, -(-total // max(_BLOCK, 2 * count + 2)) + 1).astype(int)
-    blocks = [slice(start, stop) for start, stop in pairwise(edges) if start < wanted]
+    listed = max(wanted, count + 1)  # a block gives each of its rows a first list
+    edges = np.linspace(0, listed, -(-listed // max(_BLOCK, 2 * count + 2)) + 1).astype(int)
+    blocks = [slice(start, stop) for start, stop in pairwise(edges)]
 
     # Rows that want no list keep costs that nothing can beat.
     near, costs = np.zeros((total, count), np.int64), np.full((total, count), -np.inf, np.float32)
@@ -90,17 +91,26 @@ def closest(vectors: Vectors, targets: Vectors, count: int, pool: Pool) -> tuple
 
 
 def _closest(vectors: Vectors, targets: Vectors, count: int) -> tuple[Ints, Floats]:
-    rows = np.arange(len(vectors))
-    found, products = [np.full(len(rows), -1)] * count, [np.full(len(rows), -1.0)] * count
+    found, costs, turned = [np.full((len(vectors), count), -1)], [np.ones((len(vectors), count))], -vectors
     for span in slices(len(targets), _SPAN):
-        tile = vectors @ targets[span].T
-        for _ in range(count):
-            best = tile.argmax(axis=1)
-            found.append(best + span.start)
-            products.append(tile[rows, best])
-            tile[rows, best] = -np.inf
-    order = np.argsort(-np.array(products), axis=0, kind="stable")[:count]
-    return np.array(found)[order, rows].T, np.array(products)[order, rows].T
+        columns, least = _least(turned @ targets[span].T, count)
+        found.append(columns + span.start)
+        costs.append(least)
+    order, least = _least(np.hstack(costs), count)
+    return np.take_along_axis(np.hstack(found), order, axis=1), -least
+
+
+def _least(tile: Array, count: int) -> tuple[Ints, Array]:
+    """The columns of each row's least values, in rising order, and those values. It overwrites them in the tile.
+
+    For a few columns, this is quicker than a partition.
+    """
+    rows = np.arange(len(tile))
+    columns, values = np.empty((len(tile), count), np.int64), np.empty((len(tile), count), tile.dtype)
+    for place in range(count):
+        columns[:, place] = best = tile.argmin(axis=1)
+        values[:, place], tile[rows, best] = tile[rows, best], np.inf
+    return columns, values
 
 
 def _tile(points: Array, shares: Array | None, block: slice, span: slice) -> Array:
@@ -112,10 +122,8 @@ def _tile(points: Array, shares: Array | None, block: slice, span: slice) -> Arr
 def _search_within(points: Array, shares: Array | None, block: slice, count: int) -> tuple[Ints, Array]:
     tile = _tile(points, shares, block, block)
     np.fill_diagonal(tile, np.inf)
-    near = np.argpartition(tile, count, axis=1)[:, :count]
-    costs = np.take_along_axis(tile, near, axis=1)
-    order = costs.argsort(axis=1)
-    return np.take_along_axis(near, order, axis=1) + block.start, np.sort(costs, axis=1).clip(0)
+    near, costs = _least(tile, count)
+    return near + block.start, costs.clip(0)
 
 
 def _search_between(

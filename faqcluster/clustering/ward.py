@@ -5,6 +5,9 @@ can merge at once, and what a search has learned stays true as a lower bound. do
 A cost here is the square of SciPy's height.
 """
 
+from collections.abc import Callable
+from itertools import starmap
+
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -13,13 +16,14 @@ from faqcluster.concurrency import LocalPool, Pool
 from faqcluster.errors import InvalidInput
 from faqcluster.vectors import Floats, Ints, Mask, slices
 
-_CANDIDATES = 12
+_CANDIDATES = 16
 _TIE = 1 + 1e-10
 """Costs within this factor are equal: float64 cannot order them reliably."""
-_SEARCH_RATIO = 30
+_SEARCH_RATIO = 100
 """A search is put off until a round merges fewer than one pair for this many clusters that wait for it."""
 _CELLS = 2**16
 """This many numbers are gathered at a time, which is few enough to stay in a core's cache."""
+_PARTS_A_JOB = 8
 
 
 def ward_linkage(vectors: ArrayLike, weights: ArrayLike | None = None, *, pool: Pool | None = None) -> Floats:
@@ -121,12 +125,25 @@ class _Clusters:
     def _cost(self, left: Ints, right: Ints) -> Floats:
         """Ward's cost of pairs, from differences in float64."""
         squares = np.empty(len(left))
-        left_slots, right_slots = self.slots[left], self.slots[right]
-        for part in slices(len(left), _CELLS // self.centroids.shape[1]):
-            gaps = self.centroids[left_slots[part]]
-            gaps -= self.centroids[right_slots[part]]
+
+        def measure(part: slice) -> None:
+            gaps = self.centroids.take(self.slots[left[part]], axis=0)
+            gaps -= self.centroids.take(self.slots[right[part]], axis=0)
             squares[part] = np.vecdot(gaps, gaps)
+
+        self._in_parts(measure, len(left))
         return squares / (0.5 / self.weights[left] + 0.5 / self.weights[right])
+
+    def _in_parts(self, work: Callable[[slice], None], count: int) -> None:
+        """Work through `count` centroids a few at a time, on this machine's threads if there are many."""
+        parts = list(slices(count, _CELLS // self.centroids.shape[1]))
+
+        def run(some: slice) -> None:
+            for part in parts[some]:
+                work(part)
+
+        jobs = zip(slices(len(parts), _PARTS_A_JOB))
+        list((LocalPool().map if len(parts) > _PARTS_A_JOB else starmap)(run, jobs))
 
     def _search(self, rows: Ints) -> None:
         """Give `rows` new candidates from float32 products."""
@@ -164,9 +181,12 @@ class _Clusters:
 
     def _merge(self, kept: Ints, gone: Ints, costs: Floats) -> None:
         a, b = self.weights[kept], self.weights[gone]
-        for part in slices(len(kept), _CELLS // self.centroids.shape[1]):
+
+        def move(part: slice) -> None:
             into, away = self.slots[kept[part]], self.slots[gone[part]]
             self.centroids[into] += (self.centroids[away] - self.centroids[into]) * (b / (a + b))[part, None]
+
+        self._in_parts(move, len(kept))
         self.weights[kept] = a + b
 
         # Lance and Williams' update, for a stranger to both lists. It is least at an extreme of the stranger's weight.
