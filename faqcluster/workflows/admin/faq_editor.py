@@ -18,7 +18,7 @@ from faqcluster.workflows.admin.faq_history import ERASED, FIELDS
 from faqcluster.workflows.admin.faq_rules import admin_wordings, new_key
 from faqcluster.workflows.workspace import Workspace, actor
 
-_SEEN_BY_THE_MATCHER = {"tags", "draft", "context_only", "removed", "merged_into"}
+_SEEN_BY_THE_MATCHER = {"key", "tags", "draft", "context_only", "removed", "merged_into"}
 
 
 @contextmanager
