@@ -15,7 +15,7 @@ METHODS = ("ward", "kmeans")
 
 _MOST_GROUPS = 3000
 _SAMPLE = 3000
-_NEARLY = 0.98
+_NEARLY = 0.99
 
 
 @dataclass(frozen=True, slots=True)
