@@ -3,6 +3,7 @@
 import signal
 import socket
 import threading
+from asyncio import CancelledError
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager, suppress
 from datetime import time
@@ -52,7 +53,8 @@ def create_app(bot: FaqBot, recluster_at: time | None = None) -> FastAPI:
     @asynccontextmanager
     async def lifespan(app: FastAPI) -> AsyncIterator[None]:
         nightly.start()
-        yield
+        with suppress(CancelledError):  # A second Ctrl-C cancels this, and the run has to end all the same.
+            yield
         nightly.stop()
 
     app = FastAPI(

@@ -84,8 +84,8 @@ class Guard:
                 _take_for_json(scope)
                 receive = _with_few_values(receive)
             await self._app(scope, receive, send_with_headers)
-        except Exception as error:
-            response = await failure(request, error if isinstance(error, HTTPException) else _logged(error))
+        except (Exception, asyncio.CancelledError) as error:
+            response = await failure(request, _for_the_caller(error))
             if not started:
                 await response(scope, receive, send_with_headers)
 
@@ -115,8 +115,12 @@ class Guard:
         return Caller(holder.name, secret)
 
 
-def _logged(error: Exception) -> HTTPException:
-    """Log an unexpected error by its kind and place alone, since its own words can quote a message."""
+def _for_the_caller(error: BaseException) -> HTTPException:
+    """An unexpected error is logged by its kind and place alone, since its own words can quote a message."""
+    if isinstance(error, HTTPException):
+        return error
+    if isinstance(error, asyncio.CancelledError):
+        return HTTPException(503, "The server was stopped before it had finished this.")
     log.error("A request failed: %s\n%s", type(error).__name__, "".join(traceback.format_tb(error.__traceback__)))
     return HTTPException(500, "The server failed. Its log says where.")
 

@@ -13,8 +13,8 @@ from faqcluster.web.app import build_server, create_app, listen
 
 
 class Site:
-    def __init__(self, bot, app, url):
-        self.bot, self.app, self.url = bot, app, url
+    def __init__(self, bot, app, url, server):
+        self.bot, self.app, self.url, self.server = bot, app, url, server
         self.clients = []
 
     def client(self, role=None):
@@ -45,7 +45,7 @@ def serving(bot, recluster_at=None):
     uvicorn = build_server(app)
     thread = threading.Thread(target=uvicorn.run, args=[[listener]])
     thread.start()
-    site = Site(bot, app, url)
+    site = Site(bot, app, url, uvicorn)
     try:
         yield site
     finally:

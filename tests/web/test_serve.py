@@ -4,6 +4,7 @@ import re
 import socket
 import subprocess
 import sys
+import threading
 from datetime import datetime, time, timedelta
 
 import httpx
@@ -38,6 +39,24 @@ def test_from_the_first_link_to_sigterm(cli, file):
     with FaqBot(file) as bot:
         assert bot.messages.list(1)[0].id == reply.json()["message_id"]
         assert not bot.authenticator.announce(url)  # so the next start prints no link
+
+
+@pytest.mark.parametrize("forced", [False, True])
+def test_stopping_during_a_slow_request_logs_no_traceback(file, capfd, monkeypatch, forced):
+    stopped = threading.Event()
+    with FaqBot(file) as bot, serving(bot) as site:
+
+        def slow_map():
+            site.server.config.timeout_graceful_shutdown = 0.1
+            site.server.should_exit, site.server.force_exit = True, forced
+            stopped.wait(60)
+
+        monkeypatch.setattr(bot.insights, "map", slow_map)
+        response = site.admin().get("/map?drawn=1")
+        stopped.set()
+    assert response.status_code == 503 and "The server was stopped" in response.text
+    assert "Traceback" not in capfd.readouterr().err
+    assert site.app.state.nightly._stopping.is_set()
 
 
 def test_serve_starts_a_new_bot_in_an_empty_folder(cli, tmp_path, monkeypatch):
