@@ -237,6 +237,15 @@ def of_faq(connection: Connection, faq_id: int, limit: int, offset: int) -> tupl
     return counts, connection.execute(query.order_by(_c.made_at.desc(), _c.id).limit(limit).offset(offset)).all()
 
 
+def count_fitting(connection: Connection) -> Counter[int]:
+    """Count, by the id of the FAQ that is served, the different texts that it has learnt to answer."""
+    query = sa.select(_c.faq_id, sa.func.count(_c.text_id.distinct())).where(_c.fits, ~_c.taken_back)
+    served, found = successors(connection), Counter[int]()
+    for faq_id, count in connection.execute(query.where(_c.kind != CORRECTION).group_by(_c.faq_id)):
+        found[served.get(faq_id, faq_id)] += count
+    return found
+
+
 def judged_by_admins(
     connection: Connection, text_ids: Iterable[int]
 ) -> tuple[set[tuple[int, str]], set[tuple[int, str]]]:

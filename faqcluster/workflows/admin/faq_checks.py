@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from faqcluster.matching.overlaps import find_overlaps
 from faqcluster.records import NO_FAQ_ID
-from faqcluster.store import faqs
+from faqcluster.store import browsing, examples, faqs
 from faqcluster.store.faqs import FaqRow, Wording
 from faqcluster.text.fingerprints import text_id
 from faqcluster.text.normalising import bare, normalise
@@ -45,6 +45,14 @@ def find_flaws(workspace: Workspace) -> list[Flaw]:
     check.overlaps(workspace.refresher.embedder())
     check.thin()
     return check.flaws
+
+
+def without_well_learnt(workspace: Workspace, flaws: Sequence[Flaw]) -> list[Flaw]:
+    """An FAQ with few wordings is no longer thin once it has learnt other ways to ask it."""
+    with workspace.db.reading() as connection:
+        learnt = [id for id, count in examples.count_fitting(connection).items() if count >= _FEW_WORDINGS]
+        keys = {key for key, _ in browsing.names(connection, learnt).values()}
+    return [flaw for flaw in flaws if flaw.kind != "thin" or flaw.faq not in keys]
 
 
 class _Check:

@@ -95,15 +95,15 @@ class Insights:
             return _browse(connection, wanted, after, limit)
 
     def flaws(self) -> list[Flaw]:
-        """`bot.quality.check()`, kept until the FAQs change."""
-        from faqcluster.workflows.admin.faq_checks import find_flaws
+        """As `bot.quality.check()`, but the FAQs are compared again only when they have changed."""
+        from faqcluster.workflows.admin.faq_checks import find_flaws, without_well_learnt
 
         with self._checking:
             with self._db.reading() as connection:
                 version = state.read(connection)["catalog"]
             if not self._flaws or self._flaws[0] != version:
                 self._flaws = version, find_flaws(self._workspace)
-            return self._flaws[1]
+            return without_well_learnt(self._workspace, self._flaws[1])
 
     def map(self) -> Map:
         """A sample of messages in two dimensions, with the FAQs and proposals among them."""

@@ -18,7 +18,7 @@ from faqcluster.store import erasure, examples
 from faqcluster.store.examples import Example
 from faqcluster.text.fingerprints import digest, fingerprint
 from faqcluster.text.normalising import normalise
-from faqcluster.workflows.admin.faq_checks import Flaw, find_flaws
+from faqcluster.workflows.admin.faq_checks import Flaw, find_flaws, without_well_learnt
 from faqcluster.workflows.admin.teaching import Teaching
 from faqcluster.workflows.fitting import Material, served_wordings
 from faqcluster.workflows.nightly.learning import fit_and_calibrate
@@ -108,7 +108,7 @@ class Quality(Teaching):
 
     def check(self) -> list[Flaw]:
         """Find FAQs that overlap or conflict, wordings that are filed under the wrong FAQ, and FAQs with too few."""
-        return find_flaws(self._workspace)
+        return without_well_learnt(self._workspace, find_flaws(self._workspace))
 
 
 def _not_erased(connection: Connection, rows: Sequence[Example]) -> list[Example]:

@@ -57,6 +57,19 @@ def test_a_removed_faq_can_be_restored(shop):
     assert shop.ask("How do I get a refund?").faq == "refund"
 
 
+def test_an_faq_that_has_learnt_from_messages_is_not_thin(shop):
+    def thin():
+        assert shop.insights.flaws() == shop.quality.check()
+        return {flaw.faq for flaw in shop.insights.flaws() if flaw.kind == "thin"}
+
+    before = thin()
+    ids = [reply.message_id for reply in shop.ask_many(["when do you open", "open on Sundays?", "closing time"])]
+    shop.quality.label(dict.fromkeys(ids, "hours"))
+    assert before - thin() == {"hours"}
+    shop.quality.undo(ids[0])
+    assert thin() == before
+
+
 def test_check_finds_a_duplicate_and_merge_fixes_it(shop):
     shop.faqs.add("How can I get a refund?", "Refunds take five working days.", key="money_back")
 
