@@ -20,6 +20,7 @@ def lines(
     marked_x: float | None = None,
     *,
     log_x: bool = False,
+    from_zero: bool = False,
     width: int = 640,
     height: int = 280,
 ) -> Markup:
@@ -34,7 +35,8 @@ def lines(
     span = places if marked_x is None else [*places, place(marked_x)]
     across = Scale(min(span, default=0), max(span, default=1), _LEFT, width - _RIGHT)
     bottom = height - 48
-    up, parts = _value_axis([y for points in known.values() for _, y in points], width, bottom)
+    heights = [y for points in known.values() for _, y in points]
+    up, parts = _value_axis([0, *heights] if from_zero else heights, width, bottom)
 
     if any(isinstance(value, str) for value in x):
         parts += _names(names, [across(at) for at in places], width, bottom)
