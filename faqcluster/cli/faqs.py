@@ -153,7 +153,7 @@ def add(
     json: Json = False,
 ) -> None:
     """Add one FAQ."""
-    from faqcluster.workflows.admin.faq_rules import check_new_faq
+    from faqcluster.workflows.admin.faq_editor import check_new_faq
 
     tags = pairs(tag)
     with open_bot(context, create=True, check=partial(check_new_faq, question, answer, key)) as bot:
@@ -190,7 +190,7 @@ def edit(
     json: Json = False,
 ) -> None:
     """Change an FAQ. Tags and follow-ups that are given replace all that it has."""
-    from faqcluster.workflows.admin.faq_rules import no_answer_warning
+    from faqcluster.workflows.admin.faq_editor import no_answer_warning
 
     with open_bot(context) as bot:
         faq = bot.faqs.edit(

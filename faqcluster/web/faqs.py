@@ -26,8 +26,8 @@ from faqcluster.web.dependencies import (
     typed_tags,
 )
 from faqcluster.workflows.admin.faq_checks import Flaw
+from faqcluster.workflows.admin.faq_editor import no_answer_warning
 from faqcluster.workflows.admin.faq_history import Entry, undo_summary
-from faqcluster.workflows.admin.faq_rules import no_answer_warning
 from faqcluster.workflows.admin.faqs import Faq, MergePreview
 
 api = APIRouter(prefix="/api", tags=["Administering"])

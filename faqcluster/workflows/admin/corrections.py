@@ -11,8 +11,7 @@ from faqcluster.store import examples, faqs, messages
 from faqcluster.store.faqs import FaqRow, Wording
 from faqcluster.text.fingerprints import text_id
 from faqcluster.text.normalising import bare, normalise, storable
-from faqcluster.workflows.admin.faq_editor import editing
-from faqcluster.workflows.admin.faq_rules import check_serves, encode_ahead
+from faqcluster.workflows.admin.faq_editor import check_serves, editing, encode_ahead
 from faqcluster.workflows.serving.intake import BLANK_ID, comparable
 from faqcluster.workflows.workspace import Workspace
 

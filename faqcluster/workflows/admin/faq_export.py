@@ -21,8 +21,7 @@ from faqcluster.text.fingerprints import digest, text_id
 from faqcluster.text.normalising import storable
 from faqcluster.text.plurals import counted
 from faqcluster.workflows.admin import faq_history
-from faqcluster.workflows.admin.faq_editor import Editor
-from faqcluster.workflows.admin.faq_rules import admin_wordings, new_key
+from faqcluster.workflows.admin.faq_editor import Editor, admin_wordings, new_key
 from faqcluster.workflows.admin.import_report import ImportReport, follow_up_ids, stored_fields
 from faqcluster.workflows.serving.intake import BLANK_ID
 

@@ -19,9 +19,8 @@ from faqcluster.store.faqs import FaqRow, Wording
 from faqcluster.text.fingerprints import text_id
 from faqcluster.text.normalising import storable
 from faqcluster.text.plurals import counted
-from faqcluster.workflows.admin.faq_editor import Editor, editing
+from faqcluster.workflows.admin.faq_editor import Editor, editing, encode_ahead, new_key
 from faqcluster.workflows.admin.faq_export import Upload, exported_version
-from faqcluster.workflows.admin.faq_rules import encode_ahead, new_key
 from faqcluster.workflows.admin.import_report import ImportReport, follow_up_ids, stored_fields
 from faqcluster.workflows.admin.languages import choose_encoder
 from faqcluster.workflows.serving.intake import BLANK_ID, comparable, tags_json

@@ -18,9 +18,15 @@ from faqcluster.store.faqs import FaqRow, Wording
 from faqcluster.text.fingerprints import text_id
 from faqcluster.text.normalising import bare, normalise, storable
 from faqcluster.workflows.admin import faq_history
-from faqcluster.workflows.admin.faq_editor import Editor, editing
+from faqcluster.workflows.admin.faq_editor import (
+    Editor,
+    admin_wordings,
+    check_new_faq,
+    checked_fields,
+    editing,
+    encode_ahead,
+)
 from faqcluster.workflows.admin.faq_history import Entry
-from faqcluster.workflows.admin.faq_rules import admin_wordings, check_new_faq, checked_fields, encode_ahead
 from faqcluster.workflows.admin.languages import choose_encoder
 from faqcluster.workflows.serving.intake import comparable
 from faqcluster.workflows.workspace import Workspace

@@ -12,8 +12,7 @@ from faqcluster.records import OUT_OF_SCOPE, Change, FaqRecord
 from faqcluster.store.faqs import FaqRow
 from faqcluster.text.plurals import counted
 from faqcluster.workflows.admin import faq_history
-from faqcluster.workflows.admin.faq_editor import Editor
-from faqcluster.workflows.admin.faq_rules import checked_fields
+from faqcluster.workflows.admin.faq_editor import Editor, checked_fields
 
 
 @dataclass(slots=True)

@@ -19,8 +19,8 @@ from faqcluster.store.statements import chunks
 from faqcluster.text.fingerprints import text_id
 from faqcluster.text.keywords import public_words
 from faqcluster.text.normalising import normalise
+from faqcluster.workflows.admin.faq_editor import admin_wordings, new_key
 from faqcluster.workflows.admin.faq_history import ERASED
-from faqcluster.workflows.admin.faq_rules import admin_wordings, new_key
 from faqcluster.workflows.workspace import Workspace
 
 _BATCH = 2_000

@@ -19,9 +19,8 @@ from faqcluster.text.fingerprints import text_id
 from faqcluster.text.normalising import bare, normalise, storable
 from faqcluster.workflows.admin import proposal_history
 from faqcluster.workflows.admin.drafts import AgentReply, Suggestion, suggest_answer
-from faqcluster.workflows.admin.faq_editor import editing
+from faqcluster.workflows.admin.faq_editor import admin_wordings, check_new_faq, checked_fields, editing, encode_ahead
 from faqcluster.workflows.admin.faq_history import ERASED
-from faqcluster.workflows.admin.faq_rules import admin_wordings, check_new_faq, checked_fields, encode_ahead
 from faqcluster.workflows.admin.proposal_history import KINDS, RESHAPING, UNDECIDED, Decided, seen, undecided
 from faqcluster.workflows.serving.intake import comparable
 from faqcluster.workflows.workspace import Workspace, actor

@@ -22,7 +22,7 @@ from faqcluster.store.faqs import FaqRow
 from faqcluster.store.messages import MessageRow
 from faqcluster.text.normalising import normalise, storable
 from faqcluster.workflows.admin import wrong_answers
-from faqcluster.workflows.admin.faq_rules import check_serves
+from faqcluster.workflows.admin.faq_editor import check_serves
 from faqcluster.workflows.admin.wrong_answers import TroubledFaq
 from faqcluster.workflows.serving.intake import BLANK_ID, Query
 from faqcluster.workflows.serving.replying import is_exact
