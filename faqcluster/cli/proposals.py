@@ -24,7 +24,8 @@ from faqcluster.cli.common import (
 from faqcluster.text.plurals import counted
 
 if TYPE_CHECKING:
-    from faqcluster.workflows.admin.proposals import Approval, Proposal
+    from faqcluster.workflows.admin.proposal_approval import Approval
+    from faqcluster.workflows.admin.proposals import Proposal
 
 app = typer.Typer(name="proposals", help="Review the topics that the FAQs miss.", no_args_is_help=True)
 

@@ -33,9 +33,9 @@ from faqcluster.web.dependencies import (
 from faqcluster.web.overview import is_running
 from faqcluster.web.rendering import address
 from faqcluster.web.uploads import show_steps
-from faqcluster.workflows.admin.proposal_edits import Preview
+from faqcluster.workflows.admin.proposal_approval import Approval, Preview
 from faqcluster.workflows.admin.proposal_history import Decided
-from faqcluster.workflows.admin.proposals import Approval, Proposal, ShownProposal, Undone
+from faqcluster.workflows.admin.proposals import Proposal, ShownProposal, Undone
 
 api = APIRouter(prefix="/api", tags=["Administering"])
 pages = APIRouter(include_in_schema=False)

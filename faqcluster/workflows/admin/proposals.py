@@ -1,4 +1,4 @@
-"""An admin's decisions on proposals. Each is one transaction, with a record of who and when."""
+"""Listing proposals, and an admin's decisions on them. Each is one transaction, with a record of who and when."""
 
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import asdict, dataclass, field
@@ -9,24 +9,20 @@ from typing import TYPE_CHECKING, Any
 
 from sqlalchemy import Connection
 
-from faqcluster.errors import Conflict, InvalidInput, NotFound
+from faqcluster.errors import InvalidInput
 from faqcluster.records import Tags
-from faqcluster.store import decisions, faqs, messages, proposals, totals
+from faqcluster.store import decisions, faqs, proposals, totals
 from faqcluster.store.decisions import Decision
-from faqcluster.store.faqs import FaqRow, Wording
 from faqcluster.store.proposals import Member, ProposalRow
-from faqcluster.text.fingerprints import text_id
-from faqcluster.text.normalising import bare, normalise, storable
 from faqcluster.workflows.admin import proposal_history
 from faqcluster.workflows.admin.drafts import AgentReply, Suggestion, suggest_answer
-from faqcluster.workflows.admin.faq_editor import admin_wordings, check_new_faq, checked_fields, editing, encode_ahead
+from faqcluster.workflows.admin.faq_editor import checked_fields, editing
 from faqcluster.workflows.admin.faq_history import ERASED
 from faqcluster.workflows.admin.proposal_history import KINDS, RESHAPING, UNDECIDED, Decided, seen, undecided
-from faqcluster.workflows.serving.intake import comparable
 from faqcluster.workflows.workspace import Workspace, actor
 
 if TYPE_CHECKING:
-    from faqcluster.workflows.admin.proposal_edits import Preview
+    from faqcluster.workflows.admin.proposal_approval import Approval, Preview
 
 STATUSES = ("open", "approved", "dismissed", "merged", "lapsed")
 _SEARCHED_FOR_REPLIES = 10_000
@@ -94,13 +90,6 @@ class Undone(Proposal):
     """What the undo did, in a sentence or two."""
 
 
-@dataclass(slots=True)
-class Approval:
-    faq: str
-    created: bool
-    wordings: int
-
-
 class Proposals:
     """`bot.proposals`. `only` and `without` choose members by the id of any of their messages.
 
@@ -161,12 +150,12 @@ class Proposals:
 
     def alike(self, id: int, limit: int = 20, *, search: str = "") -> ProposalList:
         """List the other open proposals, the nearest first. With `search`, only those that have all its words."""
-        from faqcluster.workflows.admin import proposal_edits
+        from faqcluster.workflows.admin import proposal_reshaping
 
         with self._db.reading() as connection:
             own = proposals.get(connection, id)
-            others = proposals.ranked(connection, "open", limit=None if search else proposal_edits.MAX_COMPARED + 1)
-        nearest = proposal_edits.alike(self._workspace, own, [row for row in others if row.id != id], search)
+            others = proposals.ranked(connection, "open", limit=None if search else proposal_reshaping.MAX_COMPARED + 1)
+        nearest = proposal_reshaping.alike(self._workspace, own, [row for row in others if row.id != id], search)
         with self._db.reading() as connection:
             return _described(connection, nearest[:limit])
 
@@ -207,17 +196,10 @@ class Proposals:
         new: bool = False,
     ) -> "Preview":
         """Tell what the bot would do with stored messages after `approve` with these arguments."""
-        from faqcluster.workflows.admin import proposal_edits
+        from faqcluster.workflows.admin.proposal_approval import preview
 
         fields = checked_fields(key=key, question=question, tags=tags or {})
-        proposal, members = self._chosen(id, None, only, without)
-        fields.setdefault("question", _title(proposal, members))
-        with self._db.reading() as connection:
-            target = None if new else _target(connection, proposal, fields.get("key"), None)
-            duplicate = None if target else _duplicate(connection, fields["question"], fields["tags"])
-        found = proposal_edits.preview(self._workspace, members, target, fields["question"], fields["tags"])
-        found.duplicate = duplicate
-        return found
+        return preview(self._workspace, id, fields, only=only, without=without, new=new)
 
     def approve(
         self,
@@ -232,37 +214,17 @@ class Proposals:
         new: bool = False,
         version: int | None = None,
         by: str | None = None,
-    ) -> Approval:
+    ) -> "Approval":
         """With an answer or a new key, make an FAQ. Otherwise add to the FAQ `key`, or to the one that it extends.
 
         With `new`, it never adds to an FAQ, and a key that is taken is refused.
         """
-        from faqcluster.workflows.admin import proposal_edits
+        from faqcluster.workflows.admin.proposal_approval import approve
 
         fields = checked_fields(answer=answer, key=key, question=question, tags=tags)
-        proposal, members = self._chosen(id, version, only, without)
-        title = _title(proposal, members)
-        fields.setdefault("question", title)
-        picked = proposal_edits.varied_members(self._workspace, members)
-        wordings = [Wording(0, member.text, member.text_id, "message") for member in picked]
-        encode_ahead(self._workspace, [fields["question"]])
-        with editing(self._workspace, by) as editor:
-            connection = editor.connection
-            undecided(connection, id, version)
-            detail = {"proposal": id, **seen(proposal_history.current(connection, id, proposal.version))}
-            target = None if new else _target(connection, proposal, fields.get("key"), fields.get("answer"))
-            if target:
-                _check_addition(target, fields, [title, proposal.title])
-                editor.change(target, "extend", add=wordings, **detail)
-            else:
-                _check_creation(connection, fields)
-                wordings[:0] = admin_wordings(0, [fields["question"]])
-                faqs.credit_authors(connection, [wordings[0].text_id])
-            faq = target or editor.create("approve", fields, wordings, **detail)
-            proposals.revise(connection, id, status="approved")
-        return Approval(faq.key, not target, len({wording.text_id for wording in wordings}))
+        return approve(self._workspace, id, fields, only=only, without=without, new=new, version=version, by=by)
 
-    def add_to(self, id: int, key: str, **choice: Any) -> Approval:
+    def add_to(self, id: int, key: str, **choice: Any) -> "Approval":
         """Add its members to an FAQ that exists. `choice` may hold only, without, version and by."""
         with self._db.reading() as connection:
             faqs.get(connection, key)
@@ -284,23 +246,23 @@ class Proposals:
 
         `versions` has the version that the admin saw of any of them, by its id.
         """
-        from faqcluster.workflows.admin import proposal_edits
+        from faqcluster.workflows.admin import proposal_reshaping
 
         ids = [*dict.fromkeys([id, *others])]
         if len(ids) < 2:
             raise InvalidInput("Choose at least two different proposals to merge.")
         with self._db.reading() as connection:
             rows = [undecided(connection, each, (versions or {}).get(each)) for each in ids]
-        proposal_edits.merge(self._workspace, rows, actor(by))
+        proposal_reshaping.merge(self._workspace, rows, actor(by))
         return self.get(id)
 
     def split(self, id: int, *, version: int | None = None, by: str | None = None) -> ProposalList:
         """Cut it in two at the top of its Ward subtree. The larger half keeps the id. Later runs keep them apart."""
-        from faqcluster.workflows.admin import proposal_edits
+        from faqcluster.workflows.admin import proposal_reshaping
 
         with self._db.reading() as connection:
             row = undecided(connection, id, version)
-        half = proposal_edits.split(self._workspace, row, actor(by))
+        half = proposal_reshaping.split(self._workspace, row, actor(by))
         return [self.get(id), self.get(half)]
 
     def undo(self, id: int, *, version: int | None = None, by: str | None = None) -> Undone:
@@ -310,12 +272,12 @@ class Proposals:
             last, *others = proposal_history.to_undo(connection, row)
             effect = proposal_history.effect(connection, last)
         if last.kind in RESHAPING:
-            from faqcluster.workflows.admin import proposal_edits
+            from faqcluster.workflows.admin import proposal_reshaping
 
             if last.kind == "merge":
-                proposal_edits.unmerge(self._workspace, [last, *others], actor(by))
+                proposal_reshaping.unmerge(self._workspace, [last, *others], actor(by))
             else:
-                proposal_edits.unsplit(self._workspace, last, actor(by))
+                proposal_reshaping.unsplit(self._workspace, last, actor(by))
                 id = last.proposal_id or id
         else:
             effect = self._reopen(row, last, by)
@@ -335,17 +297,6 @@ class Proposals:
                 decisions.record(connection, "undo", editor.by, None, row.id, **detail)
             proposals.revise(connection, row.id, status="open")
         return effect
-
-    def _chosen(
-        self, id: int, version: int | None, only: Collection[str], without: Collection[str]
-    ) -> tuple[ProposalRow, Members]:
-        with self._db.reading() as connection:
-            proposal, members = undecided(connection, id, version), proposal_history.members(connection, id)
-            wanted, unwanted = _text_ids(connection, members, only), _text_ids(connection, members, without)
-        members = [m for m in members if (m.text_id in wanted or not only) and m.text_id not in unwanted]
-        if not members:
-            raise InvalidInput(f"None of the messages of proposal {id} is left. Choose at least one.")
-        return proposal, members
 
 
 def _described(connection: Connection, rows: Sequence[ProposalRow]) -> list[Proposal]:
@@ -398,50 +349,3 @@ def _trend(row: ProposalRow, has_two_weeks: Callable[[datetime], bool]) -> str:
 def is_rising(count: int, before: int) -> bool:
     """Whether a count has grown by more than chance would explain."""
     return count > before and (count - before) ** 2 > 2 * (count + before)
-
-
-def _title(proposal: ProposalRow, members: Sequence[Member]) -> str:
-    """Return the question of a new FAQ by default. A title that the admin has left out must not become it."""
-    return proposal.title if members[0].text_id == text_id(proposal.title) else members[0].text
-
-
-def _target(connection: Connection, proposal: ProposalRow, key: str | None, answer: str | None) -> FaqRow | None:
-    """Return the FAQ that an approval adds to, or None if it makes one."""
-    key = key or (proposal.faq_key if proposal.kind == "extend" else None)
-    faq = faqs.find(connection, key) if key else None
-    return faq if faq and answer in (None, faq.answer) else None
-
-
-def _check_addition(target: FaqRow, fields: Mapping[str, Any], titles: Sequence[str]) -> None:
-    if fields["question"] not in (*titles, target.question) or (fields.get("tags") or target.tags) != target.tags:
-        raise InvalidInput(
-            f"This would add wordings to '{target.key}', which keeps its own question and tags. "
-            "Leave them out, or give an answer and a new key to make another FAQ."
-        )
-
-
-def _check_creation(connection: Connection, fields: Mapping[str, Any]) -> None:
-    check_new_faq(fields["question"], fields.get("answer"), fields.get("key"))
-    if fields.get("key") and faqs.find(connection, fields["key"]):
-        raise Conflict(
-            f"There is already an FAQ with the key '{fields['key']}'. Choose another key, or add to that FAQ."
-        )
-    if duplicate := _duplicate(connection, fields["question"], fields.get("tags", {})):
-        raise Conflict(f"The FAQ '{duplicate}' has this question already. Add to that FAQ, or reword the question.")
-
-
-def _duplicate(connection: Connection, question: str, tags: Tags) -> str | None:
-    """Return the key of an FAQ with the same question and tags, letter case and punctuation aside."""
-    asked, scope = bare(normalise(question)), comparable(tags)
-    rivals = (faq for faq in faqs.load_served(connection) if comparable(faq.tags) == scope and not faq.context_only)
-    return next((faq.key for faq in rivals if bare(normalise(faq.question)) == asked), None)
-
-
-def _text_ids(connection: Connection, members: Members, message_ids: Collection[str]) -> set[int]:
-    known = {member.id: member.text_id for member in members}
-    for id in set(message_ids) - known.keys():
-        if not (row := messages.find(connection, storable(id))):
-            hint = "Take their ids from: faqcluster proposals show ID --json"
-            raise NotFound("One of those messages does not exist.", hint)
-        known[id] = row["text_id"]
-    return {known[id] for id in message_ids}

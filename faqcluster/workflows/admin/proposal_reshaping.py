@@ -1,108 +1,29 @@
-"""The numeric side of a review: choosing wordings, previewing an approval, and merging and splitting with undo.
+"""Merging and splitting proposals, undoing either, and finding the proposals that are worth merging.
 
-It is apart from `proposals`, so that listing proposals loads no numeric library.
+This needs numeric libraries, so `proposals` imports it only when it is used.
 """
 
-import json
-from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 from sqlalchemy import Connection
 
-from faqcluster.clustering.titles import varied
 from faqcluster.clustering.topics import halves
 from faqcluster.errors import InvalidInput, Stale
-from faqcluster.matching.examples import Wordings
-from faqcluster.records import Tags
-from faqcluster.store import decisions, faqs, messages, proposals
+from faqcluster.store import decisions, proposals
 from faqcluster.store.decisions import Decision
-from faqcluster.store.faqs import FaqRow
-from faqcluster.store.proposals import LARGEST_ID, Member, ProposalRow
+from faqcluster.store.proposals import ProposalRow
 from faqcluster.text.normalising import normalise
 from faqcluster.vectors import Vectors, unit
 from faqcluster.workflows.admin import proposal_history
 from faqcluster.workflows.admin.proposal_history import RESHAPING, seen
 from faqcluster.workflows.nightly.backlog import Summary, summarise
-from faqcluster.workflows.serving.intake import comparable
 from faqcluster.workflows.workspace import Workspace
 
-_MAX_WORDINGS = 30
-"""One decision adds at most this many wordings to an FAQ."""
-_MAX_MEMBERS = 1_000
-"""Only this many of a proposal's texts are encoded for a decision or a preview."""
-_RECENT_MESSAGES = 5_000
-"""A preview looks at this many of the latest messages, besides the proposal's own."""
-_MAX_ROUTED = 1_000
-"""A preview routes this many of those texts, the nearest to the new FAQ."""
 MAX_COMPARED = 250
 """Only this many proposals, the most valuable, are ranked by their likeness to another."""
-
-
-@dataclass(slots=True)
-class Taken:
-    """Messages that the FAQ `faq` answers now, and would lose."""
-
-    faq: str
-    messages: int
-    examples: list[str]
-
-
-@dataclass(slots=True)
-class Preview:
-    answered: int
-    """How many stored messages the FAQ would answer that it does not answer now."""
-    taken: list[Taken]
-    """Those of them that other FAQs answer now."""
-    sampled: bool
-    """Only the proposal's own messages and the latest others were tried, so the counts are lower bounds."""
-    duplicate: str | None = None
-    """The key of an FAQ that has this question already, so that the approval would be refused."""
-
-
-def varied_members(workspace: Workspace, members: Sequence[Member]) -> list[Member]:
-    """Choose the members that become wordings: a bounded set that covers the topic."""
-    members = members[:_MAX_MEMBERS]
-    vectors = workspace.refresher.embedder().vectors([normalise(member.text) for member in members], save=True)
-    return [members[row] for row in varied(vectors, _MAX_WORDINGS).tolist()]
-
-
-def preview(
-    workspace: Workspace, members: Sequence[Member], target: FaqRow | None, question: str, tags: Tags
-) -> Preview:
-    """Route stored messages with and without the new wordings. `target` is None for a new FAQ."""
-    snapshot, faq_id = workspace.refresher.current(), target.id if target else LARGEST_ID
-    with workspace.db.reading() as connection:
-        texts = [wording.text for wording in faqs.wordings_by_faq(connection, [faq_id])[faq_id]] or [question]
-        recent = messages.latest(connection, _RECENT_MESSAGES)
-        own = messages.tags_of(connection, [member.text_id for member in members[:_MAX_MEMBERS]])
-    forms = list(dict.fromkeys(map(normalise, [*texts, *(m.text for m in varied_members(workspace, members))])))
-    scope = comparable(target.tags if target else tags)
-    new = Wordings(
-        forms, snapshot.embedder.vectors(forms), np.full(len(forms), faq_id), {faq_id: scope} if scope else {}
-    )
-    afterwards = replace(snapshot, index=snapshot.index.patched([faq_id], new))
-
-    counts = Counter((text, tags) for id, text, tags in recent if id not in own)
-    counts.update({(member.text, own[member.text_id]): member.count for member in members if member.text_id in own})
-    tried = list(counts)
-    vectors = snapshot.embedder.vectors([normalise(text) for text, _ in tried])
-    nearest = np.argsort(-(vectors @ new.vectors.sum(axis=0)), kind="stable")[:_MAX_ROUTED]
-    tried = [tried[row] for row in nearest.tolist()]
-    queries = [normalise(text) for text, _ in tried], vectors[nearest], [json.loads(tags) for _, tags in tried]
-    before, after = (each.decide(each.score(*queries)) for each in (snapshot, afterwards))
-
-    gained = defaultdict(list)
-    for row, message in enumerate(tried):
-        was, will_be = (r.faqs[row, 0] if r.outcomes[row] == "answer" else None for r in (before, after))
-        if will_be == faq_id != was:
-            gained[was].append(message)
-    sizes = {was: sum(counts[message] for message in found) for was, found in gained.items()}
-    taken = [Taken(snapshot.faqs[was].key, sizes[was], [text for text, _ in gained[was][:5]]) for was in gained if was]
-    sampled = len(recent) == _RECENT_MESSAGES or len(members) > _MAX_MEMBERS
-    return Preview(sum(sizes.values()), sorted(taken, key=lambda each: -each.messages), sampled)
 
 
 def alike(workspace: Workspace, own: ProposalRow, others: Sequence[ProposalRow], search: str) -> list[ProposalRow]:
