@@ -10,7 +10,7 @@ from fastapi import APIRouter, Query, Response
 from pydantic import AwareDatetime, BeforeValidator, Field
 
 from faqcluster.web.dependencies import Admin, Bot, By, Done, Exact, Flag, TagFilter, Text, Visit, typed_tags
-from faqcluster.workflows.admin.insights import MessagePage
+from faqcluster.workflows.admin.messages import MessagePage
 
 api = APIRouter(prefix="/api", tags=["Administering"])
 pages = APIRouter(include_in_schema=False)

@@ -154,7 +154,7 @@ def test_upload_try_search_correct_check_and_run(site, page, monkeypatch):
     page.keyboard.press("Enter")
     expect(page.locator("#result")).to_contain_text("The chance that the nearest FAQ is right")
 
-    monkeypatch.setattr("faqcluster.workflows.admin.insights._SEARCHED", 4)
+    monkeypatch.setattr("faqcluster.workflows.admin.messages._SEARCHED", 4)
     page.goto(f"{site.url}/messages?search=hiring")
     expect(page.locator(".message .title")).to_have_text([JOBS[-1], JOBS[0]])
     page.get_by_role("button", name="No FAQ").last.click()

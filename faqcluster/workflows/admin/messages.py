@@ -1,32 +1,67 @@
-"""Stored messages: listing, exporting, correcting and deleting them."""
+"""Stored messages: listing, paging through, exporting, correcting and deleting them."""
 
+import json
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
-from datetime import timedelta
+from contextlib import closing, suppress
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import Any
 
+from sqlalchemy import Connection
+
 from faqcluster.errors import FaqClusterError, InvalidInput
 from faqcluster.records import Progress, listed, no_progress
-from faqcluster.store import messages
-from faqcluster.store.messages import Filter, StoredMessage
+from faqcluster.store import browsing, examples, faqs, messages
+from faqcluster.store.browsing import Glimpse, Place
+from faqcluster.store.messages import CALLS_FOR_A_PERSON, UNANSWERED, Filter, StoredMessage
 from faqcluster.text.normalising import storable
 from faqcluster.workflows.admin import privacy
 from faqcluster.workflows.admin.corrections import Corrected, correct
 from faqcluster.workflows.admin.log_import import LogImport, LogReport
 from faqcluster.workflows.workspace import Workspace
 
+_SEARCHED = 10_000
+"""The most messages that one page of a search looks at, so that it takes the same time however many are stored."""
+
 StoredMessages = list[StoredMessage]
 
 
-def message_filter(workspace: Workspace, where: dict[str, Any]) -> Filter:
-    """A sender is named by the id that the bot or the log gave them, and found by its hash."""
-    if where.get("sender") == "":
-        raise InvalidInput("Name the sender by the id that the bot or the log gave them.")
-    hashed: dict[str, Any] = where | {"sender": workspace.intake.sender(where.get("sender"))}
-    hashed["tags"] = workspace.intake.query("", where.get("tags")).tags
-    hashed |= {name: storable(value) for name, value in hashed.items() if isinstance(value, str)}
-    return Filter(**hashed)
+@dataclass(slots=True)
+class Named:
+    """An FAQ, as far as a list needs it."""
+
+    key: str
+    question: str
+
+
+@dataclass(slots=True)
+class ListedMessage:
+    id: str
+    text: str
+    time: datetime
+    outcome: str
+    handled: bool
+    act: str | None
+    tags: dict[str, str]
+    faq: Named | None
+    confidence: float
+    reason: str
+    candidates: list[Named]
+    feedback: str | None
+    chosen: Named | None
+    taught: str | None
+    """correction or label, if an admin has said which FAQ answers it."""
+    should_be: Named | None
+    """That FAQ; None if the admin said that none does."""
+
+
+@dataclass(slots=True)
+class MessagePage:
+    messages: list[ListedMessage]
+    older: str | None
+    """Pass it as `after` to go on. A page can be short, or empty, and still have older ones to search."""
+    searched_to: datetime | None
 
 
 class Messages:
@@ -37,7 +72,7 @@ class Messages:
 
     def stream(self, limit: int | None = None, offset: int = 0, **where: Any) -> Iterator[StoredMessage]:
         """Oldest first or, with a limit, newest first. `where` has the fields of `Filter`, such as sender."""
-        wanted = message_filter(self._workspace, where)
+        wanted = _filter(self._workspace, where)
         with self._db.reading() as connection:
             yield from messages.stream(connection, wanted, limit, offset)
 
@@ -90,3 +125,97 @@ class Messages:
         for path in listed(paths):
             importing.add(path, source, **reading)
         return importing.report
+
+
+def page(workspace: Workspace, limit: int, after: str | None, where: dict[str, Any]) -> MessagePage:
+    """One page of a search, newest first. Unlike `Messages.stream`, it reads a bounded number of rows."""
+    wanted = _filter(workspace, where)
+    with workspace.db.reading() as connection:
+        return _browse(connection, wanted, after, limit)
+
+
+def _filter(workspace: Workspace, where: dict[str, Any]) -> Filter:
+    """A sender is named by the id that the bot or the log gave them, and found by its hash."""
+    if where.get("sender") == "":
+        raise InvalidInput("Name the sender by the id that the bot or the log gave them.")
+    hashed: dict[str, Any] = where | {"sender": workspace.intake.sender(where.get("sender"))}
+    hashed["tags"] = workspace.intake.query("", where.get("tags")).tags
+    hashed |= {name: storable(value) for name, value in hashed.items() if isinstance(value, str)}
+    return Filter(**hashed)
+
+
+def _browse(connection: Connection, where: Filter, after: str | None, limit: int) -> MessagePage:
+    faq_id = faqs.get(connection, where.faq).id if where.faq else None
+    unanswered = where.outcome == UNANSWERED
+    outcome = None if unanswered else where.outcome
+    given = {"sender": where.sender, "faq_id": faq_id, "feedback": where.feedback, "outcome": outcome}
+    equal = [(name, value) for name, value in given.items() if value]
+    words = (where.search or "").casefold().split()
+    only_questions = where.only_questions or unanswered
+    most = _SEARCHED if words or equal[1:] or only_questions or where.tags else limit
+    period = {"after": _place(after) if after else None, "since": where.since, "before": where.before}
+
+    def fits(row: Glimpse) -> bool:
+        if only_questions and row.handled and row.act not in CALLS_FOR_A_PERSON:
+            return False
+        if unanswered and row.outcome == "answer":
+            return False
+        if where.tags and not where.tags.items() <= json.loads(row.tags).items():
+            return False
+        text = row.text.casefold()
+        return all(word in text for word in words) and all(getattr(row, name) == value for name, value in equal[1:])
+
+    found: list[Glimpse] = []
+    last, has_more = None, False
+    # The narrowest condition goes to the database's index, and the others are tried on what it finds.
+    with closing(browsing.newest(connection, most + 1, **period, **dict(equal[:1]))) as rows:  # type: ignore
+        for seen, row in enumerate(rows):
+            if has_more := seen == most or len(found) == limit:
+                break
+            last = row
+            if fits(row):
+                found.append(row)
+    if not (has_more and last):
+        return MessagePage(_listed(connection, found), None, None)
+    return MessagePage(_listed(connection, found), f"{last.sent_at!r}_{last.number}", _time(last))
+
+
+def _place(text: str) -> Place:
+    sent_at, _, number = text.partition("_")
+    try:
+        if 0 <= int(number) < 2**63:
+            return Place(float(sent_at), int(number))
+    except ValueError:
+        pass
+    raise InvalidInput("'after' must be the value of 'older' from the page before.")
+
+
+def _time(row: Glimpse) -> datetime:
+    return datetime.fromtimestamp(row.sent_at, UTC)
+
+
+def _listed(connection: Connection, rows: list[Glimpse]) -> list[ListedMessage]:
+    candidates = [[int(id) for id in row.candidates.split()] for row in rows]
+    taught = examples.taught(connection, [row.id for row in rows])
+    names = browsing.names(connection, {id for ids in candidates for id in ids} | {id for _, id in taught.values()})
+    named: dict[int | None, Named] = {id: Named(*name) for id, name in names.items()}
+    return [
+        ListedMessage(
+            id=row.id,
+            text=row.text,
+            time=_time(row),
+            outcome=row.outcome,
+            handled=row.handled,
+            act=row.act,
+            tags=json.loads(row.tags),
+            faq=named.get(row.faq_id),
+            confidence=row.confidence,
+            reason=row.reason,
+            candidates=[named[id] for id in ids if id in named],
+            feedback=row.feedback,
+            chosen=named.get(row.chosen_id),
+            taught=taught[row.id][0] if row.id in taught else None,
+            should_be=named.get(taught[row.id][1]) if row.id in taught else None,
+        )
+        for row, ids in zip(rows, candidates, strict=True)
+    ]

@@ -70,7 +70,7 @@ def test_runs_that_stop_fail_or_die_are_warned_of(shop):
     "where", [{}, {"search": "GIFT card"}, {"outcome": "answer"}, {"faq": "price", "feedback": "helpful"}], ids=str
 )
 def test_paging_finds_each_message_once_in_bounded_steps(shop, monkeypatch, where):
-    monkeypatch.setattr("faqcluster.workflows.admin.insights._SEARCHED", 5)
+    monkeypatch.setattr("faqcluster.workflows.admin.messages._SEARCHED", 5)
     send(shop, [*GIFT_CARDS, *JOBS, PASSWORD])  # all at one moment
     for reply in sent(shop, PRICE, 3, 12)[::4]:
         shop.feedback(reply.message_id, helpful=True)
