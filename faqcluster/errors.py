@@ -23,6 +23,11 @@ def without_hint(said: object) -> str:
     return text.plain if isinstance(text, Hinted) else str(text)
 
 
+def prefixed(prefix: str, said: object) -> Hinted:
+    """Put words before a note or an error, and keep its advice for the command line apart."""
+    return Hinted(prefix + without_hint(said), str(said).removeprefix(without_hint(said)).strip())
+
+
 class FaqClusterError(Exception):
     """The base of every expected failure. Doors show its message without a traceback.
 

@@ -24,8 +24,9 @@ from faqcluster.cli.common import (
     table,
     writing,
 )
+from faqcluster.formats.cells import tags_text
 from faqcluster.records import OUT_OF_SCOPE
-from faqcluster.text.plurals import counted
+from faqcluster.text.plurals import counted, first_few
 
 if TYPE_CHECKING:
     from faqcluster.workflows.admin.faq_history import Entry
@@ -102,7 +103,7 @@ def list_(
     if json:
         emit(found)
     elif found:
-        rows = [(_name(f), f.question, _tags(f), len(f.wordings), f.answered, f.version) for f in found]
+        rows = [(_name(f), f.question, tags_text(f.tags), len(f.wordings), f.answered, f.version) for f in found]
         table(["Key", "Question", "Tags", "Wordings", "Answered", "Version"], rows)
     elif search or removed:
         say("No such FAQs were found.")
@@ -301,8 +302,8 @@ def check(context: typer.Context, json: Json = False) -> None:
     else:
         say("No FAQs overlap.")
     if thin := [flaw.faq for flaw in flaws if flaw.kind == "thin"]:
-        named = ", ".join(thin[:5]) + f" and {len(thin) - 5:,} more (--json lists all)" * (len(thin) > 5)
-        say(f"{counted(len(thin), 'FAQ has', 'FAQs have')} few wordings: {named}. Other ways to ask them would help.")
+        say(f"{counted(len(thin), 'FAQ has', 'FAQs have')} few wordings: {first_few(thin)}.")
+        note("The bot learns other ways to ask them from clicks, and from: faqcluster teach list")
 
 
 @app.command()
@@ -329,13 +330,9 @@ def _name(faq: "Faq") -> str:
     return " ".join([faq.key, *(f"({state})" for state, holds in states.items() if holds)])
 
 
-def _tags(faq: "Faq") -> str:
-    return ", ".join(f"{name}={value}" for name, value in faq.tags.items())
-
-
 def _show(faq: "Faq", json: bool) -> None:
     lines = [
-        f"{_name(faq)}  [{_tags(faq)}]" if faq.tags else _name(faq),
+        f"{_name(faq)}  [{tags_text(faq.tags)}]" if faq.tags else _name(faq),
         f"Question: {faq.question}",
         f"Answer:   {faq.answer or '(the host bot supplies the words)'}",
         *([f"Leads on to: {', '.join(faq.follow_ups)}"] if faq.follow_ups else []),
@@ -355,7 +352,7 @@ def _show_preview(preview: "MergePreview", json: bool) -> None:
         f"{kept.key} gains {counted(len(preview.wordings), 'wording')}.",
         *(f"  {wording}" for wording in preview.wordings),
         *(
-            f"{key} serves messages without the tags {_tags(kept)}. Choose with --tag or --no-tags."
+            f"{key} serves messages without the tags {tags_text(kept.tags)}. Choose with --tag or --no-tags."
             for key in preview.wider
         ),
     ]

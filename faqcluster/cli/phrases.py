@@ -5,21 +5,18 @@ from typing import Annotated
 import typer
 
 from faqcluster.cli.common import Json, TagOptions, emit, open_bot, pairs, result, say, table
+from faqcluster.formats.cells import tags_text
 
-app = typer.Typer()
-phrases = typer.Typer(
-    help="Reword what the bot says of its own, and list what always hands over.", no_args_is_help=True
+app = typer.Typer(
+    name="phrases", help="Reword what the bot says of its own, and list what always hands over.", no_args_is_help=True
 )
-app.add_typer(phrases, name="phrases")
 
 Name = Annotated[str, typer.Argument(metavar="NAME", help="As `phrases list` shows it.")]
 
 
-@phrases.command("list")
+@app.command("list")
 def list_(context: typer.Context, json: Json = False) -> None:
     """List the bot's own phrases: asking back, the hand-over and small talk."""
-    from faqcluster.formats.cells import tags_text
-
     with open_bot(context) as bot:
         found = bot.phrases.list()
     if json:
@@ -29,7 +26,7 @@ def list_(context: typer.Context, json: Json = False) -> None:
         table(["Name", "For", "Tags", "The bot says"], rows)
 
 
-@phrases.command("set")
+@app.command("set")
 def set_(
     context: typer.Context,
     name: Name,
@@ -43,7 +40,7 @@ def set_(
     result({"name": name}, json, f"Reworded {name}." if text.strip() else f"Turned {name} off.")
 
 
-@phrases.command()
+@app.command()
 def reset(context: typer.Context, name: Name, tag: TagOptions = None, json: Json = False) -> None:
     """Take a rewording back."""
     with open_bot(context) as bot:
@@ -51,7 +48,7 @@ def reset(context: typer.Context, name: Name, tag: TagOptions = None, json: Json
     result({"name": name}, json, f"Reset {name}.")
 
 
-@phrases.command("hand-over")
+@app.command("hand-over")
 def hand_over(
     context: typer.Context,
     add: Annotated[list[str] | None, typer.Option(metavar="TEXT", help="Add a phrase; may be repeated.")] = None,

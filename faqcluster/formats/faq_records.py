@@ -5,7 +5,7 @@ import unicodedata
 from collections.abc import Hashable, Iterable, Iterator
 from dataclasses import replace
 
-from faqcluster.errors import Hinted, InvalidInput, without_hint
+from faqcluster.errors import InvalidInput
 from faqcluster.records import OUT_OF_SCOPE, FaqList, FaqRecord
 from faqcluster.text.normalising import normalise, words
 
@@ -22,11 +22,6 @@ _GENERIC = frozenset(_GENERIC_WORDS.split())
 
 class NoFaqs(InvalidInput):
     """A file is sound, but holds something else. In a folder or an archive, that is no error."""
-
-
-def prefixed(prefix: str, said: object) -> Hinted:
-    """Put words before a note or an error, and keep its advice for the command line apart."""
-    return Hinted(prefix + without_hint(said), str(said).removeprefix(without_hint(said)).strip())
 
 
 def record(wordings: Iterable[str], answer: str | None, place: str) -> FaqRecord:

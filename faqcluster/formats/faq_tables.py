@@ -7,11 +7,11 @@ from itertools import dropwhile
 from pathlib import Path
 
 from faqcluster import limits
-from faqcluster.errors import InvalidInput, TooLarge
+from faqcluster.errors import InvalidInput, TooLarge, prefixed
 from faqcluster.formats.cells import Row, tags_text
 from faqcluster.formats.columns import Roles
 from faqcluster.formats.faq_fields import ROLES, RecordReader, layout_of
-from faqcluster.formats.faq_records import QUESTION_MARKS, NoFaqs, group, is_generic, prefixed
+from faqcluster.formats.faq_records import QUESTION_MARKS, NoFaqs, group, is_generic
 from faqcluster.formats.files import File
 from faqcluster.formats.tabular import Table, read_tables, write_table
 from faqcluster.records import OUT_OF_SCOPE, FaqList, FaqRecord

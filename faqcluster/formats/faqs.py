@@ -6,12 +6,12 @@ from pathlib import Path
 from typing import Any
 
 from faqcluster import limits
-from faqcluster.errors import Hinted, TooLarge, without_hint
+from faqcluster.errors import Hinted, TooLarge, prefixed, without_hint
 from faqcluster.formats import dialogflow, faq_documents, faq_tables, markdown, qna, rasa, webpage
 from faqcluster.formats.archives import folder_files, unpacked
 from faqcluster.formats.columns import NO_COLUMNS
 from faqcluster.formats.documents import dump_json, dump_yaml, load_json, load_xml, load_yaml
-from faqcluster.formats.faq_records import NoFaqs, group, lookalike_keys, prefixed
+from faqcluster.formats.faq_records import NoFaqs, group, lookalike_keys
 from faqcluster.formats.files import File, choose_format, extension, open_file, replacing
 from faqcluster.formats.tabular import TABLE_FORMATS
 from faqcluster.formats.urls import fetched, is_url

@@ -85,6 +85,10 @@ def by_ids(connection: Connection, ids: Iterable[int]) -> list[Decision]:
     return [found for chunk in chunks(possible) for found in _oldest_first(connection, decisions.c.id.in_(chunk))]
 
 
+def find(connection: Connection, id: int) -> Decision | None:
+    return next(iter(by_ids(connection, [id])), None)
+
+
 def after(connection: Connection, faq_id: int, id: int) -> list[Decision]:
     """Load an FAQ's history after the decision `id`, oldest first."""
     return _oldest_first(connection, decisions.c.faq_id == faq_id, decisions.c.id > id)

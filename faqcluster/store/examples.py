@@ -73,20 +73,9 @@ def _ids(text: str) -> tuple[int, ...]:
     return tuple(map(int, text.split()))
 
 
-def successors(connection: Connection) -> dict[int, int]:
-    """Map each FAQ id to the served FAQ that stands for it now: itself, or the one that it was merged into.
-
-    Drafts, removed FAQs and those that are only follow-ups are left out.
-    """
-    f = tables.faqs.c
-    served = sa.select(f.id).where(f.removed.is_(None), ~f.draft, ~f.context_only)
-    found = {id: id for id in [NO_FAQ_ID, *connection.scalars(served)]}
-    return {id: into for id, into in faqs.merged(connection).items() if into in found} | found
-
-
 def _load(connection: Connection, *conditions: Any) -> Iterator[Example]:
     """Yield examples with their merges followed. Corrections, and those of FAQs out of use, come as taken back."""
-    now = successors(connection)
+    now = faqs.successors(connection)
     query = sa.select(*_COLUMNS).where(*conditions).order_by(_c.made_at, _c.text_id, _c.id)
     for *message, faq_id, fits, kind, shown, made_at, taken_back, revision in connection.execute(query):
         is_out = taken_back or faq_id not in now or kind == CORRECTION
@@ -240,7 +229,7 @@ def of_faq(connection: Connection, faq_id: int, limit: int, offset: int) -> tupl
 def count_fitting(connection: Connection) -> Counter[int]:
     """Count, by the id of the FAQ that is served, the different texts that it has learnt to answer."""
     query = sa.select(_c.faq_id, sa.func.count(_c.text_id.distinct())).where(_c.fits, ~_c.taken_back)
-    served, found = successors(connection), Counter[int]()
+    served, found = faqs.successors(connection), Counter[int]()
     for faq_id, count in connection.execute(query.where(_c.kind != CORRECTION).group_by(_c.faq_id)):
         found[served.get(faq_id, faq_id)] += count
     return found
@@ -251,7 +240,7 @@ def judged_by_admins(
 ) -> tuple[set[tuple[int, str]], set[tuple[int, str]]]:
     """Return two sets of text ids with tags: those that an admin has labelled, and those labelled "no FAQ"."""
     query = sa.select(_c.text_id, _c.tags, _c.faq_id).where(_c.kind.in_(ADMIN_KINDS), _c.fits, ~_c.taken_back)
-    served = successors(connection)
+    served = faqs.successors(connection)
     rows = [row for chunk in chunks(text_ids) for row in connection.execute(query.where(_c.text_id.in_(chunk)))]
     return {row[:2] for row in rows if row.faq_id in served}, {row[:2] for row in rows if row.faq_id == NO_FAQ_ID}
 
@@ -290,5 +279,5 @@ def taught(connection: Connection, ids: Collection[str]) -> dict[str, tuple[str,
     holds = (_c.kind == "label") | ((_c.kind == CORRECTION) & is_wording)
     query = sa.select(_c.id, _c.kind, _c.faq_id).where(_c.id.in_(ids), holds, ~_c.taken_back)
     rows = connection.execute(query).all()
-    served = successors(connection) if rows else {}
+    served = faqs.successors(connection) if rows else {}
     return {id: (kind, served[faq_id]) for id, kind, faq_id in rows if faq_id in served}

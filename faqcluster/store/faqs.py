@@ -155,6 +155,11 @@ def wordings_by_faq(connection: Connection, ids: Sequence[int] | None = None) ->
     return found
 
 
+def load_wordings(connection: Connection, faq_id: int) -> list[Wording]:
+    """Load one FAQ's wordings or, with `NO_FAQ_ID`, the counter-examples."""
+    return wordings_by_faq(connection, [faq_id])[faq_id]
+
+
 def wording_texts(connection: Connection) -> Iterable[tuple[int, str]]:
     """Return the FAQ id and the text of every wording."""
     return connection.execute(sa.select(wordings.c.faq_id, wordings.c.text))
@@ -205,3 +210,13 @@ def merged(connection: Connection) -> dict[int, int]:
     while onward := {id: into[kept] for id, kept in into.items() if kept in into and into[kept] != kept}:
         into |= onward
     return into
+
+
+def successors(connection: Connection) -> dict[int, int]:
+    """Map each FAQ id to the served FAQ that stands for it now: itself, or the one that it was merged into.
+
+    Drafts, removed FAQs and those that are only follow-ups are left out.
+    """
+    served = connection.scalars(sa.select(faqs.c.id).where(_SERVED, ~faqs.c.context_only))
+    found = {id: id for id in [NO_FAQ_ID, *served]}
+    return {id: into for id, into in merged(connection).items() if into in found} | found

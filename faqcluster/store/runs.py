@@ -40,3 +40,7 @@ def finish(connection: Connection, id: int, **values: Any) -> Run:
 
 def latest(connection: Connection, limit: int) -> list[Run]:
     return [Run(*row) for row in connection.execute(sa.select(runs).order_by(runs.c.id.desc()).limit(limit))]
+
+
+def last(connection: Connection) -> Run | None:
+    return next(iter(latest(connection, 1)), None)

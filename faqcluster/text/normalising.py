@@ -51,6 +51,11 @@ def bare(form: str) -> str:
     return " ".join(" ".join(parts).split()) or form
 
 
+def bare_form(text: str) -> str:
+    """Return the form in which two raw texts are equal if they differ only in letter case and punctuation."""
+    return bare(normalise(text))
+
+
 def has_unspaced_script(text: str) -> bool:
     return bool(re.search(f"[{_UNSPACED}]", text))
 

@@ -1,15 +1,19 @@
 """What the workflows of one bot share."""
 
 import getpass
+from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
 from faqcluster.concurrency import Lock
+from faqcluster.records import Progress, no_progress
 from faqcluster.settings import Settings
 from faqcluster.store.database import Database
 from faqcluster.store.schema import open_schema
+from faqcluster.text.normalising import normalise
 from faqcluster.workflows.serving.intake import Intake
 
 if TYPE_CHECKING:
+    from faqcluster.vectors import Vectors
     from faqcluster.workflows.serving.refresher import Refresher
 
 REPLY_TIMEOUT = 2.0
@@ -40,6 +44,10 @@ class Workspace:
             with self._refresher_lock:
                 self._refresher = self._refresher or Refresher(self.db, self.quick_db, self.settings)
         return self._refresher
+
+    def vectors(self, texts: Iterable[str], *, save: bool = False, progress: Progress = no_progress) -> "Vectors":
+        """Return the vectors of raw texts under the database's encoder, of shape (n_texts, n_dimensions)."""
+        return self.refresher.embedder().vectors([normalise(text) for text in texts], save=save, progress=progress)
 
     def catalog_changed(self, *, wordings: bool) -> None:
         """Show a committed change in this process at once, and refit the matcher for all processes if it needs that."""

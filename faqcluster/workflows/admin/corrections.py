@@ -10,7 +10,7 @@ from faqcluster.records import NO_FAQ_ID, Tags
 from faqcluster.store import examples, faqs, messages
 from faqcluster.store.faqs import FaqRow, Wording
 from faqcluster.text.fingerprints import text_id
-from faqcluster.text.normalising import bare, normalise, storable
+from faqcluster.text.normalising import bare_form, storable
 from faqcluster.workflows.admin.faq_editor import check_serves, editing, encode_ahead
 from faqcluster.workflows.serving.intake import BLANK_ID, comparable
 from faqcluster.workflows.workspace import Workspace
@@ -70,10 +70,10 @@ def correct(workspace: Workspace, id: str, key: str | None, by: str | None) -> C
 
 def _twins(workspace: Workspace, text: str) -> dict[int, set[int]]:
     """The text ids of the wordings that equal this text but for their punctuation, by FAQ id."""
-    form, found = bare(normalise(text)), defaultdict(set)
+    form, found = bare_form(text), defaultdict(set)
     with workspace.db.reading() as connection:
         for wording in faqs.served_wordings(connection):
-            if bare(normalise(wording.text)) == form:
+            if bare_form(wording.text) == form:
                 found[wording.faq_id].add(wording.text_id)
     return found
 

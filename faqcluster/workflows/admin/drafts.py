@@ -10,7 +10,7 @@ from faqcluster.store import agent_replies
 from faqcluster.store.agent_replies import Exchange
 from faqcluster.text.courtesies import substance
 from faqcluster.text.keywords import is_filler, public_words
-from faqcluster.text.normalising import bare, normalise
+from faqcluster.text.normalising import bare_form, normalise
 from faqcluster.text.redaction import PLACEHOLDER
 from faqcluster.workflows.workspace import Workspace
 
@@ -69,11 +69,11 @@ class _Boilerplate:
 
     def __init__(self, elsewhere: Sequence[Exchange]) -> None:
         self._words = _common((e.message, word) for e in elsewhere for word in _content_words(e.reply))
-        self._sentences = _common((e.message, _form(s)) for e in elsewhere for s in _SENTENCE.findall(e.reply))
+        self._sentences = _common((e.message, bare_form(s)) for e in elsewhere for s in _SENTENCE.findall(e.reply))
 
     def is_canned(self, sentence: str) -> bool:
         """A short one such as "Yes, we do." is used on every topic too, but belongs to the answer."""
-        return _form(sentence) in self._sentences and len(_content_words(sentence)) > 1
+        return bare_form(sentence) in self._sentences and len(_content_words(sentence)) > 1
 
     def is_informative(self, reply: str) -> bool:
         """Whether a reply states something in words that are specific to its topic. Asking back does not count."""
@@ -91,10 +91,6 @@ def _common(uses: Iterable[tuple[int, str]]) -> set[str]:
 
 def _content_words(text: str) -> set[str]:
     return {word for word in public_words(normalise(text)) if word.isdigit() or not is_filler(word)}
-
-
-def _form(sentence: str) -> str:
-    return bare(normalise(sentence))
 
 
 def _joined(turns: Sequence[str]) -> str:

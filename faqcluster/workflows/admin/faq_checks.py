@@ -9,7 +9,7 @@ from faqcluster.records import NO_FAQ_ID
 from faqcluster.store import browsing, examples, faqs
 from faqcluster.store.faqs import FaqRow, Wording
 from faqcluster.text.fingerprints import text_id
-from faqcluster.text.normalising import bare, normalise
+from faqcluster.text.normalising import bare_form
 from faqcluster.text.plurals import counted
 from faqcluster.workflows.admin import faq_history
 from faqcluster.workflows.embedding import Embedder
@@ -60,7 +60,7 @@ class _Check:
         self.flaws: list[Flaw] = []
         self._served, self._versions = {faq.id: faq for faq in served}, versions
         self._wordings = [wording for wording in wordings if wording.faq_id != NO_FAQ_ID]
-        self._counter_examples = {_plain(w.text): w.text for w in wordings if w.faq_id == NO_FAQ_ID}
+        self._counter_examples = {bare_form(w.text): w.text for w in wordings if w.faq_id == NO_FAQ_ID}
         self._pairs: set[frozenset[int]] = set()
         self._shared: set[str] = set()
 
@@ -69,7 +69,7 @@ class _Check:
         scopes = {id: tags_json(comparable(faq.tags)) for id, faq in self._served.items()}
         firsts: dict[tuple[str, str], Wording] = {}
         for wording in sorted(self._wordings, key=lambda each: each.decision_id or 0):  # the later one is blamed
-            faq, text = self._served[wording.faq_id], _plain(wording.text)
+            faq, text = self._served[wording.faq_id], bare_form(wording.text)
             if forbidden := self._counter_examples.get(text):
                 advice = "The bot is told both to answer this and not to."
                 self._add("conflict", faq, advice, wording=wording.text, counter_example=forbidden)
@@ -78,9 +78,9 @@ class _Check:
                 continue
             self._shared.add(text)
             advice = "Both have this wording, so the bot cannot tell them apart."
-            if text != _plain(faq.question):
+            if text != bare_form(faq.question):
                 self._add("conflict", faq, advice, other, wording.text)
-            elif text != _plain(other.question):
+            elif text != bare_form(other.question):
                 self._add("conflict", other, advice, faq, first.text)
             else:
                 self._add_pair(other, faq, "the same")
@@ -98,7 +98,7 @@ class _Check:
             self._add_pair(self._served[one], self._served[other], "alike")
         for row, other in found.strays:
             text, faq = self._wordings[row].text, self._served[self._wordings[row].faq_id]
-            if _plain(text) not in self._shared:
+            if bare_form(text) not in self._shared:
                 fix = "Move it, or remove it." if _is_removable(text, faq) else "Reword the question, or merge them."
                 self._add("stray", faq, f"This wording is closer to the other FAQ. {fix}", self._served[other], text)
 
@@ -131,10 +131,6 @@ class _Check:
         removable, version = wording is not None and _is_removable(wording, faq), self._versions[faq.id]
         other_key = other.key if other else None
         self.flaws.append(Flaw(kind, faq.key, other_key, wording, advice, counter_example, removable, version))
-
-
-def _plain(text: str) -> str:
-    return bare(normalise(text))
 
 
 def _is_removable(wording: str, faq: FaqRow) -> bool:

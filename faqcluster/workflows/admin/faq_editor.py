@@ -160,12 +160,12 @@ class Editor:
                 first = self.recorded[start] if self.recorded[start:] else None
                 self.change(faq, "undo", fields, add=add, remove=remove, part_of=first, undoes=entry.id, **detail)
             decisions.mark_undone(self.connection, entry.id)
-            for redone in decisions.by_ids(self.connection, [entry.detail.get("undoes", 0)]):
-                if not redone.proposal_id:  # that proposal stays open
-                    decisions.mark_undone(self.connection, redone.id, False)
+            redone = decisions.find(self.connection, entry.detail.get("undoes", 0))
+            if redone and not redone.proposal_id:  # A proposal that an undo opened again stays open.
+                decisions.mark_undone(self.connection, redone.id, False)
 
     def wordings(self, faq: FaqRow) -> list[Wording]:
-        return faqs.wordings_by_faq(self.connection, [faq.id])[faq.id]
+        return faqs.load_wordings(self.connection, faq.id)
 
     def _reversal(
         self, entry: Decision, keep_faq: bool
@@ -280,5 +280,5 @@ def admin_wordings(faq_id: int, texts: Sequence[str]) -> list[Wording]:
 
 def encode_ahead(workspace: Workspace, texts: Sequence[str], progress: Progress = no_progress) -> None:
     """Store the vectors of new wordings first: no lock is held while encoding, and a missing model changes nothing."""
-    if forms := [normalise(wording.text) for wording in admin_wordings(0, texts)]:
-        workspace.refresher.embedder().vectors(forms, save=True, progress=progress)
+    if texts:
+        workspace.vectors([wording.text for wording in admin_wordings(0, texts)], save=True, progress=progress)

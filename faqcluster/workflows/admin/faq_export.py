@@ -52,8 +52,8 @@ def exported_version(connection: Connection, mark: str | None) -> int | None:
 
 def _mark(connection: Connection, version: int) -> str | None:
     """The entry's time tells it from the entry with the same id in another database."""
-    entries = decisions.by_ids(connection, [version])
-    return f"v{version}-{digest(entries[0].made_at.isoformat(), 4).hex()}" if entries else None
+    entry = decisions.find(connection, version)
+    return f"v{version}-{digest(entry.made_at.isoformat(), 4).hex()}" if entry else None
 
 
 def _texts(faq: FaqRow, wordings: Sequence[Wording]) -> dict[int, str]:

@@ -48,8 +48,8 @@ def find(connection: Connection, key: str, version: int | None = None, *, remove
 
 
 def _owner(connection: Connection, version: int) -> FaqRow | None:
-    found = decisions.by_ids(connection, [version])
-    return faqs.by_id(connection, found[0].faq_id) if found and found[0].faq_id else None
+    entry = decisions.find(connection, version)
+    return faqs.by_id(connection, entry.faq_id) if entry and entry.faq_id else None
 
 
 def as_of(
@@ -61,7 +61,7 @@ def as_of(
     """Return an FAQ and its wordings as they were at `version`, but for the later entries in `skip`, which stand."""
     later = [entry for entry in decisions.after(connection, faq.id, version) if entry.id not in skip]
     changed = decisions.wordings_of(connection, [entry.id for entry in later])
-    wordings = {wording.text_id: wording for wording in faqs.wordings_by_faq(connection, [faq.id])[faq.id]}
+    wordings = {wording.text_id: wording for wording in faqs.load_wordings(connection, faq.id)}
     for entry in reversed(later):
         faq = replace(faq, **entry.detail.get("before", {}))
         removed, added = changed[entry.id]
@@ -79,7 +79,7 @@ def check_version(connection: Connection, faq: FaqRow, version: int) -> None:
     owner = _owner(connection, version)
     if not owner or owner.id != faq.id:
         raise Stale(f"The FAQ '{faq.key}' is at version {last.id}, and never had version {version}.", [], last.id)
-    (was, had), has = as_of(connection, faq, version), faqs.wordings_by_faq(connection, [faq.id])[faq.id]
+    (was, had), has = as_of(connection, faq, version), faqs.load_wordings(connection, faq.id)
     before = {name: getattr(was, name) for name in FIELDS}
     after = {name: getattr(faq, name) for name in FIELDS}
     if changes := _Describer(connection).changes(before, after, had, has):

@@ -16,7 +16,8 @@ from faqcluster.records import NO_FAQ_ID, OUT_OF_SCOPE, Progress, Tags, listed, 
 from faqcluster.store import decisions, faqs, totals
 from faqcluster.store.faqs import FaqRow, Wording
 from faqcluster.text.fingerprints import text_id
-from faqcluster.text.normalising import bare, normalise, storable
+from faqcluster.text.normalising import bare_form, storable
+from faqcluster.text.plurals import first_few
 from faqcluster.workflows.admin import faq_history
 from faqcluster.workflows.admin.faq_editor import (
     Editor,
@@ -106,13 +107,11 @@ class Faqs:
             if faqs.find(connection, typed):
                 return typed
             by_name, by_content = _search(connection, [r for r in faqs.load_all(connection) if not r.removed], typed)
-        fitting = (
-            [row for row in by_name if bare(normalise(typed)) == bare(normalise(row.question))] or by_name or by_content
-        )
+        fitting = [row for row in by_name if bare_form(typed) == bare_form(row.question)] or by_name or by_content
         if not fitting:
             raise NotFound(f"No FAQ has the words '{typed[:100]}'. Try fewer, or other ones.")
         if len(fitting) > 1:
-            named = ", ".join(f'"{row.question[:80]}" ({row.key})' for row in fitting[:5]) + ", …" * (len(fitting) > 5)
+            named = first_few([f'"{row.question[:80]}" ({row.key})' for row in fitting])
             raise InvalidInput(f"{len(fitting):,} FAQs fit '{typed[:100]}'. Choose one of them: {named}.")
         return fitting[0].key
 
@@ -131,7 +130,7 @@ class Faqs:
 
     def counter_examples(self) -> Texts:
         with self._db.reading() as connection:
-            return [wording.text for wording in faqs.wordings_by_faq(connection, [NO_FAQ_ID])[NO_FAQ_ID]]
+            return [wording.text for wording in faqs.load_wordings(connection, NO_FAQ_ID)]
 
     def add(
         self,
@@ -254,7 +253,7 @@ class Faqs:
     def undo(self, change: int, *, version: int | None = None, by: str | None = None) -> History:
         """Put back what an entry of the history changed, by its id. Returns the entries that record the undo."""
         with editing(self._workspace, by) as editor:
-            entry = next(iter(decisions.by_ids(editor.connection, [change])), None)
+            entry = decisions.find(editor.connection, change)
             if not entry or entry.faq_id is None:
                 raise NotFound(f"There is no change {change} in the history of any FAQ.")
             if entry.proposal_id:

@@ -6,8 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from faqcluster import limits
-from faqcluster.errors import Hinted, InvalidInput
-from faqcluster.formats.faq_records import prefixed
+from faqcluster.errors import Hinted, InvalidInput, prefixed
 from faqcluster.records import OUT_OF_SCOPE, Change, FaqRecord
 from faqcluster.store.faqs import FaqRow
 from faqcluster.text.plurals import counted

@@ -31,7 +31,7 @@ class Insights:
         """
         from faqcluster.workflows.admin.overview import overview
 
-        return overview(self._workspace, days, self._workspace.intake.query("", tags).tags)
+        return overview(self._workspace, days, self._workspace.intake.tags(tags))
 
     def run_status(self) -> RunStatus:
         """The last run, whether it is still going, and a warning if it failed or is long past."""

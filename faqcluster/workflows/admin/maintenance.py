@@ -182,7 +182,7 @@ def _answers(db: Database, settings: Settings) -> Findings:
 
 def _last_run(db: Database, settings: Settings) -> Findings:
     with db.reading() as connection:
-        run = next(iter(runs.latest(connection, 1)), None)
+        run = runs.last(connection)
     if not run:
         yield "warning", "There has been none. Run this now, and every night: faqcluster recluster"
         return

@@ -1,6 +1,5 @@
 """The map of messages, and a proposal's dendrogram. Each is computed on a bounded sample."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 
@@ -10,8 +9,7 @@ from faqcluster.clustering.ward import ward_linkage
 from faqcluster.plots.scatter import project
 from faqcluster.store import browsing, proposals, runs
 from faqcluster.text.fingerprints import text_id
-from faqcluster.text.normalising import normalise
-from faqcluster.vectors import Floats, Vectors
+from faqcluster.vectors import Floats
 from faqcluster.workflows.workspace import Workspace
 
 _MESSAGES, _FAQS, _PROPOSALS, _EXAMPLES = 600, 40, 25, 10
@@ -73,7 +71,7 @@ def draw_map(workspace: Workspace) -> Map:
     busiest = sorted(answered, key=lambda id: -len(answered[id]))[:_FAQS]
     groups += [(served[id].question, served[id].key, None, answered[id]) for id in busiest]
 
-    vectors = _vectors(workspace, list(texts.values()))
+    vectors = workspace.vectors(list(texts.values()))
     points = _projected(vectors.tobytes(), vectors.shape)
     landmarks = [Landmark(*group, _medoid(points, group[-1])) for group in groups if group[-1]]
     return Map(list(texts.values()), points, landmarks)
@@ -94,9 +92,5 @@ def draw_tree(workspace: Workspace, id: int) -> Tree:
     with workspace.db.reading() as connection:
         members = proposals.load_members(connection, proposals.get(connection, id).id, _LEAVES)
     texts = [member.text for member in members]
-    linkage = ward_linkage(_vectors(workspace, texts)) if len(texts) > 1 else np.zeros((0, 4))
+    linkage = ward_linkage(workspace.vectors(texts)) if len(texts) > 1 else np.zeros((0, 4))
     return Tree(texts, linkage, float(linkage[-2:, 2].mean()) if len(texts) > 2 else None)
-
-
-def _vectors(workspace: Workspace, texts: Sequence[str]) -> Vectors:
-    return workspace.refresher.embedder().vectors([normalise(text) for text in texts])

@@ -139,7 +139,7 @@ def _filter(workspace: Workspace, where: dict[str, Any]) -> Filter:
     if where.get("sender") == "":
         raise InvalidInput("Name the sender by the id that the bot or the log gave them.")
     hashed: dict[str, Any] = where | {"sender": workspace.intake.sender(where.get("sender"))}
-    hashed["tags"] = workspace.intake.query("", where.get("tags")).tags
+    hashed["tags"] = workspace.intake.tags(where.get("tags"))
     hashed |= {name: storable(value) for name, value in hashed.items() if isinstance(value, str)}
     return Filter(**hashed)
 

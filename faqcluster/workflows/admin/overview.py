@@ -136,7 +136,7 @@ def _gain(connection: Connection, decision: Decided, today: date, tags: Tags) ->
 
 def run_status(workspace: Workspace) -> RunStatus:
     with workspace.db.reading() as connection:
-        last = next(iter(runs.latest(connection, 1)), None)
+        last = runs.last(connection)
     if last is None:
         return RunStatus(None, False, None)
     if last.error:

@@ -7,7 +7,7 @@ from faqcluster import limits
 from faqcluster.errors import InvalidInput, TooLarge
 from faqcluster.records import Tags
 from faqcluster.store import faqs, state
-from faqcluster.text.normalising import bare, normalise, storable
+from faqcluster.text.normalising import bare_form, normalise, storable
 from faqcluster.workflows.serving.intake import checked_tags, comparable
 from faqcluster.workflows.serving.phrasebook import DEFAULTS, SMALL_TALK, Phrasebook, Rewording
 from faqcluster.workflows.workspace import Workspace
@@ -102,4 +102,4 @@ def _by_form(phrases: Iterable[str] | str) -> dict[str, str]:
         raise TooLarge(f"A phrase that hands over may have {limits.NAME_CHARS} characters. Give its key words alone.")
     if not all(map(normalise, texts)):
         raise InvalidInput("A phrase that hands over cannot be blank.")
-    return {bare(normalise(text)): text for text in texts}
+    return {bare_form(text): text for text in texts}

@@ -17,7 +17,7 @@ from faqcluster.store import faqs, messages, proposals
 from faqcluster.store.faqs import FaqRow, Wording
 from faqcluster.store.proposals import LARGEST_ID, Member, ProposalRow
 from faqcluster.text.fingerprints import text_id
-from faqcluster.text.normalising import bare, normalise, storable
+from faqcluster.text.normalising import bare_form, normalise, storable
 from faqcluster.workflows.admin import proposal_history
 from faqcluster.workflows.admin.faq_editor import admin_wordings, check_new_faq, editing, encode_ahead
 from faqcluster.workflows.admin.proposal_history import seen, undecided
@@ -166,15 +166,15 @@ def _check_creation(connection: Connection, fields: Mapping[str, Any]) -> None:
 
 def _duplicate(connection: Connection, question: str, tags: Tags) -> str | None:
     """Return the key of an FAQ with the same question and tags, letter case and punctuation aside."""
-    asked, scope = bare(normalise(question)), comparable(tags)
+    asked, scope = bare_form(question), comparable(tags)
     rivals = (faq for faq in faqs.load_served(connection) if comparable(faq.tags) == scope and not faq.context_only)
-    return next((faq.key for faq in rivals if bare(normalise(faq.question)) == asked), None)
+    return next((faq.key for faq in rivals if bare_form(faq.question) == asked), None)
 
 
 def _varied_members(workspace: Workspace, members: Sequence[Member]) -> list[Member]:
     """Choose the members that become wordings: a bounded set that covers the topic."""
     members = members[:_MAX_MEMBERS]
-    vectors = workspace.refresher.embedder().vectors([normalise(member.text) for member in members], save=True)
+    vectors = workspace.vectors([member.text for member in members], save=True)
     return [members[row] for row in varied(vectors, _MAX_WORDINGS).tolist()]
 
 
@@ -184,7 +184,7 @@ def _rerouted(
     """Route stored messages with and without the new wordings. `target` is None for a new FAQ."""
     snapshot, faq_id = workspace.refresher.current(), target.id if target else LARGEST_ID
     with workspace.db.reading() as connection:
-        texts = [wording.text for wording in faqs.wordings_by_faq(connection, [faq_id])[faq_id]] or [question]
+        texts = [wording.text for wording in faqs.load_wordings(connection, faq_id)] or [question]
         recent = messages.latest(connection, _RECENT_MESSAGES)
         own = messages.tags_of(connection, [member.text_id for member in members[:_MAX_MEMBERS]])
     forms = list(dict.fromkeys(map(normalise, [*texts, *(m.text for m in _varied_members(workspace, members))])))

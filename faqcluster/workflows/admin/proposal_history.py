@@ -221,7 +221,7 @@ def members(connection: Connection, id: int, limit: int | None = None) -> list[M
     if not undone or not undone.undone_at:
         return found
     undos = decisions.wordings_of(connection, [d.id for d in history if d.kind == "undo"]).values()
-    wordings = faqs.wordings_by_faq(connection, [undone.faq_id or 0])[undone.faq_id or 0]
+    wordings = faqs.load_wordings(connection, undone.faq_id or 0)
     wordings += [wording for removed, _ in undos for wording in removed]
     texts = {w.text_id: w.text for w in wordings if w.decision_id == undone.id and (w.origin == "message" or not found)}
     stored = messages.tags_of(connection, list(texts))

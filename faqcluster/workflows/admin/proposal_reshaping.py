@@ -16,7 +16,7 @@ from faqcluster.store import decisions, proposals
 from faqcluster.store.decisions import Decision
 from faqcluster.store.proposals import ProposalRow
 from faqcluster.text.normalising import normalise
-from faqcluster.vectors import Vectors, unit
+from faqcluster.vectors import unit
 from faqcluster.workflows.admin import proposal_history
 from faqcluster.workflows.admin.proposal_history import RESHAPING, seen
 from faqcluster.workflows.nightly.backlog import Summary, summarise
@@ -41,7 +41,7 @@ def alike(workspace: Workspace, own: ProposalRow, others: Sequence[ProposalRow],
 
     rows = [own, *[row for row in others if fits(row)][:MAX_COMPARED]]
     texts = [examples[row.id] or [row.title] for row in rows]
-    vectors = _vectors(workspace, [text for each in texts for text in each])
+    vectors = workspace.vectors([text for each in texts for text in each])
     centroids = unit(np.add.reduceat(vectors, np.cumsum([0, *map(len, texts[:-1])])))
     return [rows[1 + position] for position in np.argsort(-(centroids[1:] @ centroids[0]), kind="stable").tolist()]
 
@@ -66,7 +66,7 @@ def split(workspace: Workspace, row: ProposalRow, by: str) -> int:
         members = sorted(proposals.load_members(connection, row.id), key=lambda member: member.text_id)
     if len(members) < 2:
         raise InvalidInput(f"Proposal {row.id} has too few different messages for that.")
-    side = halves(_vectors(workspace, [member.text for member in members]))
+    side = halves(workspace.vectors([member.text for member in members]))
     text_ids = np.array([member.text_id for member in members])
     summaries = summarise(workspace, [row], [text_ids[side].tolist(), text_ids[~side].tolist()])
     larger, smaller = sorted(summaries, key=lambda summary: -summary.columns["size"])
@@ -128,7 +128,3 @@ def _save(connection: Connection, id: int, summary: Summary) -> None:
 def _text_ids(workspace: Workspace, *rows: ProposalRow) -> set[int]:
     with workspace.db.reading() as connection:
         return {id for ids in proposals.text_ids(connection, [row.id for row in rows]).values() for id in ids}
-
-
-def _vectors(workspace: Workspace, texts: Sequence[str]) -> Vectors:
-    return workspace.refresher.embedder().vectors([normalise(text) for text in texts])

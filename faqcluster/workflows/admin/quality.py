@@ -18,6 +18,7 @@ from faqcluster.store import erasure, examples
 from faqcluster.store.examples import Example
 from faqcluster.text.fingerprints import digest, fingerprint
 from faqcluster.text.normalising import normalise
+from faqcluster.text.plurals import first_few
 from faqcluster.workflows.admin.faq_checks import Flaw, find_flaws, without_well_learnt
 from faqcluster.workflows.admin.teaching import Teaching
 from faqcluster.workflows.fitting import Material, served_wordings
@@ -99,7 +100,7 @@ class Quality(Teaching):
         unknown = {
             row.label for row, id in zip(rows, truth, strict=True) if not id and row.label.lower() != OUT_OF_SCOPE
         }
-        named = ", ".join(sorted(unknown)[:5]) + ", ..." * (len(unknown) > 5)
+        named = first_few(sorted(unknown))
         if unknown and not any(truth):
             raise InvalidInput(f"No label in {path} ({named}) is the key of an FAQ.", hint="See: faqcluster faqs list")
         notes = [f"{len(unknown)} labels are no FAQ's key, and count as {OUT_OF_SCOPE}: {named}"] if unknown else []

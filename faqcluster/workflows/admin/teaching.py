@@ -232,7 +232,7 @@ class Teaching:
             return []
         with self._db.reading() as connection:
             judged, without_faq = examples.judged_by_admins(connection, {text_id for text_id, _ in by_text})
-            counter_examples = faqs.wordings_by_faq(connection, [NO_FAQ_ID])[NO_FAQ_ID]
+            counter_examples = faqs.load_wordings(connection, NO_FAQ_ID)
 
         def weight(row: MessageRow) -> float:
             return 1.0 if row["sender"] is None else min(1.0, _MESSAGES_OF_A_SENDER / by_sender[row["sender"]])
@@ -269,7 +269,7 @@ class Teaching:
         new, verdicts = {}, {}
         with self._db.writing() as connection:
             drawn = reviews.drawn(connection, (storable(str(id)) for id, _, _ in judgements))
-            served = examples.successors(connection)
+            served = faqs.successors(connection)
             for id, key, fits in judgements:
                 row = _message(connection, id)
                 if row["text_id"] == BLANK_ID:
@@ -337,7 +337,7 @@ def _random_answers(
     connection: Connection, sample: Sequence[MessageRow], reviewed: Container[str], snapshot: Snapshot
 ) -> list[tuple[MessageRow, FaqRow]]:
     """The sample's direct answers that nobody has reviewed, in its random order, with the FAQs that gave them."""
-    served = examples.successors(connection)
+    served = faqs.successors(connection)
     given = ((row, snapshot.faqs.get(served.get(row["faq_id"] or NO_FAQ_ID, NO_FAQ_ID))) for row in sample)
     return [(row, faq) for row, faq in given if faq and row["outcome"] == "answer" and row["id"] not in reviewed]
 

@@ -11,7 +11,7 @@ from sqlalchemy import Connection
 from faqcluster.records import Tags
 from faqcluster.results import wilson_interval
 from faqcluster.store import browsing, examples, faqs, messages, proposals, totals
-from faqcluster.text.plurals import counted
+from faqcluster.text.plurals import counted, first_few
 from faqcluster.workflows.admin.proposals import is_rising
 
 LISTED = 8
@@ -180,7 +180,7 @@ def midnight(day: date) -> datetime:
 
 def answers_by_faq(connection: Connection, first: date, last: date, tags: Tags | None = None) -> Counter[int]:
     """Count the direct answers of a period. Those of a merged FAQ count for the one that took it over."""
-    served = examples.successors(connection)
+    served = faqs.successors(connection)
     found: Counter[int] = Counter()
     for id, count in totals.answers(connection, first, last, tags=tags).items():
         found[served.get(id, id)] += count
@@ -200,6 +200,6 @@ def _faq_changes(changes: Sequence[tuple[str, str]], rose: bool) -> list[str]:
         if (deed := _DEEDS.get(kind, "changed")) != "removed" or not rose:
             by_deed.setdefault(deed, {})[key] = None
     return [
-        f"{counted(len(keys), 'FAQ was', 'FAQs were')} {deed}: {', '.join([*keys][:3])}{', …' * (len(keys) > 3)}."
+        f"{counted(len(keys), 'FAQ was', 'FAQs were')} {deed}: {first_few(list(keys), 3)}."
         for deed, keys in sorted(by_deed.items(), key=lambda item: item[0] != "removed")
     ]

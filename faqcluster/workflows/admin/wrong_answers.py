@@ -66,7 +66,7 @@ def _answered_lately(connection: Connection) -> tuple[int, int]:
 
 def troubled_faqs(connection: Connection, settings: Settings, *, by_thumbs: bool = True) -> list[TroubledFaq]:
     """The FAQs on which the wrong marks and thumbs-down of the last `window_days` gather, the worst first."""
-    now, served = datetime.now(UTC), examples.successors(connection)
+    now, served = datetime.now(UTC), faqs.successors(connection)
     since = now - timedelta(settings.window_days)
     marks = [mark for mark in reviews.marks(connection, since, 0) if mark.faq_id in served]
     marked = Counter(served[mark.faq_id] for mark in marks if mark.faq_id)

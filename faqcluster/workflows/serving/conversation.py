@@ -13,7 +13,7 @@ from faqcluster.records import NO_FAQ_ID, Tags
 from faqcluster.results import Candidate, Reply
 from faqcluster.store.faqs import FaqRow
 from faqcluster.text.dialogue_acts import Act, after_rejection, typed_position, whole_act
-from faqcluster.text.normalising import bare, normalise
+from faqcluster.text.normalising import bare, bare_form, normalise
 from faqcluster.workflows.serving.replying import (
     SMALL_TALK_REASON,
     Response,
@@ -137,7 +137,7 @@ class Conversation:
         if (act is Act.YES and (last.asks_back or count == 1)) or (act is Act.OK and last.asks_back and count == 1):
             return self.choose(last, 0)
         if last.asks_back:
-            says_none = bare(form) == bare(normalise(self._snapshot.phrases.say("none_of_these", self._tags)))
+            says_none = bare(form) == bare_form(self._snapshot.phrases.say("none_of_these", self._tags))
             if says_none or position == count or act in (Act.NO, Act.NONE_OF_THESE, Act.REJECTION):
                 return self.choose(last, None)
             if act is Act.CHOICE:

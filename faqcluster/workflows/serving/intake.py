@@ -63,13 +63,17 @@ class Intake:
     def query(self, text: str, tags: Tags | None = None) -> Query:
         if not isinstance(text, str):
             raise InvalidInput(f"A message's text must be a string, not {type(text).__name__}.")
-        scope = comparable({self._redact(name): self._redact(value) for name, value in checked_tags(tags).items()})
+        scope = self.tags(tags)
         if len(text) <= limits.EMAIL_CHARS:
             text = own_words(text)
         redacted = self._redact(storable(text[: limits.MESSAGE_CHARS]))
         if len(text) > limits.MESSAGE_CHARS:
             return Query(redacted[:_OVERSIZED_KEPT] + "…", "", scope, oversized=True)
         return Query(redacted, normalise(redacted), scope)
+
+    def tags(self, tags: Tags | None) -> dict[str, str]:
+        """Return a message's tags as they are stored: checked, redacted and in lower case."""
+        return comparable({self._redact(name): self._redact(value) for name, value in checked_tags(tags).items()})
 
     def accept(self, message: Message, *, id: str | None = None) -> IncomingMessage:
         """An import gives the `id` to store it by. A time that cannot be right counts as none."""
@@ -142,7 +146,7 @@ def checked_tags(tags: Tags | None) -> dict[str, str]:
 
 
 def comparable(tags: Tags) -> dict[str, str]:
-    """Tags match whatever their letter case."""
+    """Return tags in lower case, since they match whatever their letter case."""
     return {name.lower(): value.lower() for name, value in tags.items()}
 
 

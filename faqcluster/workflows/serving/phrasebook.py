@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 from faqcluster.records import Tags
-from faqcluster.text.normalising import bare, has_unspaced_script, normalise
+from faqcluster.text.normalising import bare, bare_form, has_unspaced_script
 
 
 class Default(NamedTuple):
@@ -69,7 +69,7 @@ class Phrasebook:
     @cached_property
     def _trigger_pattern(self) -> re.Pattern[str]:
         """Whole words and their plurals, so "sue" is not found in "suede". Scripts without spaces match anywhere."""
-        phrases = [bare(normalise(phrase)) for phrase in self.triggers]
+        phrases = [bare_form(phrase) for phrase in self.triggers]
         spaced = "|".join(re.escape(phrase) for phrase in phrases)
         unspaced = [re.escape(phrase) for phrase in phrases if has_unspaced_script(phrase)]
         return re.compile("|".join([rf"(?<!\w)(?:{spaced})(?:e?s)?(?!\w)", *unspaced]))

@@ -17,7 +17,7 @@ from faqcluster.records import Tags
 from faqcluster.results import Candidate, Reply
 from faqcluster.store.faqs import FaqRow
 from faqcluster.text.dialogue_acts import Act, whole_act
-from faqcluster.text.normalising import bare, normalise
+from faqcluster.text.normalising import bare_form, normalise
 from faqcluster.vectors import Vectors, slices
 from faqcluster.workflows.embedding import Embedder
 from faqcluster.workflows.fitting import Versions
@@ -58,7 +58,7 @@ class Snapshot:
     @cached_property
     def _namesakes(self) -> dict[int, str]:
         """The FAQs whose question another has too, each with that question in its bare form."""
-        questions = {id: bare(normalise(faq.question)) for id, faq in self.faqs.items()}
+        questions = {id: bare_form(faq.question) for id, faq in self.faqs.items()}
         uses = Counter(questions.values())
         return {id: question for id, question in questions.items() if uses[question] > 1}
 
