@@ -175,9 +175,9 @@ class Rate:
         if self.rate is None:
             marks = "1 more mark is" if self.needed == 1 else f"{self.needed} more marks are"
             return f"Wrong answers: not measured yet; {marks} needed. {budget}"
-        days = f" given {self.days}" * bool(self.first)
+        days = f" given {self.days}" if self.first else ""
         count = f"{self.wrong:,} of {self.labels:,} direct answers{days}; probably {self.low:.1%} to {self.high:.1%}"
-        caveat = " The marks are old, or many FAQs have changed since." * self.outdated
+        caveat = " The marks are old, or many FAQs have changed since." if self.outdated else ""
         return f"Wrong answers: {self.rate:.1%} ({count}). {budget}{caveat}"
 
 

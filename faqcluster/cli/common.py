@@ -102,7 +102,7 @@ def emit(value: Any) -> None:
         return
     sys.stdout.write("[")
     for position, items in enumerate(iter(lambda: list(islice(value, 500)), [])):
-        sys.stdout.write(", " * bool(position) + _encode(items)[1:-1])
+        sys.stdout.write((", " if position else "") + _encode(items)[1:-1])
     sys.stdout.write("]\n")
 
 

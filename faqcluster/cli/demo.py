@@ -108,7 +108,8 @@ def _import_questions(bot: "FaqBot", folder: Path) -> None:
 
 def _play_the_days(bot: "FaqBot") -> Learning:
     """Spread the log over a few days. When asked back, each customer clicks on what they meant, or on "none"."""
-    log, meant = _example("messages.csv"), {row["text"]: row["label"] for row in _example("labelled.csv")}
+    log = _example("messages.csv")
+    meant = {row["text"]: row["label"] for row in _example("labelled.csv")}
     size, now = ceil(len(log) / _DAYS), datetime.now(UTC)
     last_day = [row["text"] for row in log[(_DAYS - 1) * size :]]
 

@@ -336,7 +336,7 @@ def _show(faq: "Faq", json: bool) -> None:
         f"Question: {faq.question}",
         f"Answer:   {faq.answer or '(the host bot supplies the words)'}",
         *([f"Leads on to: {', '.join(faq.follow_ups)}"] if faq.follow_ups else []),
-        f"Version:  {faq.version}" + " (removed)" * faq.removed,
+        f"Version:  {faq.version}" + (" (removed)" if faq.removed else ""),
         f"Answered {counted(faq.answered, 'message')}: {faq.helpful:,} found it helpful, {faq.unhelpful:,} did not.",
         "Wordings:",
         *(f"  {wording}" for wording in faq.wordings),
@@ -362,7 +362,7 @@ def _show_preview(preview: "MergePreview", json: bool) -> None:
 
 def _show_history(entries: "list[Entry]") -> None:
     rows = [
-        (e.id, e.made_at, e.actor, e.kind + " (undone)" * bool(e.undone_at), "\n".join(difference(e.changes)))
+        (e.id, e.made_at, e.actor, f"{e.kind} (undone)" if e.undone_at else e.kind, "\n".join(difference(e.changes)))
         for e in entries
     ]
     table(["Change", "When", "Who", "Kind", "What changed"], rows)

@@ -61,7 +61,8 @@ def list_(
             note(f"These are the first {len(found)} of {total:,}. See more with --limit or --json.")
         note("Next: faqcluster proposals show ID")
     else:
-        say(f"There are no {status} proposals{' with those tags' * bool(tag)}. They are made by: faqcluster recluster")
+        which = f"{status} proposals with those tags" if tag else f"{status} proposals"
+        say(f"There are no {which}. They are made by: faqcluster recluster")
 
 
 @app.command()

@@ -57,7 +57,7 @@ def list_(context: typer.Context, limit: Annotated[int, LIMIT] = 20, json: Json 
 
 
 def _row(item: "ToLabel") -> list[object]:
-    keys = [each.faq + " (answered)" * (each.faq == item.answered_by) for each in item.candidates]
+    keys = [f"{each.faq} (answered)" if each.faq == item.answered_by else each.faq for each in item.candidates]
     return [item.id, item.text, item.similar or None, ", ".join(keys)]
 
 
@@ -249,7 +249,7 @@ def _show_overview(overview: "Overview") -> None:
         )
     if overview.by_tag:
         counts_by_tag = [
-            (t.tag, f"{'about ' * (not t.exact)}{t.messages:,}", f"{t.share_answered:.0%}") for t in overview.by_tag
+            (t.tag, f"{'' if t.exact else 'about '}{t.messages:,}", f"{t.share_answered:.0%}") for t in overview.by_tag
         ]
         table(["Tag", "Messages", "Share answered"], counts_by_tag)
     for name, topics in ("Top topic", overview.top), ("Rising topic", overview.rising):

@@ -38,8 +38,8 @@ class Roles:
 
     def __init__(self, usual: Mapping[str, str], chosen: Mapping[str, str]) -> None:
         """`usual` gives each role's names, separated by spaces. `chosen` has the user's headers; "" means none."""
-        for role in chosen.keys() - usual.keys():
-            raise InvalidInput(f"--column has no role '{role}' here. The roles are: {', '.join(usual)}.")
+        if unknown := chosen.keys() - usual.keys():
+            raise InvalidInput(f"--column has no role '{min(unknown)}' here. The roles are: {', '.join(usual)}.")
         self.main = next(iter(usual))
         self.chosen = chosen
         taken = {plain(header) for header in chosen.values()}

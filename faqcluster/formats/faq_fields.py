@@ -156,7 +156,8 @@ class RecordReader:
         for name in named.keys() & _ON_SWITCHES:  # in a column of ticks, a blank cell means no
             tick = cell_text(named[name]).strip().lower()
             self._has_ticks |= tick in _TICKS
-            self._unticked += [] if tick else [part]
+            if not tick:
+                self._unticked.append(part)
         self._parts.append((part, False if switched_off else switched_on))
         if holds_something(named.get("contextfilter")):
             make_draft(part, self._notes, "it applies only in the middle of a conversation")

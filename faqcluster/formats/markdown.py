@@ -82,7 +82,8 @@ def _titles(source: str, starts: list[int], is_ours: bool) -> list[Title]:
             start, end = (starts[line] for line in token.map)
             title = outline.title(int(token.tag[1]), _inline_text(inline), start, end)
             if comment := _COMMENT.match(source, end):
-                title.text, title.asks = _inline_text(inline), not comment[1].startswith('{"export"')
+                title.text = _inline_text(inline)
+                title.asks = not comment[1].startswith('{"export"')
             titles.append(title)
         elif token.type == "fence":
             prose[slice(*token.map)] = [" " * len(line) for line in prose[slice(*token.map)]]

@@ -104,8 +104,8 @@ class Speakers:
         self._table, self._head = table, head
         self._sender = None if chosen else table.columns.get("sender")
         self._named = {value.strip().casefold(): side.strip().lower() for value, side in named.items()}
-        for side in set(self._named.values()) - {*SIDES}:
-            raise InvalidInput(f"A speaker is a customer, an agent or a bot, not '{side}'.")
+        if unknown := set(self._named.values()) - {*SIDES}:
+            raise InvalidInput(f"A speaker is a customer, an agent or a bot, not '{min(unknown)}'.")
         speaker, text = table.columns.get("speaker"), table.columns["text"]
         candidates = [index for index in range(len(table.header)) if index == speaker or not (chosen or index == text)]
         self._columns = [column for index in candidates if (column := self._judge(index))]
@@ -162,7 +162,8 @@ class Speakers:
 
     def _labels_of_customers(self) -> set[str]:
         """Return the label, such as "A", that the customers of all conversations share. It is no one's id."""
-        sender, conversation = self._table.columns.get("sender"), self._table.columns.get("conversation")
+        sender = self._table.columns.get("sender")
+        conversation = self._table.columns.get("conversation")
         if sender is None or conversation is None or not any(column.index == sender for column in self._columns):
             return set()
         rows = [cells for cells in self._head if self.side(cells) == CUSTOMER]

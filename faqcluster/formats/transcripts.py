@@ -108,7 +108,9 @@ class _Rows:
 
         if (tags := tags_in(self._table, cells)) is None:
             self._untagged.add(number)
-        text, id, conversation = cells[self._table.columns["text"]], cell("id"), cell("conversation")
+        text = cells[self._table.columns["text"]]
+        id = cell("id")
+        conversation = cell("conversation")
         senders = filter(None, (filled(cells[index]) for index in self._senders))
         sender = next(filter(self._speakers.is_person, senders), conversation if self._conversation_is_sender else None)
         written_time, sent_at = self._time(number, cells)

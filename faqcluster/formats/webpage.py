@@ -40,7 +40,8 @@ def read(file: File) -> FaqList:
         except InvalidInput as error:
             if "Question" in text or isinstance(error, TooLarge):  # a broken block about something else is no loss
                 raise
-    found, visible = read_linked_data(documents, file.name, base), _read_visible(page, file.name, base)
+    found = read_linked_data(documents, file.name, base)
+    visible = _read_visible(page, file.name, base)
     declared = {normalise(faq.question) for faq in found.faqs}
     if declared <= {normalise(faq.question) for faq in visible.faqs}:  # sites often declare only their first few
         found.faqs += [faq for faq in visible.faqs if normalise(faq.question) not in declared]

@@ -27,7 +27,8 @@ def add(connection: Connection, replies: Sequence[tuple[str, str]]) -> int:
     """Store pairs of a message's id and a redacted reply, and count the new ones whose message is there."""
     found = sa.select(messages.c.id, messages.c.number, agent_replies.c.text_id).outerjoin_from(messages, agent_replies)
     rows = connection.execute(found.where(messages.c.id.in_({id for id, _ in replies}))).all()
-    numbers, known = {row.id: row.number for row in rows}, {(row.number, row.text_id) for row in rows}
+    numbers = {row.id: row.number for row in rows}
+    known = {(row.number, row.text_id) for row in rows}
     texts = {(numbers[id], text_id(text)): text for id, text in replies if id in numbers}
     new = [{"message": key[0], "text_id": key[1], "text": text} for key, text in texts.items() if key not in known]
     insert(connection, agent_replies, new)

@@ -177,7 +177,8 @@ class Database:
         return self.engine.connect()
 
     def _explained(self, error: BaseException | None) -> FaqClusterError:
-        code, sqlstate = getattr(error, "sqlite_errorcode", 0) & 0xFF, getattr(error, "sqlstate", None) or ""
+        code = getattr(error, "sqlite_errorcode", 0) & 0xFF
+        sqlstate = getattr(error, "sqlstate", None) or ""
         if code == sqlite3.SQLITE_NOTADB:
             return not_a_database(self)
         if code == sqlite3.SQLITE_BUSY or sqlstate == "55P03":
@@ -211,8 +212,9 @@ class Database:
                 connection.begin()
                 connection.connection.cursor().execute("BEGIN IMMEDIATE")  # in a third of SQLAlchemy's time
             else:
-                names = ["catalog"] * catalog + ["messages"] * messages
-                locks = ", ".join(f"pg_advisory_xact_lock{'_shared' * shared}({_lock_id(name)})" for name in names)
+                names = [name for name, wanted in (("catalog", catalog), ("messages", messages)) if wanted]
+                take = "pg_advisory_xact_lock_shared" if shared else "pg_advisory_xact_lock"
+                locks = ", ".join(f"{take}({_lock_id(name)})" for name in names)
                 connection.exec_driver_sql(f"SELECT set_config('lock_timeout', '{self.timeout}s', true), {locks}")
             yield connection
 

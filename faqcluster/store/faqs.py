@@ -104,9 +104,8 @@ def find(connection: Connection, key: str, *, removed: bool = False) -> FaqRow |
 def get(connection: Connection, key: str, *, removed: bool = False) -> FaqRow:
     if faq := find(connection, key, removed=removed):
         return faq
-    raise NotFound(
-        f"There is no {'removed ' * removed}FAQ with the key '{storable(key)}'.", hint="See: faqcluster faqs list"
-    )
+    what = "removed FAQ" if removed else "FAQ"
+    raise NotFound(f"There is no {what} with the key '{storable(key)}'.", hint="See: faqcluster faqs list")
 
 
 def keys(connection: Connection) -> set[str]:

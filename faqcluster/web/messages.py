@@ -90,7 +90,7 @@ def messages(
         **equal,
     )
     kept = {"since": since and since.isoformat(), "before": before and before.isoformat()}
-    kept |= {"only_questions": "1" * only_questions}
+    kept |= {"only_questions": "1" if only_questions else ""}
     filters = {**equal, **kept, "tags": tags, "first": first, "last": last}
     return visit.show("messages", found=found, filters=filters, kept=kept, after=after, since=since, before=before)
 

@@ -73,7 +73,8 @@ async def failure(request: Request, error: Exception) -> Response:
     elif isinstance(error, RequestValidationError):
         status, cause = 422, _invalid(error.errors()[0])
     else:
-        status, cause = next((code for kind, code in _STATUSES.items() if isinstance(error, kind)), 422), str(error)
+        status = next((code for kind, code in _STATUSES.items() if isinstance(error, kind)), 422)
+        cause = str(error)
     is_page = not request.scope["path"].startswith("/api/")
     if is_page and isinstance(error, FaqClusterError):
         cause = without_hint(error)

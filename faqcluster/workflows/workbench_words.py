@@ -79,7 +79,8 @@ def words_around(path: str | Path, words: Sequence[str], count: int) -> tuple[li
 
     file = load_word_vectors(Path(path))
     if words:
-        found, each = [_key(file, word) for word in words], min(max(1, count // len(words) - 1), 25)
+        found = [_key(file, word) for word in words]
+        each = min(max(1, count // len(words) - 1), 25)
         found += [near.word for word in words for near in _nearest(file, [word], [], each)]
     else:
         telling = (

@@ -142,7 +142,7 @@ class Authenticator:
 
 
 def _issue(connection: Connection, kind: str, name: str, role: str, lifetime: timedelta | None) -> str:
-    secret = "faq_" * (kind == "key") + secrets.token_hex(24)
+    secret = ("faq_" if kind == "key" else "") + secrets.token_hex(24)
     credentials.add(connection, kind, name, role, _digest(secret), lifetime)
     return secret
 

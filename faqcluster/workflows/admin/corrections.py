@@ -26,7 +26,7 @@ class Corrected:
     """Why the bot still replies otherwise to this message; None if the correction has taken effect."""
 
     def __str__(self) -> str:
-        moved = f" It is no longer a wording of {', '.join(self.moved_from)}." * bool(self.moved_from)
+        moved = f" It is no longer a wording of {', '.join(self.moved_from)}." if self.moved_from else ""
         if self.obstacle:
             return f"Saved, but the bot still replies otherwise: {self.obstacle}.{moved}"
         return f"Learnt: {self.faq or 'no FAQ'} answers this.{moved}"

@@ -33,7 +33,8 @@ def export_faqs(db: Database, path: Path, format: str | None) -> list[str]:
     with db.reading() as connection:
         mark = _mark(connection, max(faq_history.versions(connection).values(), default=0))
         rows = sorted((row for row in faqs.load_all(connection) if not row.removed), key=lambda row: row.key)
-        wordings, follow_ups = faqs.wordings_by_faq(connection), faqs.follow_up_keys(connection, rows)
+        wordings = faqs.wordings_by_faq(connection)
+        follow_ups = faqs.follow_up_keys(connection, rows)
     found = FaqList(counter_examples=[wording.text for wording in wordings[NO_FAQ_ID]], export=mark)
     for row in rows:
         texts = _texts(row, wordings[row.id])
@@ -167,7 +168,8 @@ class Upload:
         was = self._exported[faq.id][0] if faq.id in self._exported else None
         edits, clashes = {}, []
         for name, value in self._stated(record, said, was or faq).items():
-            now, before = self._comparable(name, getattr(faq, name)), self._comparable(name, getattr(was, name, None))
+            now = self._comparable(name, getattr(faq, name))
+            before = self._comparable(name, getattr(was, name, None))
             if self._comparable(name, value) == now:
                 continue
             if self._overwrite or (was and before == now):

@@ -102,7 +102,8 @@ def entries(connection: Connection, ids: Collection[int]) -> list[Entry]:
 
 def described(connection: Connection, found: Sequence[Decision]) -> list[Entry]:
     """Give decisions their changes. Those of release 0.1.0 have their fields, and only counts of their wordings."""
-    changed, describer = decisions.wordings_of(connection, [entry.id for entry in found]), _Describer(connection)
+    changed = decisions.wordings_of(connection, [entry.id for entry in found])
+    describer = _Describer(connection)
     result = []
     for entry in found:
         changes = describer.changes(entry.detail.get("before", {}), entry.detail.get("after", {}), *changed[entry.id])
@@ -140,7 +141,8 @@ class _Describer:
         if not before:  # a new FAQ's defaults are no news
             new = {name: text for name, text in new.items() if text != "no"}
         found = [Change(name, old.get(name), text) for name, text in new.items() if text != old.get(name)]
-        was, now = dict.fromkeys(wording.text for wording in had), dict.fromkeys(wording.text for wording in has)
+        was = dict.fromkeys(wording.text for wording in had)
+        now = dict.fromkeys(wording.text for wording in has)
         found += [Change("wording", text, None) for text in was if text not in now]
         return found + [Change("wording", None, text) for text in now if text not in was]
 

@@ -241,10 +241,8 @@ class _Import:
         names, pruned_names = ({name.replace("/", "\\") for name in group} for group in (files, pruned_files))
         sources = {wording.source for wording in self._wordings[NO_FAQ_ID]}
         pruned = {source for source in sources if source and pruned_names.issuperset(source.split("/"))}
-        holder, record = (
-            faqs.by_id(self._editor.connection, NO_FAQ_ID),
-            FaqRecord("", texts, source="/".join(sorted(names))),
-        )
+        holder = faqs.by_id(self._editor.connection, NO_FAQ_ID)
+        record = FaqRecord("", texts, source="/".join(sorted(names)))
         add, remove = self._wording_changes(holder, record, pruned)
         self._editor.change(holder, "import", add=add, remove=remove, source=record.source)
         if remove:

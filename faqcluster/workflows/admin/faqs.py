@@ -309,7 +309,8 @@ class Faqs:
 def _described(connection: Connection, rows: Sequence[FaqRow]) -> FaqListing:
     ids = [row.id for row in rows] if len(rows) <= 1_000 else None  # for more, reading all is quicker
     wordings, counts = faqs.wordings_by_faq(connection, ids), totals.by_faq(connection, ids)
-    versions, follow_ups = faq_history.versions(connection, ids), faqs.follow_up_keys(connection, rows)
+    versions = faq_history.versions(connection, ids)
+    follow_ups = faqs.follow_up_keys(connection, rows)
     return [
         Faq(
             key=row.key,

@@ -48,7 +48,8 @@ class ImportReport:
         return lines
 
     def conflict(self, faq: FaqRow, cause: str) -> None:
-        self.conflicts += [] if faq.key in self.conflicts[-1:] else [faq.key]
+        if faq.key not in self.conflicts[-1:]:
+            self.conflicts.append(faq.key)
         self.notes.append(Hinted(f"{cause}, and the admin's version was kept.", "--overwrite takes the file's."))
 
     def fill_in(self, editor: Editor, named: Iterable[FaqRow]) -> None:

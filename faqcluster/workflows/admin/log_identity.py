@@ -67,7 +67,8 @@ class Identities:
         for id in turn.ids:
             yield message_id(key, message.source, id, self._intake.sender(message.sender), message.text)
         for written, count in zip(turn.written, repeats, strict=True):
-            scope, sender = "" if written.time and not named else source, self._intake.sender(written.sender)
+            scope = "" if written.time and not named else source
+            sender = self._intake.sender(written.sender)
             for time in self._times(written, turn):
                 own_id = f"{written.id}\0{time}\0{written.sender}\0{tags}\0{count}"
                 yield message_id(key, scope, own_id, sender, written.text)

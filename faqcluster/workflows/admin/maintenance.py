@@ -67,7 +67,7 @@ def record_failed_start(given: str | None, cause: str, unless_run_since: datetim
         if schema.revision(db) != REVISION:
             return
         with db.alone("run"), db.writing() as connection:
-            if not any(run.started_at >= unless_run_since for run in runs.latest(connection, 1)):
+            if not (run := runs.last(connection)) or run.started_at < unless_run_since:
                 runs.finish(connection, runs.start(connection).id, error=cause)
 
 
@@ -138,25 +138,22 @@ def _model(db: Database | None, settings: Settings) -> Findings:
             questions = [normalise(faq.question) for faq in faqs.load_served(connection)]
     known = facts.get("encoder")
     name = settings.encoder or (known["name"] if known else DEFAULT)
-    if name in MODELS and (
-        damaged := damaged_folder(MODELS[name])
-    ):  # loading it would mend it, and hide a failing disk
+    # This comes first, since loading a damaged model would mend it, and hide a failing disk.
+    if name in MODELS and (damaged := damaged_folder(MODELS[name])):
         yield "fault", f"The model in {damaged} is damaged. Run: faqcluster model download {name}"
         return
     encoder = load_encoder(name, stored=known and known["identity"])
     encoder.encode(["Does the model work?"])
     if known and in_use and known["identity"] != encoder.identity:
-        fix = f"Run: faqcluster reencode {name}" + " (or remove the setting 'encoder')" * bool(settings.encoder)
+        fix = f"Run: faqcluster reencode {name}" + (" (or remove the setting 'encoder')" if settings.encoder else "")
         yield "fault", f"The database's vectors are from {known['identity']}, not {encoder.identity}. {fix}"
         return
     yield "ok", f"{encoder.identity} works."
     if advice := language_advice(encoder, questions):
         yield "warning", advice
     if pending := facts.get("reencoding"):
-        yield (
-            "warning",
-            f"A re-encoding has not finished. If it has stopped, run: faqcluster reencode {pending['name']}",
-        )
+        fix = f"If it has stopped, run: faqcluster reencode {pending['name']}"
+        yield "warning", f"A re-encoding has not finished. {fix}"
 
 
 def _faqs(db: Database, settings: Settings) -> Findings:

@@ -55,7 +55,8 @@ def draw_map(workspace: Workspace) -> Map:
         recent = list(browsing.newest(connection, _MESSAGES, before=run.started_at if run else None))
         waiting = proposals.ranked(connection, "open", limit=_PROPOSALS)
         ids = [row.id for row in waiting]
-        examples, members = proposals.examples(connection, ids, _EXAMPLES), proposals.text_ids(connection, ids)
+        examples = proposals.examples(connection, ids, _EXAMPLES)
+        members = proposals.text_ids(connection, ids)
     served = workspace.refresher.current().faqs
 
     asked = [message for message in recent if not message.handled]

@@ -96,7 +96,8 @@ def overview(workspace: Workspace, days: int, tags: Tags) -> Overview:
         latest = totals.last_day(connection, today)
         last = latest if latest and (today - latest).days >= days else today  # an old log is shown, not an empty month
         period = [last - back * _DAY for back in reversed(range(days))]
-        counts, trends = totals.by_day(connection, period[0], last, tags), Trends(connection, period[0], last, tags)
+        counts = totals.by_day(connection, period[0], last, tags)
+        trends = Trends(connection, period[0], last, tags)
         sums = {kind: sum(counts[day, kind] for day in period) for kind in _KINDS}
         top, rising = trends.topics()
         approvals = browsing.decided(connection, ["approve", "extend"], LISTED)

@@ -100,7 +100,8 @@ def _erase_history(connection: Connection, gone: Collection[int]) -> None:
     rows, history = faqs.load_all(connection), erasure.history(connection)
     everything = [[detail for _, detail in history], [asdict(faq) for faq in rows]]
     questions = {text for text in _values(everything, {"question"}) if text_id(text) in gone}
-    stems, keys = {new_key(question, ()) for question in questions}, set(_values(everything, _KEY_FIELDS))
+    stems = {new_key(question, ()) for question in questions}
+    keys = set(_values(everything, _KEY_FIELDS))
     erasure.remember_erased(connection, "key", (key for key in keys if {key, re.sub(r"_\d+$", "", key)} & stems))
     old_keys = erasure.erased_keys(connection, keys)
 

@@ -116,8 +116,10 @@ def _chosen(
 ) -> tuple[ProposalRow, list[Member]]:
     """Load an undecided proposal, with those of its members that the admin has kept."""
     with workspace.db.reading() as connection:
-        proposal, members = undecided(connection, id, version), proposal_history.members(connection, id)
-        wanted, unwanted = _text_ids(connection, members, only), _text_ids(connection, members, without)
+        proposal = undecided(connection, id, version)
+        members = proposal_history.members(connection, id)
+        wanted = _text_ids(connection, members, only)
+        unwanted = _text_ids(connection, members, without)
     members = [m for m in members if (m.text_id in wanted or not only) and m.text_id not in unwanted]
     if not members:
         raise InvalidInput(f"None of the messages of proposal {id} is left. Choose at least one.")

@@ -169,7 +169,8 @@ def effect(connection: Connection, decision: Decision) -> str:
         return "The proposals are apart again."
     if decision.kind == "split":
         return "The two halves are one proposal again."
-    faq, holder = faqs.by_id(connection, decision.faq_id or 0), _holder(connection, decision.faq_id or 0)
+    faq = faqs.by_id(connection, decision.faq_id or 0)
+    holder = _holder(connection, decision.faq_id or 0)
     if holder.removed:
         fate = f"The FAQ '{holder.key}' stays in Removed FAQs."
     elif holder.id != faq.id:
@@ -186,10 +187,8 @@ def effect(connection: Connection, decision: Decision) -> str:
 def decided(connection: Connection, kinds: Collection[str], limit: int, offset: int) -> list[Decided]:
     found = []
     for decision in decisions.standing(connection, kinds, limit, offset):
-        row, other = (
-            proposals.get(connection, decision.proposal_id or 0),
-            _find(connection, decision.detail.get("into")),
-        )
+        row = proposals.get(connection, decision.proposal_id or 0)
+        other = _find(connection, decision.detail.get("into"))
         if decision.kind == "split" and other:
             row, other = other, row
         faq = _holder(connection, decision.faq_id) if decision.faq_id else None

@@ -62,10 +62,8 @@ class Quality(Teaching):
             examples.save(connection, _not_erased(connection, new))  # A sender may have been erased meanwhile.
         material = Material.read(self._db, snapshot.embedder, self._workspace.settings.matcher)
         found = fit_and_calibrate(self._workspace, material, every_fold=True)
-        tried, of_file = (
-            material.learnt.take(found.rows),
-            {(query.form, id) for query, id in zip(queries, ids, strict=True)},
-        )
+        tried = material.learnt.take(found.rows)
+        of_file = {(query.form, id) for query, id in zip(queries, ids, strict=True)}
         rows = np.array([each in of_file for each in zip(tried.texts, tried.faqs.tolist(), strict=True)], bool)
         routes = self._refresher.fresh().decide(found.examples.take(rows))
         answered = np.array([outcome == "answer" for outcome in routes.outcomes], bool)
@@ -81,7 +79,7 @@ class Quality(Teaching):
         now = time()
         for query, faq_id, name in zip(queries, faq_ids, senders, strict=True):
             tags, sender = tags_json(query.tags), self._workspace.intake.sender(name)
-            content = f"{query.form}\0{tags}" + f"\0{sender}" * (sender is not None)
+            content = f"{query.form}\0{tags}" + ("" if sender is None else f"\0{sender}")
             seen[content] += 1
             id = digest(f"{content}\0{seen[content]}", 12).hex()
             if query.form:
@@ -93,9 +91,7 @@ class Quality(Teaching):
         from faqcluster.formats.messages import read_labelled
 
         rows = read_labelled(Path(path), **reading)
-        ids = {faq.key.lower(): id for id, faq in snapshot.faqs.items()} | {
-            f.key: id for id, f in snapshot.faqs.items()
-        }
+        ids = {key.lower(): id for key, id in snapshot.ids.items()} | snapshot.ids
         truth = [ids.get(row.label, ids.get(row.label.lower(), NO_FAQ_ID)) for row in rows]
         unknown = {
             row.label for row, id in zip(rows, truth, strict=True) if not id and row.label.lower() != OUT_OF_SCOPE

@@ -98,10 +98,12 @@ class Trends:
         ]
 
     def _waiting(self, first: date, last: date) -> Counter[int]:
+        """Estimate each open proposal's unanswered messages in a period, by its id."""
         found: Counter[int] = Counter()
         for (id, day), count in self._unanswered.items():
-            found[id] += count * self._stands_for * (first <= day <= last)
-        return +found
+            if first <= day <= last:
+                found[id] += count * self._stands_for
+        return found
 
     def topics(self) -> tuple[list[Topic], list[Topic] | None]:
         """The largest topics, and those that grew most in the last week; None if no whole week came before that."""
@@ -130,9 +132,10 @@ class Trends:
         counts = totals.by_day(self._connection, self._first - _BASELINE_DAYS * _DAY, self._last, self._tags)
         asked: Counter[date] = Counter()
         for (day, kind), count in counts.items():
-            asked[day] += count * (kind in messages.OUTCOMES)
+            if count and kind in messages.OUTCOMES:
+                asked[day] += count
         found, baseline = [], list[date]()
-        for day in sorted(+asked):
+        for day in sorted(asked):
             before = sum(counts[each, "answer"] for each in baseline), sum(asked[each] for each in baseline)
             if baseline and _differ_sharply(before, (counts[day, "answer"], asked[day])):
                 found.append((baseline[-1], day, before[0] / before[1], counts[day, "answer"] / asked[day]))
@@ -170,7 +173,7 @@ class Trends:
         shifts = {id: after[id] / asked[day] - before[id] / asked[previous] for id in sorted({*before, *after})}
         moved = Counter({id: shift if rose else -shift for id, shift in shifts.items() if id})
         rows = [faqs.by_id(self._connection, id) for id, shift in moved.most_common(3) if shift >= _SHARP / 5]
-        names = ", ".join(row.key + " (no longer in use)" * bool(row.removed or row.draft) for row in rows)
+        names = ", ".join(f"{row.key} (no longer in use)" if row.removed or row.draft else row.key for row in rows)
         return [f"The answers {'rose' if rose else 'fell'} most for {names}."] if rows else []
 
 

@@ -33,8 +33,8 @@ class TroubledFaq:
     """How many people gave a thumbs-down. All without a sender count as one."""
 
     def __str__(self) -> str:
-        marks = [f"{self.wrong} of {self.marks} checked answers were wrong"] * bool(self.wrong)
-        thumbs = [f"{self.unhelpful:,} of {self.answers:,} answers got a thumbs-down"] * bool(self.unhelpful)
+        marks = [f"{self.wrong} of {self.marks} checked answers were wrong"] if self.wrong else []
+        thumbs = [f"{self.unhelpful:,} of {self.answers:,} answers got a thumbs-down"] if self.unhelpful else []
         return ", and ".join(marks + thumbs)
 
 

@@ -138,8 +138,10 @@ class Answering:
             turn, kind, chosen_id = turns[-1], "helpful" if helpful else "unhelpful", None
             turn.thumbed_down = not helpful
         else:
-            snapshot, turn, kind = self._refresher.current(), turns[0], "none" if chose is None else "chose"
-            offered = [*exchange.candidates, *turn.choices * turn.asks_back]
+            snapshot = self._refresher.current()
+            turn = turns[0]
+            kind = "none" if chose is None else "chose"
+            offered = [*exchange.candidates, *turn.candidates]
             known = (snapshot.merged.get(id) or snapshot.faqs.get(id) for id in offered)
             chosen_id = NO_FAQ_ID if chose is None else next((f.id for f in known if f and f.key == chose), None)
             if chosen_id is None:

@@ -59,6 +59,11 @@ class Turn:
     def asks_back(self) -> bool:
         return bool(self.choices) and not self.answered
 
+    @property
+    def candidates(self) -> list[int]:
+        """The choices of a clarification. An answer's follow-ups are none."""
+        return self.choices if self.asks_back else []
+
 
 class Feedback(NamedTuple):
     message_id: str
@@ -101,7 +106,8 @@ class Conversation:
 
     def choose(self, turn: Turn, position: int | None) -> Step:
         """A click on one of the turn's choices, counted from 0, or on "none of these"."""
-        if not turn.choices or position not in (*range(len(turn.choices)), *[None] * turn.asks_back):
+        was_offered = turn.asks_back if position is None else position in range(len(turn.choices))
+        if not was_offered:
             raise NotFound("That choice was not offered to this sender.")
         faq_id = NO_FAQ_ID if position is None else turn.choices[position]
         about = turn.about if turn.asks_back else None
@@ -130,7 +136,7 @@ class Conversation:
         button, act, count = self._snapshot.button, whole_act(form), len(last.choices)
         if act in (Act.YES, Act.NO, Act.OK) and last is not self._turns[-1]:
             return None  # It answers the small talk since.
-        titles = [button(id, last.choices * last.asks_back) if self._served(id) else "" for id in last.choices]
+        titles = [button(id, last.candidates) if self._served(id) else "" for id in last.choices]
         position = typed_position(form, [normalise(title) for title in titles]) if count else None
         if form and position in range(count):
             return self.choose(last, position)
