@@ -164,7 +164,7 @@ def replacing(path: Path, *, is_backup: Callable[[Path], bool] | None = None) ->
             yield draft
             if in_place:
                 with nullcontext(sys.stdout.buffer) if printed else path.open("wb") as stream:
-                    _pour(draft, stream)
+                    _copy_to_stream(draft, stream)
                 return
             with draft.open("r+b") as written:
                 os.fsync(written.fileno())
@@ -178,7 +178,7 @@ def replacing(path: Path, *, is_backup: Callable[[Path], bool] | None = None) ->
         raise InvalidInput(f"Cannot write {path.absolute()}: {error.strerror}. Choose another path.") from None
 
 
-def _pour(draft: Path, stream: IO[bytes]) -> None:
+def _copy_to_stream(draft: Path, stream: IO[bytes]) -> None:
     """Copy a file to a stream: exactly or, to a terminal, without control characters."""
     if stream.isatty():
         with draft.open(encoding="utf-8-sig", errors="replace") as lines:

@@ -13,14 +13,14 @@ from faqcluster.store.statements import chunks
 from faqcluster.store.tables import decisions, faqs, members, messages, proposals
 
 
-class Place(NamedTuple):
+class Cursor(NamedTuple):
     """A message's position in the order of time, from which the next page starts."""
 
     sent_at: float
     number: int
 
 
-class Glimpse(NamedTuple):
+class ListedRow(NamedTuple):
     """The columns of a message that the pages show."""
 
     sent_at: float
@@ -40,14 +40,14 @@ class Glimpse(NamedTuple):
 
 
 @dataclass(slots=True)
-class Decided:
-    """A proposal with the decision that stands."""
+class Approved:
+    """A proposal with the approval that stands."""
 
     proposal: int
     title: str
     size: int
     kind: str
-    """The kind of the decision: approve, extend or dismiss."""
+    """The kind of the decision: approve or extend."""
     actor: str
     made_at: datetime
     faq_id: int | None
@@ -60,18 +60,18 @@ def newest(
     connection: Connection,
     limit: int,
     *,
-    after: Place | None = None,
+    after: Cursor | None = None,
     since: datetime | None = None,
     before: datetime | None = None,
     **equal: object,
-) -> Iterator[Glimpse]:
+) -> Iterator[ListedRow]:
     """Yield messages from the newest back, going on from `after`.
 
     `equal` may give a value for one of the indexed columns: sender, faq_id, feedback or outcome.
     """
     c = messages.c
     sent_at = sa.type_coerce(c.sent_at, sa.Double)
-    query = sa.select(sent_at, *(c[name] for name in Glimpse._fields[1:])).filter_by(**equal)
+    query = sa.select(sent_at, *(c[name] for name in ListedRow._fields[1:])).filter_by(**equal)
     if after:
         query = query.where(sent_at <= after.sent_at, (sent_at < after.sent_at) | (c.number < after.number))
     if since:
@@ -80,7 +80,7 @@ def newest(
         query = query.where(c.sent_at < before)
     query = query.order_by(c.sent_at.desc(), c.number.desc()).limit(limit)
     with connection.execute(query.execution_options(yield_per=200)) as rows:
-        yield from map(Glimpse._make, rows)
+        yield from map(ListedRow._make, rows)
 
 
 def names(connection: Connection, faq_ids: Collection[int]) -> dict[int, tuple[str, str]]:
@@ -89,14 +89,14 @@ def names(connection: Connection, faq_ids: Collection[int]) -> dict[int, tuple[s
     return {id: (key, question) for id, key, question in connection.execute(query) if id}
 
 
-def decided(connection: Connection, kinds: Collection[str], limit: int, offset: int = 0) -> list[Decided]:
-    """Return the decisions of these kinds that have not been undone, newest first."""
+def approvals(connection: Connection, limit: int) -> list[Approved]:
+    """Return the approvals and additions that have not been undone, newest first."""
     d = decisions.c
     query: Any = sa.select(d.proposal_id, proposals.c.title, proposals.c.size, d.kind, d.actor, d.made_at, d.faq_id)
     query = query.add_columns(faqs.c.key, faqs.c.question).join(proposals, proposals.c.id == d.proposal_id)
     query = query.outerjoin(faqs, (faqs.c.id == d.faq_id) & faqs.c.removed.is_(None))
-    query = query.where(d.kind.in_(kinds), d.undone_at.is_(None)).order_by(d.id.desc())
-    return [Decided(*row) for row in connection.execute(query.limit(limit).offset(offset))]
+    query = query.where(d.kind.in_(["approve", "extend"]), d.undone_at.is_(None)).order_by(d.id.desc())
+    return [Approved(*row) for row in connection.execute(query.limit(limit))]
 
 
 def proposals_holding(connection: Connection, ids: Collection[int], text_ids: Iterable[int]) -> dict[int, int]:

@@ -31,6 +31,7 @@ CORRECTION = "correction"
 MOST = 100_000
 """Customers' examples fill what admins' examples leave of this number."""
 MOST_OF_A_SENDER = 20
+"""Only this many of one sender's newest clicks and thumbs become examples."""
 _BATCH = 2_000
 _BLANK = text_id("")
 

@@ -19,6 +19,8 @@ from faqcluster.text.normalising import storable
 
 @dataclass(slots=True)
 class FaqRow:
+    """A row of the table `faqs`, where `store.tables` explains the columns."""
+
     id: int
     key: str
     question: str
@@ -37,6 +39,8 @@ class FaqRow:
 
 @dataclass(slots=True)
 class Wording:
+    """One way to ask an FAQ or, under `NO_FAQ_ID`, a counter-example."""
+
     faq_id: int
     text: str
     text_id: int
@@ -70,9 +74,9 @@ def load_served(connection: Connection) -> list[FaqRow]:
     """Load the FAQs that replies may give, those that are only follow-ups too. Their `follow_ups` are among them."""
     rows = _load(connection, _SERVED)
     if leading := [row for row in rows if row.follow_ups]:
-        heirs, served = merged(connection), {row.id for row in rows}
+        merged_into, served = merged(connection), {row.id for row in rows}
         for row in leading:
-            row.follow_ups = [id for id in _follow_ups(row, heirs) if id in served]
+            row.follow_ups = [id for id in _follow_ups(row, merged_into) if id in served]
     return rows
 
 
@@ -81,13 +85,13 @@ def follow_up_keys(connection: Connection, rows: Sequence[FaqRow]) -> defaultdic
     found: defaultdict[int, list[str]] = defaultdict(list)
     if leading := [row for row in rows if row.follow_ups]:
         present = connection.execute(sa.select(faqs.c.id, faqs.c.key).where(faqs.c.removed.is_(None)))
-        heirs, key_of = merged(connection), dict(present.all())
-        found.update({row.id: [key_of[id] for id in _follow_ups(row, heirs) if id in key_of] for row in leading})
+        merged_into, key_of = merged(connection), dict(present.all())
+        found.update({row.id: [key_of[id] for id in _follow_ups(row, merged_into) if id in key_of] for row in leading})
     return found
 
 
-def _follow_ups(row: FaqRow, heirs: dict[int, int]) -> list[int]:
-    return [id for id in dict.fromkeys(heirs.get(id, id) for id in row.follow_ups) if id != row.id]
+def _follow_ups(row: FaqRow, merged_into: dict[int, int]) -> list[int]:
+    return [id for id in dict.fromkeys(merged_into.get(id, id) for id in row.follow_ups) if id != row.id]
 
 
 def by_id(connection: Connection, id: int) -> FaqRow:
@@ -197,9 +201,9 @@ def remove_wordings(connection: Connection, faq_id: int, text_ids: Iterable[int]
 
 def load_merged(connection: Connection) -> list[FaqRow]:
     """Load the FAQs that were removed by a merge. `merged_into` names the FAQ that stands for each now."""
-    heirs = merged(connection)
-    rows = _load(connection, faqs.c.removed.is_not(None), faqs.c.merged_into.is_not(None)) if heirs else []
-    return [replace(row, merged_into=heirs[row.id]) for row in rows]
+    merged_into = merged(connection)
+    rows = _load(connection, faqs.c.removed.is_not(None), faqs.c.merged_into.is_not(None)) if merged_into else []
+    return [replace(row, merged_into=merged_into[row.id]) for row in rows]
 
 
 def merged(connection: Connection) -> dict[int, int]:

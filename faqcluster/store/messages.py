@@ -273,27 +273,28 @@ def last_stored(connection: Connection) -> datetime | None:
 def even_sample(connection: Connection, since: datetime, size: int) -> tuple[list[MessageRow], int]:
     """At most `size` of the messages stored since then, in a random order, and how many stored ones each stands for.
 
-    It needs no scan. The choice and the order depend on the messages' numbers alone, so they are repeatable.
+    This is stratified sampling: one message is drawn from each block of consecutive numbers, which needs no scan. The
+    choice and the order depend on the numbers alone, so they are repeatable.
     """
     c = messages.c
     last = connection.scalar(sa.select(sa.func.max(c.number))) or 0
     first, end = 1, last + 1
-    while first < end:  # numbers rise with the time of storing
+    while first < end:  # a binary search, since numbers rise with the time of storing
         middle = (first + end) // 2
         stored_at = connection.scalar(sa.select(c.stored_at).where(c.number >= middle).order_by(c.number).limit(1))
         first, end = (first, middle) if stored_at and stored_at >= since else (middle + 1, end)
     stride = max(1, ceil((last + 1 - first) / size))
-    numbers = (block * stride + _lot(-block) % stride for block in range(first // stride, last // stride + 1))
+    numbers = (block * stride + _pseudorandom(-block) % stride for block in range(first // stride, last // stride + 1))
     query = sa.select(*_RAW_COLUMNS).where(c.number >= first)
     rows: list[Any] = [
         dict(row)
         for chunk in chunks(numbers)
         for row in connection.execute(query.where(c.number.in_(chunk))).mappings()
     ]
-    return sorted(rows, key=lambda row: _lot(row["number"])), stride
+    return sorted(rows, key=lambda row: _pseudorandom(row["number"])), stride
 
 
-def _lot(number: int) -> int:
+def _pseudorandom(number: int) -> int:
     return fingerprint(str(number))
 
 

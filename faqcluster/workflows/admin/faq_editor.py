@@ -108,8 +108,8 @@ class Editor:
         values = {name: value for name, value in (fields or {}).items() if value != getattr(faq, name)}
         if faq.merged_into and values.get("removed", faq.removed) is None:
             values["merged_into"] = None
-        if values.get("merged_into") and (heir := faqs.by_id(self.connection, values["merged_into"])).removed:
-            raise Conflict(f"'{faq.key}' cannot be merged into '{heir.key}' again, since that is removed.")
+        if values.get("merged_into") and (successor := faqs.by_id(self.connection, values["merged_into"])).removed:
+            raise Conflict(f"'{faq.key}' cannot be merged into '{successor.key}' again, since that is removed.")
         if values.keys() & {"key", "removed"} and not values.get("removed", faq.removed):
             self._check_free(values.get("key", faq.key))
 
@@ -179,10 +179,10 @@ class Editor:
         def added_to(holder: FaqRow) -> set[int]:
             return {w.text_id for w in self.wordings(holder) if (w.text_id, w.decision_id) in marks}
 
-        heir = faq
-        while heir.merged_into:
-            heir = faqs.by_id(self.connection, heir.merged_into)
-            yield heir, {}, [], added_to(heir)
+        successor = faq
+        while successor.merged_into:
+            successor = faqs.by_id(self.connection, successor.merged_into)
+            yield successor, {}, [], added_to(successor)
         if faq_history.is_creation(entry) and not keep_faq:
             yield faq, {"removed": "undo", "merged_into": None}, [], set()
             return

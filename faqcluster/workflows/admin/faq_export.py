@@ -63,15 +63,15 @@ def _texts(faq: FaqRow, wordings: Sequence[Wording]) -> dict[int, str]:
     return question | {wording.text_id: wording.text for wording in wordings} | question
 
 
-class Upload:
-    """One edited export on its way back. With `overwrite`, it also undoes what admins changed since the export."""
+class ExportMerge:
+    """The three-way merge of one edited export. With `overwrite`, it also undoes what admins have changed since."""
 
     def __init__(self, editor: Editor, report: ImportReport, found: FaqList, version: int, overwrite: bool) -> None:
         self._editor, self._report, self._found, self._overwrite = editor, report, found, overwrite
         self._detail: dict[str, Any] = {"source": found.sources[0], "export": found.export}
         connection = editor.connection
         self._now = {faq.id: faq for faq in [*faqs.load_all(connection), faqs.by_id(connection, NO_FAQ_ID)]}
-        self._wordings, self._heirs = faqs.wordings_by_faq(connection), faqs.merged(connection)
+        self._wordings, self._merged_into = faqs.wordings_by_faq(connection), faqs.merged(connection)
         self._exported = self._as_exported(version)
 
     def run(self, prune: bool) -> list[FaqRow]:
@@ -209,7 +209,7 @@ class Upload:
     def _comparable(self, name: str, value: Any) -> Any:
         """Return a field's value without what an export does not show of it."""
         if name == "follow_ups":
-            ids = (self._heirs.get(id, id) for id in value or ())
+            ids = (self._merged_into.get(id, id) for id in value or ())
             return [id for id in dict.fromkeys(ids) if not self._now[id].removed]
         return trimmed(value) if isinstance(value, str) else value
 

@@ -116,7 +116,7 @@ def described(connection: Connection, found: Sequence[Decision]) -> list[Entry]:
 
 def undo_summary(undoing: Sequence[Entry]) -> str:
     """Say in a sentence what the entries of an undo did."""
-    deeds = []
+    clauses = []
     for entry in undoing:
         done = [f"is {change.new}" for change in entry.changes if change.field == "status"]
         if names := [c.field.replace("_", " ") for c in entry.changes if c.field not in ("status", "wording")]:
@@ -124,8 +124,8 @@ def undo_summary(undoing: Sequence[Entry]) -> str:
         for verb, name in ("got back", "added_wordings"), ("lost", "removed_wordings"):
             if count := entry.detail[name]:
                 done.append(f"{verb} {counted(count, 'wording' if entry.faq_id else 'text')}")
-        deeds.append(f"{entry.faq if entry.faq_id else 'the list'} {' and '.join(done)}")
-    return f"Undone: {'; '.join(deeds)}."
+        clauses.append(f"{entry.faq if entry.faq_id else 'the list'} {' and '.join(done)}")
+    return f"Undone: {'; '.join(clauses)}."
 
 
 class _Describer:
@@ -148,8 +148,8 @@ class _Describer:
 
     def _shown(self, values: Mapping[str, Any]) -> dict[str, str | None]:
         shown = {name: self._text(name, values[name]) for name in FIELDS[:-2] if name in values}
-        if heir := values.get("merged_into"):
-            shown["status"] = f"merged into {self.key(heir)}"
+        if successor := values.get("merged_into"):
+            shown["status"] = f"merged into {self.key(successor)}"
         elif "removed" in values or "merged_into" in values:
             shown["status"] = "removed" if values.get("removed", True) else "in use"
         return shown

@@ -20,7 +20,7 @@ from faqcluster.text.fingerprints import text_id
 from faqcluster.text.normalising import storable
 from faqcluster.text.plurals import counted
 from faqcluster.workflows.admin.faq_editor import Editor, editing, encode_ahead, new_key
-from faqcluster.workflows.admin.faq_export import Upload, exported_version
+from faqcluster.workflows.admin.faq_export import ExportMerge, exported_version
 from faqcluster.workflows.admin.import_report import ImportReport, follow_up_ids, stored_fields
 from faqcluster.workflows.admin.languages import choose_encoder
 from faqcluster.workflows.serving.intake import BLANK_ID, comparable, tags_json
@@ -70,7 +70,7 @@ def import_faqs(
             _leave_out_erased(editor.connection, found)
         named = _Import(editor, report, overwrite).run(ordinary, prune) if ordinary.sources else []
         for found, version in exports:
-            named += Upload(editor, report, found, version, overwrite).run(prune)
+            named += ExportMerge(editor, report, found, version, overwrite).run(prune)
         report.fill_in(editor, named)
         report.notes += _shared_wordings(editor.connection, set(map(text_id, texts)))
     if not dry_run:

@@ -27,9 +27,9 @@ if TYPE_CHECKING:
 
 _BATCH = 1_000
 _ACKNOWLEDGEMENT, _STATEMENT, _QUESTION = range(3)
-_ONE_BREATH = 120
+"""Kinds of a customer's turn, from the least to the most likely to be what an agent answers."""
+_SAME_QUESTION_SECONDS = 120
 """Seconds within which a customer's next message still belongs to their question."""
-"""A longer text is not worth checking for a bare request for a person."""
 _QUESTION_MARK = re.compile("[?？؟]")
 
 
@@ -168,6 +168,7 @@ class LogImport:
 
 
 def _said(message: IncomingMessage) -> tuple[int, int] | None:
+    """The sender and the text id, by which an erasure is remembered."""
     return None if message.sender is None else (message.sender, fingerprint(message.query.form))
 
 
@@ -198,8 +199,9 @@ def _paired(transcript: Transcript) -> Iterator[tuple[str | None, str]]:
 
 
 def _adds_to(line: Line, asked: Line, last_reply: str | None) -> bool:
+    """Whether a turn only adds to the question `asked`. An agent's "anything else?" invites a new one."""
     if line.weight == _ACKNOWLEDGEMENT:
         return True
     if last_reply is None:
-        return (line.time or 0) - (asked.time or 0) <= _ONE_BREATH
+        return (line.time or 0) - (asked.time or 0) <= _SAME_QUESTION_SECONDS
     return bool(_QUESTION_MARK.match(last_reply[-1:])) and " else" not in last_reply

@@ -13,7 +13,7 @@ from sqlalchemy import Connection
 from faqcluster.errors import FaqClusterError, InvalidInput
 from faqcluster.records import Progress, listed, no_progress
 from faqcluster.store import browsing, examples, faqs, messages
-from faqcluster.store.browsing import Glimpse, Place
+from faqcluster.store.browsing import Cursor, ListedRow
 from faqcluster.store.messages import CALLS_FOR_A_PERSON, UNANSWERED, Filter, StoredMessage
 from faqcluster.text.normalising import storable
 from faqcluster.workflows.admin import privacy
@@ -153,9 +153,9 @@ def _browse(connection: Connection, where: Filter, after: str | None, limit: int
     words = (where.search or "").casefold().split()
     only_questions = where.only_questions or unanswered
     most = _SEARCHED if words or equal[1:] or only_questions or where.tags else limit
-    period = {"after": _place(after) if after else None, "since": where.since, "before": where.before}
+    period = {"after": _cursor(after) if after else None, "since": where.since, "before": where.before}
 
-    def fits(row: Glimpse) -> bool:
+    def fits(row: ListedRow) -> bool:
         if only_questions and row.handled and row.act not in CALLS_FOR_A_PERSON:
             return False
         if unanswered and row.outcome == "answer":
@@ -165,7 +165,7 @@ def _browse(connection: Connection, where: Filter, after: str | None, limit: int
         text = row.text.casefold()
         return all(word in text for word in words) and all(getattr(row, name) == value for name, value in equal[1:])
 
-    found: list[Glimpse] = []
+    found: list[ListedRow] = []
     last, has_more = None, False
     # The narrowest condition goes to the database's index, and the others are tried on what it finds.
     with closing(browsing.newest(connection, most + 1, **period, **dict(equal[:1]))) as rows:  # type: ignore
@@ -180,21 +180,21 @@ def _browse(connection: Connection, where: Filter, after: str | None, limit: int
     return MessagePage(_listed(connection, found), f"{last.sent_at!r}_{last.number}", _time(last))
 
 
-def _place(text: str) -> Place:
+def _cursor(text: str) -> Cursor:
     sent_at, _, number = text.partition("_")
     try:
         if 0 <= int(number) < 2**63:
-            return Place(float(sent_at), int(number))
+            return Cursor(float(sent_at), int(number))
     except ValueError:
         pass
     raise InvalidInput("'after' must be the value of 'older' from the page before.")
 
 
-def _time(row: Glimpse) -> datetime:
+def _time(row: ListedRow) -> datetime:
     return datetime.fromtimestamp(row.sent_at, UTC)
 
 
-def _listed(connection: Connection, rows: list[Glimpse]) -> list[ListedMessage]:
+def _listed(connection: Connection, rows: list[ListedRow]) -> list[ListedMessage]:
     candidates = [[int(id) for id in row.candidates.split()] for row in rows]
     taught = examples.taught(connection, [row.id for row in rows])
     names = browsing.names(connection, {id for ids in candidates for id in ids} | {id for _, id in taught.values()})

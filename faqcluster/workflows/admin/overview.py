@@ -9,7 +9,7 @@ from faqcluster.errors import InvalidInput
 from faqcluster.records import Tags
 from faqcluster.results import Rate
 from faqcluster.store import browsing, examples, faqs, proposals, runs, totals
-from faqcluster.store.browsing import Decided
+from faqcluster.store.browsing import Approved
 from faqcluster.store.runs import OVERDUE, Run
 from faqcluster.workflows.admin import wrong_answers
 from faqcluster.workflows.admin.languages import foreign_traffic
@@ -41,7 +41,7 @@ class Day:
 
 @dataclass(slots=True)
 class Gain:
-    decision: Decided
+    decision: Approved
     answered_since: int
     """The messages that its FAQ has answered from the day of the decision on."""
     answered_before: int
@@ -100,7 +100,7 @@ def overview(workspace: Workspace, days: int, tags: Tags) -> Overview:
         trends = Trends(connection, period[0], last, tags)
         sums = {kind: sum(counts[day, kind] for day in period) for kind in _KINDS}
         top, rising = trends.topics()
-        approvals = browsing.decided(connection, ["approve", "extend"], LISTED)
+        approvals = browsing.approvals(connection, LISTED)
         return Overview(
             messages=sums["answer"] + sums["clarify"] + sums["handoff"],
             answered=sums["answer"],
@@ -128,7 +128,7 @@ def overview(workspace: Workspace, days: int, tags: Tags) -> Overview:
         )
 
 
-def _gain(connection: Connection, decision: Decided, today: date, tags: Tags) -> Gain:
+def _gain(connection: Connection, decision: Approved, today: date, tags: Tags) -> Gain:
     day = decision.made_at.date()
     since = totals.answers(connection, day, today, decision.faq_id, tags)
     before = totals.answers(connection, day - (today - day) - _DAY, day - _DAY, decision.faq_id, tags)

@@ -22,7 +22,7 @@ _SAMPLE = 5_000
 _SHARP = 0.15
 """A change in the share answered is sharp from this size on, if chance does not explain it."""
 _BASELINE_DAYS = 3
-_DEEDS = {"remove": "removed", "add": "added", "approve": "added", "import": "imported", "restore": "restored"}
+_VERBS = {"remove": "removed", "add": "added", "approve": "added", "import": "imported", "restore": "restored"}
 
 
 @dataclass(slots=True)
@@ -198,11 +198,11 @@ def _differ_sharply(one: tuple[int, int], other: tuple[int, int]) -> bool:
 
 def _faq_changes(changes: Sequence[tuple[str, str]], rose: bool) -> list[str]:
     """Describe changes, each a kind of decision and an FAQ's key. Removing an FAQ does not explain more answers."""
-    by_deed: dict[str, dict[str, None]] = {}
+    by_verb: dict[str, dict[str, None]] = {}
     for kind, key in changes:
-        if (deed := _DEEDS.get(kind, "changed")) != "removed" or not rose:
-            by_deed.setdefault(deed, {})[key] = None
+        if (verb := _VERBS.get(kind, "changed")) != "removed" or not rose:
+            by_verb.setdefault(verb, {})[key] = None
     return [
-        f"{counted(len(keys), 'FAQ was', 'FAQs were')} {deed}: {first_few(list(keys), 3)}."
-        for deed, keys in sorted(by_deed.items(), key=lambda item: item[0] != "removed")
+        f"{counted(len(keys), 'FAQ was', 'FAQs were')} {verb}: {first_few(list(keys), 3)}."
+        for verb, keys in sorted(by_verb.items(), key=lambda item: item[0] != "removed")
     ]

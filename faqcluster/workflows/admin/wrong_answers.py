@@ -14,10 +14,11 @@ from faqcluster.store.database import Database
 from faqcluster.workflows.admin.trends import LISTED, answers_by_faq
 
 _MANY_CHANGED = 0.2
+"""The rate is outdated once this share of the FAQs has changed since the marks were made."""
 _FEWEST_COMPLAINTS = 3
 _NEWEST_FEEDBACK = 2_000
-_NEARLY_MUTE = 0.1
-_ENOUGH_MESSAGES = 50
+_NEARLY_MUTE, _ENOUGH_MESSAGES = 0.1, 50
+"""A bot is warned about if it answers less than this share of at least this many messages."""
 
 
 @dataclass(slots=True)

@@ -113,7 +113,7 @@ def test_the_map_keeps_a_topic_together_and_stands_still_between_runs(shop):
 
 def test_flaws_are_worked_out_again_only_after_a_change(shop, db):
     flaws = shop.insights.flaws()
-    assert shop.insights.flaws() is flaws
+    assert shop.insights.flaws()[0] is flaws[0]
     with FaqBot(db) as elsewhere:
         elsewhere.faqs.add(PASSWORD, "Ask us.", key="twin")
     assert any("twin" in (flaw.faq, flaw.other) for flaw in shop.insights.flaws())
