@@ -1,7 +1,7 @@
 """Proposals and their members. A member is a distinct text, and stands for every message that has it."""
 
-from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Any, NamedTuple
@@ -97,14 +97,39 @@ def ranked(
     connection: Connection, *statuses: str, tags: Tags | None = None, limit: int | None = None, offset: int = 0
 ) -> list[ProposalRow]:
     """Return the proposals with these statuses, the most valuable first. `tags` keeps those that `has_tags`."""
-    query = _ROWS.where(proposals.c.status.in_(statuses)).order_by(proposals.c.score.desc(), proposals.c.title)
+    c = proposals.c
+    query = _ROWS.where(c.status.in_(statuses)).order_by(c.score.desc(), c.title, c.id)
     if not tags:
         return [ProposalRow(*row) for row in connection.execute(query.limit(limit).offset(offset))]
     return [row for row in ranked(connection, *statuses) if row.has_tags(tags)][offset:][:limit]
 
 
-def count(connection: Connection, status: str) -> int:
+def position(connection: Connection, row: ProposalRow, tags: Tags) -> int:
+    """Return a proposal's place among the open ones that are `ranked` with these tags, or -1."""
+    if row.status != "open" or not row.has_tags(tags):
+        return -1
+    if tags:
+        return ranked(connection, "open", tags=tags).index(row)
+    c = proposals.c
+    is_before = (c.score > row.score) | (sa.tuple_(c.title, c.id) < (row.title, row.id))
+    return connection.scalar(sa.select(sa.func.count()).where(c.status == "open", c.score >= row.score, is_before)) or 0
+
+
+def count(connection: Connection, status: str, tags: Tags | None = None) -> int:
+    if tags:
+        return len(ranked(connection, status, tags=tags))
     return connection.scalar(sa.select(sa.func.count()).where(proposals.c.status == status)) or 0
+
+
+def count_by_tag(connection: Connection) -> Counter[str]:
+    """Count the open proposals that have messages with each tag, which is written as name=value."""
+    c = proposals.c
+    found = connection.scalars(sa.select(c.tag_counts).where(c.status == "open", c.tag_counts.cast(sa.Text) != "{}"))
+    return Counter(f"{name}={value}" for tags in found for name, values in tags.items() for value in values)
+
+
+def merged_into(connection: Connection, id: int) -> list[int]:
+    return list(connection.scalars(sa.select(proposals.c.id).filter_by(status="merged", merged_into=id)))
 
 
 def save(connection: Connection, id: int | None, text_counts: Sequence[tuple[int, int]], **values: Any) -> int:
@@ -198,12 +223,12 @@ def examples(connection: Connection, ids: Collection[int], count: int = 10) -> d
     return found
 
 
-def load_messages(connection: Connection, proposal: ProposalRow, limit: int | None = None) -> list[tuple[str, str]]:
-    """Return the id and the text of each of a proposal's messages."""
+def load_messages(connection: Connection, proposal: ProposalRow, limit: int | None = None) -> Iterator[tuple[str, str]]:
+    """Yield the id and the text of each of a proposal's messages."""
     query = sa.select(messages.c.id, messages.c.text).join(members, members.c.text_id == messages.c.text_id)
     query = query.where(members.c.proposal_id == proposal.id, ~messages.c.handled)
     query = query.where(messages.c.stored_at.between(proposal.since, proposal.until))
-    return list(connection.execute(query.order_by(members.c.rank, messages.c.number).limit(limit)))
+    yield from connection.execute(query.order_by(members.c.rank, messages.c.number).limit(limit)).all()
 
 
 def member_vectors(connection: Connection, id: int, encoder_id: int, limit: int) -> list[bytes]:

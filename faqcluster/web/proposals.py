@@ -1,6 +1,5 @@
 """Proposals over HTTP: the API for an admin's tools, then the inbox, Decided, the map and a proposal's tree."""
 
-from collections import Counter
 from typing import Annotated, Any, Literal
 
 from fastapi import APIRouter, Form, Response
@@ -137,33 +136,27 @@ def inbox(visit: Admin, id: int | None = None, page: PageNumber = 1, tag: str = 
     """The list shows the page that holds the proposal `id`, so that the next and the previous cross pages."""
     bot = visit.bot
     running = is_running(visit)  # asked first, or a run that ends in between would leave "All caught up"
-    everything = bot.proposals.list()
-    waiting = (tag and bot.proposals.list(tags=tag_filter([tag]))) or everything
-    if not id and not waiting:
+    if not (found := bot.proposals.inbox(_LISTED, id, page, tags=tag_filter([tag]) if tag else None)):
         if not bot.messages.list(1):
             return show_steps(visit)
         return visit.show("inbox_empty", running=running, runs=bot.insights.run_status())
-    ids = [each.id for each in waiting]
-    proposal = bot.proposals.get(id) if id else waiting[min(page - 1, (len(ids) - 1) // _LISTED) * _LISTED]
-    position = ids.index(proposal.id) if proposal.id in ids else -1
-    start = max(position, 0) // _LISTED * _LISTED
-    tags = Counter(name for each in everything for name, _ in each.commonest_tags())
+    proposal = found.proposal
     return visit.show(
         "inbox",
-        listed=waiting[start : start + _LISTED],
-        page=start // _LISTED + 1,
-        has_more=len(ids) > start + _LISTED,
-        tag=tag if waiting is not everything else "",
-        tags=tags.most_common(_LISTED),
+        listed=found.listed,
+        page=found.page,
+        has_more=found.has_more,
+        tag=tag if found.is_filtered else "",
+        tags=found.tags,
         proposal=proposal,
-        previous=ids[position - 1] if position > 0 else 0,
-        following=ids[position + 1] if position + 1 < len(ids) else 0,
+        previous=found.previous,
+        following=found.following,
         members=bot.proposals.members(proposal.id, EXAMPLES),
         suggestion=bot.proposals.suggestion(proposal.id),
         same_as=proposal.same_as and bot.faqs.show(proposal.same_as),
         resembled=_find(visit, proposal.resembles),
         holder=_find(visit, proposal.merged_into),
-        merged=[each.id for each in bot.proposals.list("merged") if each.merged_into == proposal.id],
+        merged=found.merged,
         alike=bot.proposals.alike(proposal.id),
         runs=bot.insights.run_status(),
     )

@@ -117,7 +117,7 @@ def overview(workspace: Workspace, days: int, tags: Tags) -> Overview:
             learnt=dict(examples.count_learnt(connection)),
             learnt_lately=examples.count_learnt(connection, midnight(period[0])).total(),
             faqs=faqs.counts(connection)[0],
-            proposals=len(proposals.ranked(connection, "open", tags=tags)),
+            proposals=proposals.count(connection, "open", tags),
             top=top,
             rising=rising or [],
             has_two_weeks=rising is not None,

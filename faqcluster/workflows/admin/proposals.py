@@ -90,6 +90,24 @@ class Undone(Proposal):
     """What the undo did, in a sentence or two."""
 
 
+@dataclass(slots=True)
+class Inbox:
+    """One proposal, beside a page of the open ones."""
+
+    proposal: Proposal
+    merged: list[int]
+    """The ids of those that were merged into it."""
+    previous: int
+    following: int
+    """The ids of its neighbours in the list, or 0."""
+    listed: ProposalList
+    page: int
+    has_more: bool
+    is_filtered: bool
+    tags: list[tuple[str, int]]
+    """The commonest tags as name=value, each with its number of open proposals."""
+
+
 class Proposals:
     """`bot.proposals`. `only` and `without` choose members by the id of any of their messages.
 
@@ -108,6 +126,35 @@ class Proposals:
         with self._db.reading() as connection:
             rows = proposals.ranked(connection, status, tags=tags, limit=limit, offset=offset)
             return _described(connection, rows)
+
+    def inbox(self, size: int, id: int | None = None, page: int = 1, *, tags: Tags | None = None) -> Inbox | None:
+        """Return the page that holds the proposal `id`, or else `page` with its first one. None if nothing is open.
+
+        Tags that no open proposal has are ignored.
+        """
+        with self._db.reading() as connection:
+            matching = proposals.count(connection, "open", tags)
+            tags, total = (tags or {}, matching) if matching else ({}, proposals.count(connection, "open"))
+            if not (id or total):
+                return None
+            row = proposals.get(connection, id) if id else None
+            place = proposals.position(connection, row, tags) if row else min(page - 1, (total - 1) // size) * size
+            start = max(place, 0) // size * size
+            first = max(start - 1, 0)  # A neighbour may be on another page.
+            rows = dict(enumerate(proposals.ranked(connection, "open", tags=tags, limit=size + 2, offset=first), first))
+            row = row or rows[place]
+            proposal, *listed = _described(connection, [row, *(rows[n] for n in rows if start <= n < start + size)])
+            return Inbox(
+                proposal=proposal,
+                merged=proposals.merged_into(connection, row.id),
+                previous=rows[place - 1].id if place - 1 in rows else 0,
+                following=rows[place + 1].id if place + 1 in rows else 0,
+                listed=listed,
+                page=start // size + 1,
+                has_more=total > start + size,
+                is_filtered=bool(tags),
+                tags=proposals.count_by_tag(connection).most_common(size),
+            )
 
     def count(self, status: str = "open") -> int:
         with self._db.reading() as connection:
@@ -146,7 +193,9 @@ class Proposals:
         """Return what agents replied to a proposal's messages, and a draft answer taken from that."""
         with self._db.reading() as connection:
             found = proposals.load_messages(connection, proposals.get(connection, id), _SEARCHED_FOR_REPLIES)
-        return suggest_answer(self._workspace, [id for id, _ in found])
+            return suggest_answer(
+                self._workspace, (id for id, _ in found)
+            )  # They are read only if agents ever replied.
 
     def alike(self, id: int, limit: int = 20, *, search: str = "") -> ProposalList:
         """List the other open proposals, the nearest first. With `search`, only those that have all its words."""

@@ -241,6 +241,22 @@ def test_proposals_show_their_tags_and_are_filtered_by_them(shop):
     assert (found.tags, found.commonest_tags()) == ({"shop": "de"}, [("shop=de", found.size)])
 
 
+def test_the_inbox_pages_through_the_ranking_even_where_scores_tie(shop):
+    for text in GIFT_CARDS[:5]:
+        propose(shop, [text])
+    ids = [each.id for each in shop.proposals.list()]
+    for place, id in enumerate(ids):
+        inbox = shop.proposals.inbox(2, id)
+        assert [each.id for each in inbox.listed] == ids[place // 2 * 2 :][:2]
+        assert [inbox.previous, id, inbox.following] == [0, *ids, 0][place : place + 3]
+        assert (inbox.page, inbox.has_more) == (place // 2 + 1, place < 4)
+    assert shop.proposals.inbox(2, page=9, tags={"shop": "none"}).proposal.id == ids[-1]
+
+    shop.proposals.dismiss(*ids)
+    assert shop.proposals.inbox(2) is None
+    assert shop.proposals.inbox(2, ids[0]).listed == []
+
+
 def test_a_topic_rises_only_against_a_whole_week_before(shop):
     now = datetime.now(UTC)
     shop.ask_many([Message(GIFT_CARDS[0], "early", sent_at=now - timedelta(8))])
