@@ -17,7 +17,7 @@ log = logging.getLogger(__name__)
 
 _CHECKED = ("model.onnx", "weights", "embeddings", "tokenizer")
 """The prepared files whose damage would change vectors."""
-_FORMAT = 6
+_FORMAT = 7
 """The version of the prepared files, which must rise whenever their content changes."""
 
 Precision = Literal["int8", "float32"]

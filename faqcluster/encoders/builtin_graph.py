@@ -6,6 +6,7 @@ the same bits alone and in any batch. Batches hold texts of one length, so the g
 """
 
 import json
+from itertools import product
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -24,6 +25,7 @@ Ranges = dict[str, tuple[Array, Array, Array]]
 """For each dense layer, the least, mean and greatest value that each channel of its input takes."""
 
 _TABLE = "embeddings.word_embeddings.weight"
+_ROLES = ("query", "key", "value")
 _MICROSOFT = "com.microsoft"
 _EXTERNAL_BYTES = 1024
 """Smaller constants, such as shapes, stay in the graph, where the runtime needs them to plan."""
@@ -39,6 +41,7 @@ def write_model(model: Model, published: dict[str, Path], folder: Path, *, quant
     with safe_open(published["model.safetensors"], "numpy") as file:
         _write_embeddings(file.get_slice(_TABLE), folder / "embeddings")
         weights = {name: _for_matmul(name, file.get_tensor(name)) for name in set(file.keys()) - {_TABLE}}
+    _join_attention(weights, _layers(config))
     exact = _Graph(config, model.pooling, weights, None)
     onnx.save_model(exact.model(also=list(exact.dense_inputs.values())), folder / "model.onnx")
     options = onnxruntime.SessionOptions()
@@ -48,6 +51,8 @@ def write_model(model: Model, published: dict[str, Path], folder: Path, *, quant
     np.save(folder / "known.npy", known)
     ranges = _measure_ranges(model, session, exact.dense_inputs) if quantized else None
     del session, exact  # They hold two copies of the weights.
+    if ranges:
+        _centre(weights, ranges, _layers(config))
     final = _Graph(config, model.pooling, weights, ranges).model(also=[])
     (folder / "weights").touch()  # Left to onnx, it would be readable by this user alone.
     for tensor in final.graph.initializer:  # save_model would do this, but not if the working folder has "weights".
@@ -72,6 +77,17 @@ def _for_matmul(name: str, tensor: Array) -> Array:
     return np.ascontiguousarray(tensor if name.startswith("embeddings.") else tensor.T, np.float32)
 
 
+def _layers(config: dict[str, Any]) -> list[str]:
+    return [f"encoder.layer.{number}" for number in range(config["num_hidden_layers"])]
+
+
+def _join_attention(weights: dict[str, Array], layers: list[str]) -> None:
+    """Make one dense layer of each layer's queries, keys and values."""
+    for layer, part in product(layers, ["weight", "bias"]):
+        name = f"{layer}.attention.self"
+        weights[f"{name}.{part}"] = np.hstack([weights.pop(f"{name}.{role}.{part}") for role in _ROLES])
+
+
 def _measure_ranges(model: Model, session: onnxruntime.InferenceSession, dense_inputs: dict[str, str]) -> Ranges:
     """Run made-up texts of common and rare tokens. They serve as well as real ones, and favour no subject."""
     random = np.random.RandomState(0)
@@ -93,10 +109,32 @@ def _measure_ranges(model: Model, session: onnxruntime.InferenceSession, dense_i
     return {name: (np.min(rows, 0)[0], np.mean(rows, 0)[1], np.max(rows, 0)[2]) for name, rows in seen.items()}
 
 
-class _Quantized(NamedTuple):
-    """A dense layer as `(bytes - zero) @ weight * scales + bias`, with `bytes = round((x - centre) / steps) + zero`."""
+def _centre(weights: dict[str, Array], ranges: Ranges, layers: list[str]) -> None:
+    """Shift biases so that the inputs of dense layers lie evenly around zero, which suits 8 bits. No vector changes.
 
-    centre: Array
+    GELU's outputs stay as they are, since most are near zero.
+    """
+    norm = "embeddings.LayerNorm"
+    for layer in layers:
+        attention, mixing = f"{layer}.attention.self", f"{layer}.attention.output.dense"
+        for source, dense, residual in [
+            (norm, attention, mixing),
+            (attention, mixing, None),
+            (f"{layer}.attention.output.LayerNorm", f"{layer}.intermediate.dense", f"{layer}.output.dense"),
+        ]:
+            low, mean, high = ranges[dense]
+            middle = (low + high) / 2
+            ranges[dense] = low - middle, mean - middle, high - middle
+            weights[f"{source}.bias"][-len(middle) :] -= middle  # Of attention, the values come last.
+            weights[f"{dense}.bias"] += middle @ weights[f"{dense}.weight"]
+            if residual:
+                weights[f"{residual}.bias"] += middle
+        norm = f"{layer}.output.LayerNorm"
+
+
+class _Quantized(NamedTuple):
+    """A dense layer as `(bytes - zero) @ weight * scales + bias`, where `bytes = round(x / steps) + zero`."""
+
     steps: Array
     zero: np.uint8
     weight: Array
@@ -104,16 +142,15 @@ class _Quantized(NamedTuple):
     bias: Array
 
 
-def _quantize(weight: Array, bias: Array, low: Array, mean: Array, high: Array, *, centred: bool = True) -> _Quantized:
-    centre = (low + high) / 2 * centred
+def _quantize(weight: Array, bias: Array, low: Array, mean: Array, high: Array) -> _Quantized:
     width = np.maximum(high - low, np.median(high - low))  # A channel that was quiet may not stay so.
     steps = width**_SMOOTHING / np.linalg.norm(weight, axis=1) ** (1 - _SMOOTHING)
-    least, greatest = ((low - centre) / steps).min(), ((high - centre) / steps).max()
+    least, greatest = (low / steps).min(), (high / steps).max()
     steps *= (greatest - least) / 255 * _HEADROOM
-    zero = np.uint8(round(255 * least / (least - greatest)))
-    rounded, scales = int8_columns(weight * steps[:, None])
-    bias = bias + mean @ weight - ((mean - centre) / steps) @ (rounded * scales)  # Exact for the mean input.
-    return _Quantized(centre, steps, zero, rounded, scales, bias)
+    weight = weight * steps[:, None]
+    rounded, scales = int8_columns(weight)
+    bias = bias + (mean / steps) @ (weight - rounded * scales)  # Cancels the rounding's average effect.
+    return _Quantized(steps, np.uint8(round(255 * least / (least - greatest))), rounded, scales, bias)
 
 
 def int8_columns(weight: Array) -> tuple[Array, Array]:
@@ -139,7 +176,7 @@ class _Graph:
 
         gelu = "Gelu" if ranges is None else "FastGelu"  # Its error is far below that of 8 bits.
         x = self._embed("tokens")
-        layers = [f"encoder.layer.{number}" for number in range(config["num_hidden_layers"])]
+        layers = _layers(config)
         for layer in layers:
             context = self._attend(x, f"{layer}.attention.self")
             if pooling == "cls" and layer == layers[-1] and ranges:  # Ranges are better measured on all tokens.
@@ -147,8 +184,7 @@ class _Graph:
             attended = self._dense(context, f"{layer}.attention.output.dense")
             x = self._add_and_norm(x, attended, f"{layer}.attention.output.LayerNorm")
             wide = self._op(gelu, self._dense(x, f"{layer}.intermediate.dense"), domain=_MICROSOFT)
-            fed = self._dense(wide, f"{layer}.output.dense", centred=False)  # GELU leaves most values near zero.
-            x = self._add_and_norm(x, fed, f"{layer}.output.LayerNorm")
+            x = self._add_and_norm(x, self._dense(wide, f"{layer}.output.dense"), f"{layer}.output.LayerNorm")
         if pooling == "mean":  # A running total adds in one order, while ReduceMean's depends on the batch's size.
             x = self._op("CumSum", x, np.int64(1))
         self._op("LpNormalization", self._op("Gather", x, np.int64(-1 if pooling == "mean" else 0), axis=1))
@@ -176,10 +212,7 @@ class _Graph:
 
     def _attend(self, x: str, name: str) -> str:
         self.dense_inputs[name] = x
-        weight, bias = (
-            np.hstack([self._weights[f"{name}.{role}.{part}"] for role in ("query", "key", "value")])
-            for part in ("weight", "bias")
-        )
+        weight, bias = self._weights[f"{name}.weight"], self._weights[f"{name}.bias"]
         heads = self._config["num_attention_heads"]
         if self._ranges is None:
             return self._op("Attention", x, weight, bias, num_heads=heads, domain=_MICROSOFT)
@@ -187,18 +220,16 @@ class _Graph:
         inputs = self._to_bytes(x, q), q.weight, q.bias, np.float32(1), q.scales, "", q.zero
         return self._op("QAttention", *inputs, num_heads=heads, domain=_MICROSOFT)
 
-    def _dense(self, x: str, name: str, *, centred: bool = True) -> str:
+    def _dense(self, x: str, name: str) -> str:
         self.dense_inputs[name] = x
         weight, bias = self._weights[f"{name}.weight"], self._weights[f"{name}.bias"]
         if self._ranges is None:
             return self._op("Add", self._op("MatMul", x, weight), bias)
-        q = _quantize(weight, bias, *self._ranges[name], centred=centred)
+        q = _quantize(weight, bias, *self._ranges[name])
         inputs = self._to_bytes(x, q), q.weight, np.float32(1), q.scales, q.zero, "", q.bias
         return self._op("MatMulIntegerToFloat", *inputs, domain=_MICROSOFT)
 
     def _to_bytes(self, x: str, layer: _Quantized) -> str:
-        if layer.centre.any():
-            x = self._op("Sub", x, layer.centre)
         # Quicker than giving QuantizeLinear a scale for each channel.
         return self._op("QuantizeLinear", self._op("Mul", x, 1 / layer.steps), np.float32(1), layer.zero)
 
