@@ -22,6 +22,8 @@ _OTHER_REPLIES = 1_000
 _SHOWN = 10
 _COMMON = 0.05
 """Words and sentences that this share of the messages on other topics get in reply say nothing about a topic."""
+_RELEVANCE = 0.25
+"""The weight of a reply's similarity to the questions. It is small, or a reply that only echoes them would win."""
 _SENTENCE = re.compile(r"[^.!?。！？\n]+[.!?。！？]*")
 _ABOUT_ONE_CUSTOMER = re.compile(rf"{PLACEHOLDER.pattern}|\d{{5}}")
 
@@ -118,7 +120,7 @@ def _most_typical_first(embedder: "Embedder", answers: Counter[str], own: Sequen
     vectors = embedder.encode([normalise(text) for text in texts])
     questions = embedder.vectors([normalise(exchange.question) for exchange in own])
     typical = list(answers.values()) @ vectors / answers.total()
-    scores = dict(zip(texts, vectors @ (typical + questions.mean(axis=0) / 2), strict=True))
+    scores = dict(zip(texts, vectors @ (typical + _RELEVANCE * questions.mean(axis=0)), strict=True))
     return sorted(
         texts, key=lambda text: (answers[text] == 1 and bool(_ABOUT_ONE_CUSTOMER.search(text)), -scores[text])
     )
