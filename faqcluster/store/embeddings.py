@@ -1,5 +1,6 @@
 """What an encoder made: one vector for each distinct text, and the fitted matcher with its sample of the traffic."""
 
+import sqlite3
 from collections.abc import Collection, Iterable, Iterator, Mapping
 
 import sqlalchemy as sa
@@ -67,8 +68,14 @@ def load_matcher(connection: Connection, encoder_id: int, kind: str) -> tuple[in
 def save_matcher(connection: Connection, encoder_id: int, kind: str, wordings: int, examples: int, data: bytes) -> int:
     """Replace the matcher of this kind, and those of other encoders. Returns the new count of fits."""
     connection.execute(sa.delete(matchers).where((matchers.c.kind == kind) | (matchers.c.encoder_id != encoder_id)))
-    row = {"encoder_id": encoder_id, "kind": kind, "wordings": wordings, "examples": examples, "data": data}
-    connection.execute(sa.insert(matchers), row)
+    row = {"encoder_id": encoder_id, "kind": kind, "wordings": wordings, "examples": examples}
+    if isinstance(driver := connection.connection.driver_connection, sqlite3.Connection):
+        # As a parameter it would be copied twice, and a large bot's matcher has hundreds of megabytes.
+        added = connection.execute(sa.insert(matchers).values(**row, data=sa.func.zeroblob(len(data))))
+        with driver.blobopen(matchers.name, "data", added.lastrowid) as blob:
+            blob.write(data)
+    else:
+        connection.execute(sa.insert(matchers).values(**row, data=data))
     return state.advance(connection, "fits")
 
 
