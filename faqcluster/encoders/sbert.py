@@ -42,7 +42,7 @@ class Sbert(ABC, Generic[Chunk]):
             if chunks:
                 for row, vector in zip(rows, self._encode_chunks(chunks), strict=True):
                     vectors[row] += vector
-        vectors /= np.sqrt(np.einsum("ij,ij->i", vectors, vectors) + 1e-20)[:, None]  # In place, as it may be large.
+        vectors /= np.sqrt(np.vecdot(vectors, vectors) + 1e-20)[:, None]  # In place, as it may be large.
         return vectors
 
     @abstractmethod

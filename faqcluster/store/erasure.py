@@ -10,7 +10,7 @@ from sqlalchemy import Connection
 
 from faqcluster.store import examples, reviews, tables
 from faqcluster.store.messages import MessageRow
-from faqcluster.store.statements import chunks, insert
+from faqcluster.store.statements import chunks, insert, present
 from faqcluster.store.tables import (
     authors,
     decisions,
@@ -35,7 +35,7 @@ def _mark(message_id: str) -> int:
 def deleted_ids(connection: Connection, ids: Iterable[str]) -> set[str]:
     """Return those of these message ids that were stored once, and then erased or purged."""
     by_mark = {_mark(id): id for id in ids}
-    return {by_mark[mark] for mark in _among(connection, deleted.c.mark, by_mark)}
+    return {by_mark[mark] for mark in present(connection, deleted.c.mark, by_mark)}
 
 
 def erased_texts(connection: Connection, text_ids: Iterable[int]) -> set[int]:
@@ -64,7 +64,7 @@ def _hash(kind: str, value: object) -> int:
 
 def _marked(connection: Connection, kind: str, values: Iterable[T]) -> set[T]:
     by_mark = {_hash(kind, value): value for value in values}
-    return {by_mark[mark] for mark in _among(connection, deleted.c.mark, by_mark)}
+    return {by_mark[mark] for mark in present(connection, deleted.c.mark, by_mark)}
 
 
 def erasure_times(connection: Connection, said: Iterable[tuple[int, int]]) -> dict[tuple[int, int], float]:
@@ -147,15 +147,15 @@ def borrowed_wordings(connection: Connection, text_ids: Collection[int]) -> list
 
 def authored(connection: Connection, text_ids: Collection[int]) -> set[int]:
     """Return those of these texts that were ever taken from a message into an FAQ."""
-    return _among(connection, authors.c.text_id, text_ids)
+    return present(connection, authors.c.text_id, text_ids)
 
 
 def in_wordings(connection: Connection, text_ids: Collection[int]) -> set[int]:
-    return _among(connection, wordings.c.text_id, text_ids)
+    return present(connection, wordings.c.text_id, text_ids)
 
 
 def in_history(connection: Connection, text_ids: Collection[int]) -> set[int]:
-    return _among(connection, wording_changes.c.text_id, text_ids)
+    return present(connection, wording_changes.c.text_id, text_ids)
 
 
 def delete_from_history(connection: Connection, text_ids: Collection[int]) -> None:

@@ -14,7 +14,7 @@ from sqlalchemy import Connection
 
 from faqcluster.errors import InvalidInput
 from faqcluster.records import NO_FAQ_ID, SMALL_TALK_PREFIX, Tags
-from faqcluster.store.statements import chunks, insert
+from faqcluster.store.statements import chunks, insert, present
 from faqcluster.store.tables import faqs, messages, totals
 from faqcluster.text.fingerprints import fingerprint
 
@@ -110,8 +110,7 @@ _RAW_COLUMNS = [sa.type_coerce(c, sa.Double).label(c.name) if c.name.endswith("_
 
 
 def known_ids(connection: Connection, ids: Iterable[str]) -> set[str]:
-    query = sa.select(messages.c.id).where(messages.c.id.in_(sa.bindparam("ids", expanding=True)))
-    return {id for chunk in chunks(ids) for id in connection.scalars(query, {"ids": chunk})}
+    return present(connection, messages.c.id, ids)
 
 
 def add(connection: Connection, rows: Sequence[MessageRow], *, surely_new: bool = False) -> int:

@@ -6,7 +6,7 @@ from functools import cache
 from itertools import islice
 from typing import Any, TypeVar
 
-from sqlalchemy import Connection, Table
+from sqlalchemy import Column, Connection, Table
 
 T = TypeVar("T")
 
@@ -16,6 +16,15 @@ def chunks(items: Iterable[T], size: int = 5_000) -> Iterator[list[T]]:
     items = iter(items)
     while chunk := list(islice(items, size)):
         yield chunk
+
+
+def present(connection: Connection, column: Column[T], values: Iterable[T]) -> set[T]:
+    """Return those of the values that a column has. Replies wait for this, so it is plain SQL."""
+    select = f"SELECT {column.name} FROM {column.table.name} WHERE {column.name}"
+    if isinstance(driver := connection.connection.driver_connection, sqlite3.Connection):
+        found = (driver.execute(f"{select} IN ({','.join('?' * len(some))})", some) for some in chunks(values))
+        return {value for rows in found for (value,) in rows}
+    return set(connection.exec_driver_sql(f"{select} = ANY(%(values)s)", {"values": list(values)}).scalars())
 
 
 def insert(connection: Connection, table: Table, rows: Sequence[Mapping[str, Any]], on_conflict: str = "") -> None:
