@@ -275,8 +275,11 @@ class Outage:
 class Batcher(Generic[T, R]):
     """Hands all the waiting items to `work` at once. It never waits to fill a batch, so a lone item is not delayed."""
 
-    def __init__(self, work: Callable[[Sequence[T]], Sequence[R]], size: int) -> None:
-        self._work, self._size = work, size
+    def __init__(
+        self, work: Callable[[Sequence[T]], Sequence[Any]], size: int, then: "Batcher[Any, R] | None" = None
+    ) -> None:
+        """With `then`, the results of `work` go on to that batcher in their order, and the two work side by side."""
+        self._work, self._size, self._then = work, size, then
         self._draining = Worker(self._drain)
         self._reset()
         on_fork(after_in_child=self._reset)
@@ -287,12 +290,17 @@ class Batcher(Generic[T, R]):
     def submit(self, item: T) -> Future[R]:
         future: Future[R] = Future()
         future.set_running_or_notify_cancel()  # a caller who gives up does not cancel it: the message is still stored
-        self._waiting.put((item, future))
-        self._draining.start(again=True)
+        self._put(item, future)
         return future
 
     def wait(self) -> None:
         self._draining.wait()
+        if self._then:
+            self._then.wait()
+
+    def _put(self, item: T, future: Future[R]) -> None:
+        self._waiting.put((item, future))
+        self._draining.start(again=True)
 
     def _drain(self) -> None:
         while batch := self._next_batch():
@@ -303,7 +311,10 @@ class Batcher(Generic[T, R]):
                     future.set_exception(error)
             else:
                 for (_, future), result in zip(batch, results, strict=True):
-                    future.set_result(result)
+                    if self._then:
+                        self._then._put(result, future)
+                    else:
+                        future.set_result(result)
 
     def _next_batch(self) -> list[tuple[T, Future[R]]]:
         """Take the waiting items. If none comes for a moment, the batch is empty, which ends the thread."""

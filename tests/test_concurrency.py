@@ -1,10 +1,11 @@
+import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy  # noqa: F401 - loads BLAS
 from threadpoolctl import threadpool_info
 
 from faqcluster import concurrency
-from faqcluster.concurrency import SpareCore, serial_blas
+from faqcluster.concurrency import Batcher, SpareCore, serial_blas
 
 
 def numpy_threads():
@@ -41,6 +42,27 @@ def test_the_spare_core_is_given_up_while_jobs_stall_and_tried_again_later(monke
     assert [threads(6) for _ in range(10)][-5:] == [1] * 5
     now += 2
     assert threads(1) == 2
+
+
+def test_chained_batchers_keep_the_order_and_overlap():
+    all_doubled, seen = threading.Event(), []
+
+    def double(numbers):
+        if 9 in numbers:
+            all_doubled.set()
+        return [2 * number for number in numbers]
+
+    def note(numbers):
+        assert all_doubled.wait(60)
+        seen.extend(numbers)
+        return [1 / number for number in numbers]
+
+    batcher = Batcher(double, 1, then=Batcher(note, 1))
+    futures = [batcher.submit(number) for number in [None, *range(10)]]
+    batcher.wait()
+    assert seen == list(range(0, 20, 2))
+    assert [type(future.exception(0)) for future in futures[:2]] == [TypeError, ZeroDivisionError]
+    assert futures[2].result(0) == 0.5
 
 
 def test_one_core_has_none_to_spare(monkeypatch):

@@ -6,10 +6,12 @@ from concurrent.futures import Future
 from itertools import chain, takewhile
 from pathlib import Path
 from time import time
-from typing import Any
+from typing import Any, NamedTuple
+
+import numpy as np
 
 from faqcluster import limits
-from faqcluster.concurrency import Batcher, LocalPool
+from faqcluster.concurrency import Batcher, LocalPool, usable_cores
 from faqcluster.errors import InvalidInput, NotFound, TooLarge
 from faqcluster.records import NO_FAQ_ID, UNSAID, Message, Tags, Unsaid
 from faqcluster.results import Health, Reply
@@ -20,7 +22,7 @@ from faqcluster.text.dialogue_acts import Act, whole_act
 from faqcluster.text.fingerprints import fingerprint
 from faqcluster.text.normalising import normalise
 from faqcluster.vectors import Vectors
-from faqcluster.workflows.embedding import packed
+from faqcluster.workflows.embedding import Embedder, packed
 from faqcluster.workflows.serving.buffer import RoutedMessage, WriteBuffer
 from faqcluster.workflows.serving.conversation import Conversation, Feedback, Step, Turn
 from faqcluster.workflows.serving.history import LIFETIME, Exchange, History, message_of
@@ -68,6 +70,12 @@ def _row(snapshot: Snapshot, message: IncomingMessage, response: Response, now: 
     )
 
 
+class _Encoded(NamedTuple):
+    message: IncomingMessage
+    embedder: Embedder
+    vector: Vectors
+
+
 class Answering:
     """The methods of `FaqBot` that a chatbot calls."""
 
@@ -75,7 +83,10 @@ class Answering:
         self._workspace, self._intake, self._refresher = workspace, workspace.intake, workspace.refresher
         self._buffer = WriteBuffer(workspace.quick_db, self._refresher.outage)
         self._history = History(workspace.quick_db, self._refresher.outage, self._buffer)
-        self._batcher = Batcher(self._answer, size=64)
+        # One batch is encoded while the last is routed and stored. Large ones would take turns instead.
+        self._batcher: Batcher[IncomingMessage, Reply] = Batcher(
+            self._encode, size=4 * usable_cores(), then=Batcher(self._answer, size=64)
+        )
 
     def warm_up(self) -> None:
         """Load all that a reply needs. From then on the bot answers even without its database."""
@@ -87,7 +98,7 @@ class Answering:
         if len(batch) > limits.BATCH_MESSAGES:
             raise TooLarge(f"A batch may have {limits.BATCH_MESSAGES:,} messages, and this has {len(batch):,}.")
         if store:
-            return self._answer([self._intake.accept(message) for message in batch])
+            return self._answer(self._encode([self._intake.accept(message) for message in batch]))
         return self._preview([self._intake.query(message.text, message.tags) for message in batch])
 
     def submit(self, message: Message) -> Future[Reply]:
@@ -108,11 +119,18 @@ class Answering:
         vectors = snapshot.embedder.encode([query.form for query in queries])
         return [response.reply for response in respond(snapshot, queries, vectors)]
 
-    def _answer(self, batch: Sequence[IncomingMessage]) -> list[Reply]:
-        if not batch:
+    def _encode(self, batch: Sequence[IncomingMessage]) -> list[_Encoded]:
+        embedder = self._refresher.current().embedder
+        vectors = embedder.encode([message.query.form for message in batch])
+        return [_Encoded(message, embedder, vector) for message, vector in zip(batch, vectors, strict=True)]
+
+    def _answer(self, encoded: Sequence[_Encoded]) -> list[Reply]:
+        if not encoded:
             return []
-        snapshot, queries = self._refresher.current(), [message.query for message in batch]
-        vectors = snapshot.embedder.encode([query.form for query in queries])
+        snapshot, batch = self._refresher.current(), [each.message for each in encoded]
+        if any(each.embedder.id != snapshot.embedder.id for each in encoded):  # The encoder was changed just now.
+            return self._answer(self._encode(batch))
+        queries, vectors = [message.query for message in batch], np.array([each.vector for each in encoded])
         responses = respond(snapshot, queries, vectors)
         recent = self._history.recent({message.sender for message in batch if message.sender is not None})
         steps, routed = [], []
