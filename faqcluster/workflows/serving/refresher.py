@@ -100,12 +100,13 @@ class Refresher:
         """Refit a small matcher now, and a large one in the background, if need be after waiting for a patch."""
         self.expire()
         with self._db.reading() as connection:
-            small = _is_small(connection)
+            small, taught = _is_small(connection), state.read(connection)["examples"]
         if small:
             with serial_blas:
                 self.refit()
         else:
-            if patch_first and self._snapshot:
+            # A few labels go into the present matcher. A newer one would need all the labels since its fit.
+            if patch_first and self._snapshot and self.current().versions.examples < taught:
                 self.fresh()
             with self._lock:
                 self._refit_wanted = True
