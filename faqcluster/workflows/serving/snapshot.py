@@ -7,7 +7,7 @@ from functools import cached_property
 from textwrap import shorten
 
 from faqcluster import limits
-from faqcluster.concurrency import serial_blas
+from faqcluster.concurrency import LocalPool, serial_blas
 from faqcluster.matching.confidence import Calibration
 from faqcluster.matching.examples import PADDING
 from faqcluster.matching.index import Index
@@ -76,9 +76,8 @@ class Snapshot:
         if len(forms) <= _BATCH:
             with serial_blas:
                 return self.matcher.score(forms, vectors, tags, self.embedder.encode)
-        return Scores.joined(
-            [self.score(forms[part], vectors[part], tags[part]) for part in slices(len(forms), _BATCH)]
-        )
+        jobs = ((forms[part], vectors[part], tags[part]) for part in slices(len(forms), _BATCH))
+        return Scores.joined(list(LocalPool().map(self.score, jobs)))
 
     def decide(self, scores: Scores) -> Routes:
         """Of FAQs that have the same question and the same answer, a clarification offers only one."""
