@@ -4,7 +4,6 @@ import re
 import socket
 import subprocess
 import sys
-import threading
 from datetime import datetime, time, timedelta
 
 import httpx
@@ -43,17 +42,16 @@ def test_from_the_first_link_to_sigterm(cli, file):
 
 @pytest.mark.parametrize("forced", [False, True])
 def test_stopping_during_a_slow_request_logs_no_traceback(file, capfd, monkeypatch, forced):
-    stopped = threading.Event()
     with FaqBot(file) as bot, serving(bot) as site:
 
         def slow_map():
+            requests = list(site.server.server_state.tasks)
             site.server.config.timeout_graceful_shutdown = 0.1
             site.server.should_exit, site.server.force_exit = True, forced
-            stopped.wait(60)
+            eventually(lambda: any(task.cancelling() or task.done() for task in requests))
 
         monkeypatch.setattr(bot.insights, "map", slow_map)
         response = site.admin().get("/map?drawn=1")
-        stopped.set()
     assert response.status_code == 503 and "The server was stopped" in response.text
     assert "Traceback" not in capfd.readouterr().err
     assert site.app.state.nightly._stopping.is_set()
