@@ -53,7 +53,8 @@ class Backlog:
             known = spellings.setdefault(id, text)
             if known != text and (text.isupper(), text) < (known.isupper(), known):
                 spellings[id] = text
-            scope, origin = tags.setdefault(tag, len(tags)), sources.setdefault(source, len(sources))
+            scope = tags.setdefault(tag, len(tags))
+            origin = sources.setdefault(source, len(sources))
             columns.extend((id, person, scope, origin, feedback in COMPLAINTS))
             times.append(sent_at)
 
@@ -149,7 +150,8 @@ def summarise(workspace: Workspace, rows: Sequence[ProposalRow], groups: Sequenc
     since, until = min(row.since for row in rows), max(row.until for row in rows)
     with workspace.db.reading() as connection:
         backlog = Backlog(messages.questions(connection, since, until, {id for group in groups for id in group}))
-        now, votes = proposals.last_sent(connection, until), proposals.votes(connection, since, until)
+        now = proposals.last_sent(connection, until)
+        votes = proposals.votes(connection, since, until)
     found = [backlog.rows_of(sorted(set(group))) for group in groups]
     if not all(map(len, found)):
         raise InvalidInput(f"Proposal {rows[0].id} has too few different messages for that.")

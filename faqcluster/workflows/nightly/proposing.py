@@ -102,27 +102,23 @@ class Proposer:
         snapshot, backlog = self.snapshot, self.backlog
         routes = snapshot.decide(snapshot.score(backlog.forms, self.vectors, backlog.tags))
         with self.db.reading() as connection:
-            votes, merged = proposals.votes(connection, self.since, self.until), faqs.merged(connection)
+            votes = proposals.votes(connection, self.since, self.until)
+            merged = faqs.merged(connection)
         votes = [vote._replace(faq_id=merged.get(vote.faq_id, vote.faq_id)) for vote in votes]
         table = np.array(votes, np.int64).reshape(-1, len(Vote._fields))
         counting = np.isin(table[:, 0], backlog.text_ids) & np.isin(table[:, 2], [NO_FAQ_ID, *snapshot.faqs])
         text_ids, voters, chosen, asked_back = table[counting].T
         feedback = Votes(backlog.rows_of(text_ids), voters, chosen, asked_back > 0)
-        answered, first, confidences = (
-            np.array(routes.outcomes) == "answer",
-            routes.faqs[:, 0],
-            routes.confidences[:, 0],
-        )
+        answered = np.array(routes.outcomes) == "answer"
+        first = routes.faqs[:, 0]
+        confidences = routes.confidences[:, 0]
         return Traffic(backlog.forms, self.vectors, backlog.senders, answered, first, confidences, feedback)
 
     def _earlier(self, connection: Connection) -> list[Earlier]:
-        by_id = {row.id: row for row in proposals.ranked(connection, "open", "lapsed")} | proposals.dismissed(
-            connection
-        )
-        text_ids, centres = (
-            proposals.text_ids(connection, by_id),
-            dismissed_centres(connection, self.snapshot.embedder.id),
-        )
+        by_id = {row.id: row for row in proposals.ranked(connection, "open", "lapsed")}
+        by_id |= proposals.dismissed(connection)
+        text_ids = proposals.text_ids(connection, by_id)
+        centres = dismissed_centres(connection, self.snapshot.embedder.id)
         earlier = []
         for id, proposal in by_id.items():
             rows = self.backlog.rows_of(text_ids[id])

@@ -5,7 +5,7 @@ each process patches the one it has.
 """
 
 import logging
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from dataclasses import replace
 from time import monotonic
 from typing import Any
@@ -200,7 +200,7 @@ class Refresher:
         with serial_blas:  # On a busy machine, BLAS's threads wait for each other many times as long as they work.
             index, versions = material.fit(), material.versions
         data = index.dumps()
-        with suppress(*[Unavailable] * (not must_store)), db.writing() as connection:
+        with nullcontext() if must_store else suppress(Unavailable), db.writing() as connection:
             versions = material.share(connection, data)
         return Snapshot(embedder, index, {}, self._settings.max_wrong, versions)
 
