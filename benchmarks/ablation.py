@@ -1,8 +1,8 @@
-"""What each part of the matcher earns. Run: python -m benchmarks.ablation [held_out] [mechanisms] [features]
+"""What each part of the matcher earns. Run: python -m benchmarks.ablation [TABLE ...]
 
 `held_out` replays the first ten days of each data set with priors that were fitted without it. `mechanisms` replays
-them with one mechanism switched off. `features` fits the priors without a group of features, on half of the data sets,
-and scores them on the other half.
+them with one mechanism switched off, and `customers` with other habits.
+`features` fits the priors without a group of features, on half of the data sets, and scores them on the other half.
 """
 
 import sys
@@ -17,7 +17,7 @@ from benchmarks import priors
 from benchmarks.clustering import show
 from benchmarks.replay import Replay
 from benchmarks.routing import percent
-from benchmarks.simulation import DAYS, SETS, Customers, measures, scenario
+from benchmarks.simulation import CUSTOMERS, DAYS, SETS, measures, scenario
 from faqcluster.matching.confidence import FEATURES, IMPOSSIBLE, chances
 from faqcluster.matching.routes import Finding
 from faqcluster.matching.traffic import FOR_FAQ
@@ -37,10 +37,12 @@ _NIGHTS = (0, 2, 5, DAYS - 1)
 _MECHANISMS = {
     "nothing": {},
     "customers' examples": {"benchmarks.simulation.Customers.clicks": lambda *_: False},
+    "the keys": {"faqcluster.matching.keys._RELATED": 2},
     "trust by kind": {"faqcluster.matching.examples._TRUST": np.ones(6, np.float32)},
     "the traffic": {"faqcluster.matching.traffic.LocalDensity.__bool__": lambda _: False},
     "spelling": {"faqcluster.matching.rescoring._SPELLING_WEIGHT": 0.0},
     "whitening": {"faqcluster.matching.centroids._SHRINKAGE": 0.0},
+    "subspaces": {"faqcluster.matching.rescoring._DAMPING": 1e9},
     "near misses and negations": {"faqcluster.matching.near_misses.Phrasing.objection": lambda *_: _NO_OBJECTION},
     "the calibration": {"faqcluster.matching.confidence._MESSAGES_TO_TRUST_TRAFFIC": 1e9},
 }
@@ -67,13 +69,13 @@ def features() -> None:
     show(["Confidence without", "Log loss on other data sets"], rows)
 
 
-def after_ten_days(name: str, wordings: int = 1, seeds: int = 2) -> str:
+def after_ten_days(name: str, customers: str = "usual", seeds: int = 2) -> str:
     """Accuracy, right and wrong with customers alone. To save time, the bot learns on four of the ten nights."""
     runs = []
     for seed in range(seeds):
-        bot, rng = Replay(scenario(name, wordings, seed)), np.random.default_rng(seed)
+        bot, rng = Replay(scenario(name, 1, seed)), np.random.default_rng(seed)
         for day in range(DAYS):
-            bot.day(day, Customers(), 0, rng)
+            bot.day(day, CUSTOMERS[customers], 0, rng)
             if day in _NIGHTS:
                 bot.night()
         routes = bot.route(bot.case.test[0])
@@ -104,7 +106,12 @@ def mechanisms() -> None:
     show(["Accuracy / right / wrong without", *sets], map(row, _MECHANISMS))
 
 
+def customers() -> None:
+    rows = ([habits, *(after_ten_days(name, habits) for name in SETS)] for habits in CUSTOMERS)
+    show(["Accuracy / right / wrong", *SETS], rows)
+
+
 if __name__ == "__main__":
-    tables = {table.__name__: table for table in (held_out, mechanisms, features)}
+    tables = {table.__name__: table for table in (held_out, mechanisms, customers, features)}
     for name in sys.argv[1:] or tables:
         tables[name]()

@@ -36,6 +36,8 @@ _PLAIN_FEATURES = ("score", "lead in score", "log score", "no FAQ")
 _HABITS = (0.15, 0, 0, 0), (0.7, 0.25, 0.4, 0.04)
 """The least and the most of each of the `Customers`' chances."""
 _TRIALS = 300
+_NEW_BOTS = 3
+"""A bot without traffic is quick to try, so this many are tried for each that goes on to have some."""
 _NETWORKS, UNITS, _STEPS, _BATCH = 4, 12, 2500, 512
 """Several small networks are averaged into one, which makes the result depend less on chance."""
 _L2_PENALTY = 1e-4
@@ -61,6 +63,8 @@ def random_scenario(name: str, rng: np.random.Generator) -> Scenario:
     if name.startswith("hint3"):
         return as_logged(firsts(rows, wordings), data.load(name.replace("train", "test")), rng)
     test, pool = (data.part(rows, part) for part in np.split(np.arange(len(rows[0])), [len(rows[0]) // 4]))
+    if name.startswith("clinc150"):  # Its validation set was written apart from the rest, as real messages are.
+        test, pool = data.load("clinc150/val"), rows
     topics = rng.permutation(sorted(set(pool[1]) & set(test[1]) - {OUT_OF_SCOPE})).tolist()
     topics = topics[: rng.choice([2, 5, 12, 30, 150, 150, 150, 150, 150])]
     skew, missing = rng.choice([0, 1]), rng.choice([0, 0, 0.2, 0.33, 0.33, 0.33, 0.5, 0.5, 0.7])
@@ -113,8 +117,11 @@ def replays() -> Iterator[Trials]:
     for source in BOTS:
         for seed in range(BOTS[source]):
             rng = np.random.default_rng([seed, len(source), 1])
-            bot = Replay(random_scenario(source, rng))
-            yield trials_of(bot, source, rng)
+            for _ in range(_NEW_BOTS):
+                case = random_scenario(source, rng)
+                bot = Replay(case if rng.random() < 0.6 else case.with_numbers_as_keys())
+                yield trials_of(bot, source, rng)
+                yield trials_of(replace(bot, plain=True), source, np.random.default_rng(seed))
             if seed % 4 == 0:
                 yield trials_of(replace(bot, plain=True), source, rng)
             if seed % 2:  # An imported log, with no feedback.

@@ -13,13 +13,11 @@ from faqcluster.matching.centroids import UNRELATED_TEXTS
 from faqcluster.matching.confidence import Calibration
 from faqcluster.matching.examples import PADDING, Examples, Kind, Wordings, trust_in
 from faqcluster.matching.index import Index
+from faqcluster.matching.keys import with_keys
 from faqcluster.matching.matcher import Matcher
 from faqcluster.matching.routes import Routes
 from faqcluster.records import NO_FAQ_ID
 from faqcluster.text.normalising import normalise
-from faqcluster.vectors import spaced
-
-_MOST_TRAFFIC = 3000
 
 
 @cache
@@ -54,7 +52,9 @@ class Replay:
         self.encode = load_encoder(self.encoder).encode
         self.keys = ["oos", *sorted(set(self.case.wordings[1]) - {"oos"})]
         forms = [normalise(text) for text in self.case.wordings[0]]
-        self.wordings = Wordings(forms, self.encode(forms), self.ids(self.case.wordings[1]))
+        wordings = Wordings(forms, self.encode(forms), self.ids(self.case.wordings[1]))
+        self.origin = self.encode(UNRELATED_TEXTS).mean(0)
+        self.wordings = with_keys(wordings, dict(enumerate(self.keys)), self.encode, self.origin)
         self.night(calibrating=False)
 
     def ids(self, labels: Sequence[str]) -> np.ndarray:
@@ -72,7 +72,7 @@ class Replay:
         routes = self.route(texts)
         for text, right, outcome, faqs in zip(texts, truth, routes.outcomes, routes.faqs.tolist(), strict=True):
             offered = [faq for faq in faqs if faq != PADDING]
-            if outcome == "clarify" and customers.clicks(rng):
+            if outcome == "clarify" and customers.clicks(offered, right, rng):
                 choice = customers.choice(offered, right, rng)
                 verdict = (NO_FAQ_ID, Kind.NONE_OF_THESE) if choice is None else (offered[choice], Kind.CLICK)
                 self.said.append((text, *verdict, faqs))
@@ -83,12 +83,11 @@ class Replay:
         self.seen.update(texts)
 
     def night(self, *, calibrating: bool = True, with_traffic: bool = True) -> None:
-        seen = sorted(self.seen.difference(self.wordings.texts) if with_traffic else ())
-        seen = [seen[row] for row in spaced(len(seen), _MOST_TRAFFIC)]
-        traffic, origin = Traffic(seen, self.encode(seen), [{}] * len(seen)), self.encode(UNRELATED_TEXTS).mean(0)
+        seen = {text: {} for text in sorted(self.seen) if with_traffic}
+        traffic = Traffic.sample(seen, self.wordings, self.encode)
 
         def fit(learnt: Examples) -> Matcher:
-            return Matcher(Index.fit(self.wordings, learnt, traffic.vectors, origin=origin, plain=self.plain))
+            return Matcher(Index.fit(self.wordings, learnt, traffic.vectors, origin=self.origin, plain=self.plain))
 
         learnt = self._learnt()
         self.matcher = fit(learnt)

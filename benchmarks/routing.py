@@ -14,6 +14,7 @@ import numpy as np
 
 from benchmarks import data
 from benchmarks.clustering import show
+from benchmarks.textbook import nearest_mean
 from faqcluster import FaqBot
 from faqcluster.records import OUT_OF_SCOPE
 from faqcluster.text.normalising import normalise
@@ -87,12 +88,10 @@ def textbook(name: str) -> tuple[float, float]:
     """Cosine to each FAQ's mean: its accuracy, and its right answers at the best threshold for 5% wrong."""
     (wordings, keys), (texts, labels) = setting(name)
     known, asked = (reference_model().encode(each, normalize_embeddings=True) for each in (wordings, texts))
-    faqs = np.unique(keys)
-    means = np.array([known[np.equal(keys, key)].mean(0) for key in faqs])
-    cosines = asked @ (means / np.linalg.norm(means, axis=1, keepdims=True)).T
-    right = (faqs[cosines.argmax(1)] == labels)[np.argsort(-cosines.max(1))].cumsum()
+    firsts, cosines = nearest_mean(known, keys, asked)
+    right = (firsts == labels)[np.argsort(-cosines)].cumsum()
     within = right >= 0.95 * np.arange(1, len(right) + 1)
-    answerable = np.isin(labels, faqs).sum()
+    answerable = np.isin(labels, keys).sum()
     return right[-1] / answerable, right[within].max(initial=0) / answerable
 
 

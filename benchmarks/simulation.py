@@ -23,6 +23,16 @@ class Scenario:
     weights: np.ndarray
     """How much each test message counts."""
 
+    def with_numbers_as_keys(self) -> "Scenario":
+        """The same bot, from a file whose keys say nothing of their topics."""
+        labels = sorted({label for _, some in (self.wordings, *self.days, self.test) for label in some})
+        keys = {label: f"faq{number}" for number, label in enumerate(labels)} | {OUT_OF_SCOPE: OUT_OF_SCOPE}
+
+        def renamed(rows: data.Labelled) -> data.Labelled:
+            return rows[0], [keys[label] for label in rows[1]]
+
+        return Scenario(renamed(self.wordings), list(map(renamed, self.days)), renamed(self.test), self.weights)
+
 
 def scenario(name: str, wordings: int, seed: int) -> Scenario:
     """One of `SETS`, with this many wordings for each FAQ."""
@@ -89,9 +99,11 @@ class Customers:
     """That a click is at random."""
     dislike_wrong: float = 0.2
     dislike_right: float = 0.02
+    leave: float = 0.0
+    """That one who would click finds nothing that fits, and leaves without saying so."""
 
-    def clicks(self, rng: np.random.Generator) -> bool:
-        return bool(rng.random() < self.click)
+    def clicks(self, offered: Sequence[object], truth: object, rng: np.random.Generator) -> bool:
+        return bool(rng.random() < self.click * (1 if truth in offered else 1 - self.leave))
 
     def choice(self, offered: Sequence[object], truth: object, rng: np.random.Generator) -> int | None:
         """The position of the FAQ that is chosen, or None for "none of these"."""
@@ -101,6 +113,13 @@ class Customers:
 
     def dislikes(self, right: bool, rng: np.random.Generator) -> bool:
         return bool(rng.random() < (self.dislike_right if right else self.dislike_wrong))
+
+
+CUSTOMERS = {
+    "usual": Customers(),
+    "careless": Customers(click=0.25, careless=0.25, dislike_wrong=0.1, dislike_right=0.04),
+    "leaving": Customers(leave=0.8),
+}
 
 
 def measures(case: Scenario, outcomes: Sequence[str], candidates: Sequence[Sequence[str]]) -> dict[str, float]:

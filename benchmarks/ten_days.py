@@ -10,34 +10,34 @@ import numpy as np
 from benchmarks.clustering import show
 from benchmarks.replay import remember_vectors
 from benchmarks.routing import bot_with, percent
-from benchmarks.simulation import DAYS, SETS, Customers, Scenario, measures, scenario
+from benchmarks.simulation import CUSTOMERS, DAYS, SETS, Scenario, measures, scenario
+from benchmarks.textbook import TEXTBOOK_COSINE, nearest_mean
 from faqcluster import FaqBot, Message
 from faqcluster.encoders import DEFAULT, load_encoder
 from faqcluster.limits import BATCH_MESSAGES
 from faqcluster.plots.charts import lines
 from faqcluster.text.normalising import normalise
-from faqcluster.vectors import slices, unit
+from faqcluster.vectors import slices
 
-TEXTBOOK_COSINE = 0.7
 LABELS_A_DAY = 20
-USUAL, CARELESS = Customers(), Customers(click=0.25, careless=0.25, dislike_wrong=0.1, dislike_right=0.04)
 SETTINGS = (("Customers alone", 1), ("Customers alone", 10), ("With the admin", 1))
 
 
-def replay(case: Scenario, seed: int, *, admin: bool = False, customers: Customers = USUAL) -> Iterator[FaqBot]:
+def replay(case: Scenario, seed: int, *, admin: bool = False, customers: str = "usual") -> Iterator[FaqBot]:
     """Yields the bot before any traffic, and after each night and the admin's morning that follows it."""
     remember_vectors(DEFAULT)
     rng, keys, truth = np.random.default_rng(seed), set(case.wordings[1]), {}
+    habits = CUSTOMERS[customers]
     with bot_with(case.wordings) as (bot, _):
         yield bot
         for day, (texts, labels) in enumerate(case.days):
             messages = [Message(text, f"{day} {row}") for row, text in enumerate(texts)]
             for message, label, reply in zip(messages, labels, bot.ask_many(messages), strict=True):
                 truth[reply.message_id] = label if label in keys else None
-                if reply.outcome == "clarify" and customers.clicks(rng):
-                    position = customers.choice([each.faq for each in reply.candidates], label, rng)
-                    bot.choose(reply.message_id, position, sender=message.sender)
-                elif reply.outcome == "answer" and customers.dislikes(reply.faq == label, rng):
+                offered = [each.faq for each in reply.candidates]
+                if reply.outcome == "clarify" and habits.clicks(offered, label, rng):
+                    bot.choose(reply.message_id, habits.choice(offered, label, rng), sender=message.sender)
+                elif reply.outcome == "answer" and habits.dislikes(reply.faq == label, rng):
                     bot.feedback(reply.message_id, helpful=False)
             bot.recluster()
             if admin:
@@ -53,12 +53,13 @@ def scored(bot: FaqBot, case: Scenario) -> dict[str, float]:
     return measures(case, outcomes, [[each.faq for each in reply.candidates] for reply in replies])
 
 
-def by_day(name: str, wordings: int, admin: bool, customers: Customers, seeds: int) -> dict[str, np.ndarray]:
+def by_day(name: str, wordings: int, admin: bool, options: argparse.Namespace) -> dict[str, np.ndarray]:
     """Each measure from day 0 to day 10, as the mean over the seeds."""
     runs = []
-    for seed in range(seeds):
+    for seed in range(options.seeds):
         case = scenario(name, wordings, seed)
-        runs.append([scored(bot, case) for bot in replay(case, seed, admin=admin, customers=customers)])
+        case = case.with_numbers_as_keys() if options.numbered else case
+        runs.append([scored(bot, case) for bot in replay(case, seed, admin=admin, customers=options.customers)])
     return {measure: np.mean([[day[measure] for day in run] for run in runs], axis=0) for measure in runs[0][0]}
 
 
@@ -68,11 +69,9 @@ def textbook(name: str, wordings: int, seeds: int) -> dict[str, float]:
     for seed in range(seeds):
         case = scenario(name, wordings, seed)
         known, asked = (encode([normalise(text) for text in texts]) for texts, _ in (case.wordings, case.test))
-        keys = np.unique(case.wordings[1])
-        cosines = asked @ unit(np.array([known[np.equal(case.wordings[1], key)].mean(0) for key in keys])).T
-        firsts, best = keys[cosines.argmax(1), None].tolist(), cosines.max(1)
+        firsts, best = nearest_mean(known, case.wordings[1], asked)
         fixed, *others = (
-            measures(case, np.where(best >= least, "answer", "handoff"), firsts)
+            measures(case, np.where(best >= least, "answer", "handoff"), firsts[:, None].tolist())
             for least in [TEXTBOOK_COSINE, *np.linspace(0.5, 1, 51)]
         )
         runs.append([fixed["right"], fixed["wrong"], max(each["right"] * (each["wrong"] <= 0.05) for each in others)])
@@ -102,24 +101,26 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("sets", nargs="*", default=SETS)
     parser.add_argument("--seeds", type=int, default=3)
-    parser.add_argument("--careless", action="store_true", help="customers who click less, and more carelessly")
+    parser.add_argument("--customers", choices=CUSTOMERS, default="usual")
+    parser.add_argument("--numbered", action="store_true", help="the FAQs' keys are numbers, which say nothing")
     parser.add_argument("--picture", type=Path, help="an SVG file in which to draw the first set, with one wording")
     options = parser.parse_args()
-    customers, drawn = CARELESS if options.careless else USUAL, {}
+    drawn = {}
 
     def row(name: str, who: str, wordings: int) -> list[str]:
-        days = by_day(name, wordings, who == "With the admin", customers, options.seeds)
+        days = by_day(name, wordings, who == "With the admin", options)
         plain = textbook(name, wordings, options.seeds)
         if (name, wordings) == (options.sets[0], 1):
             drawn.update({"Obvious build": plain, who: days})
         first, last = (percent(*(days[each][day] for each in ("right", "wrong", "reached"))) for day in (0, -1))
         worst = days["wrong"].argmax()
         worst_day = percent(days["wrong"][worst], days["wrong of all"][worst])
+        last += f" ({percent(days['wrong of all'][-1])})"
         handed_over = percent(days["handed over"][-1])
         return [name, f"{who}, {wordings}", first, last, handed_over, worst_day, percent(*plain.values())]
 
-    header = ["Data", "Who teaches, wordings", "Day 0: right / wrong / reached", "Day 10", "`oos` handed over"]
-    header += ["Worst day: wrong / of all messages", "Textbook: right / wrong / right in hindsight"]
+    header = ["Data", "Who teaches, wordings", "Day 0: right / wrong / reached", "Day 10 (wrong, of all messages)"]
+    header += ["`oos` handed over", "Worst day: wrong / of all", "Textbook: right / wrong / right in hindsight"]
     show(header, (row(name, who, wordings) for name in options.sets for who, wordings in SETTINGS))
     if options.picture:
         options.picture.write_text(picture(drawn), encoding="utf-8")

@@ -4,28 +4,30 @@ Both use cross-validation, since a matcher is always sure of the examples that i
 """
 
 import zlib
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from faqcluster.matching.confidence import Calibration, chances
-from faqcluster.matching.examples import PADDING, Examples, Kind, is_from_customer
-from faqcluster.matching.matcher import Matcher
+from faqcluster.matching.examples import PADDING, Examples, Kind, Wordings, is_from_customer
+from faqcluster.matching.matcher import Encode, Matcher
 from faqcluster.matching.routes import Finding, Scores
 from faqcluster.records import NO_FAQ_ID, Tags
 from faqcluster.vectors import Floats, Ints, Vectors, spaced
 
+MOST_TRAFFIC = 3_000
+"""So many recent texts stand for the traffic. Every reply is compared with them."""
 _FOLDS = 4
 _ROWS_IN_ALL_FOLDS = 2400
 """A larger bot is tried on fewer folds, down to one, which then holds out plenty."""
 _OFFSETS = np.linspace(-4, 4, 81)
-_PRIOR_SPREAD = 1.0
+_PRIOR_SPREAD = 0.6
 """The standard deviation of the offset among bots."""
 _CAUTION = 0.1
 """The budget is kept for the offset at this quantile of its posterior."""
-_MOST_FROM_CLICKS = 0.0, -0.7
-"""The highest likeliest and cautious offsets without the support of admins' labels."""
+_DENIALS_TO_HALVE_THE_MARGIN = 300
+"""Examples that no FAQ answers show where the FAQs end. The more there are, the fewer surprises are left."""
 _CARELESS, _ADMINS_SLIP = 0.15, 0.02
 _QUANTILES = 200
 _MOST_JUDGED = 4000
@@ -38,6 +40,14 @@ class Traffic:
     texts: Sequence[str]
     vectors: Vectors
     tags: Sequence[Tags]
+
+    @classmethod
+    def sample(cls, recent: Mapping[str, Tags], wordings: Wordings, encode: Encode) -> "Traffic":
+        """Wordings that were sent as messages, as by a menu's buttons, are left out. They would flatter the FAQs."""
+        own = set(wordings.texts)
+        texts = [text for text in recent if text not in own]
+        texts = [texts[row] for row in spaced(len(texts), MOST_TRAFFIC).tolist()]
+        return cls(texts, encode(texts), [recent[text] for text in texts])
 
 
 @dataclass(frozen=True)
@@ -81,7 +91,9 @@ def calibrate(found: HeldOut, learnt: Examples, doubted: Collection[int] = ()) -
     evidence, by_customer = _log_likelihoods(found.examples.take(usable), judged.take(usable))
     # Customers who find nothing that fits often just leave, so their clicks alone can never vouch for the priors.
     by_all, by_admins = _posterior(evidence.sum(1)), _posterior(evidence[:, ~by_customer].sum(1))
-    offset, cautious = np.minimum(by_all, np.maximum(by_admins, _MOST_FROM_CLICKS)).tolist()
+    denials = np.count_nonzero(learnt.faqs == NO_FAQ_ID)
+    by_default = _posterior(np.zeros(len(_OFFSETS))) / (1 + denials / _DENIALS_TO_HALVE_THE_MARGIN)
+    offset, cautious = np.minimum(by_all, np.maximum(by_admins, by_default)).tolist()
 
     # Exact wordings are left out, so that they cannot pay for wrong answers to other messages.
     logits = found.traffic.logits[found.traffic.findings <= Finding.REREAD]

@@ -16,18 +16,21 @@ from faqcluster.matching.traffic import FOR_FAQ
 from faqcluster.vectors import Floats, Vectors
 
 _LEADS = 4
+OF_FAQ = ("log examples", "log wordings", *FOR_FAQ)
+OF_BOT = ("log FAQs", "log learnt", "log traffic", "bias")
 FEATURES = (
     *FOR_CANDIDATE,
     *(f"lead in {name}" for name in FOR_CANDIDATE[:_LEADS]),
-    *("log score", "log examples", "log wordings"),
-    *FOR_FAQ,
+    "log score",
+    *OF_FAQ,
     *FOR_MESSAGE,
-    *("log words", "log FAQs", "log learnt", "log traffic", "bias"),
+    "log words",
+    *OF_BOT,
 )
 IMPOSSIBLE = -30.0
 """The logit of an empty place in a shortlist."""
 
-_RISK_WITHOUT_TRAFFIC, _MOST_RISK = 2.3, 4.5
+_RISK_WITHOUT_TRAFFIC, _MOST_RISK = 2.3, 8.0
 """The odds that one answer is wrong, as multiples of the budget's odds: before there is traffic, and at most."""
 _FEW_ERRORS = 0.18
 """Wrong answers to this share of the budget, counted among all messages, are allowed however few the answers are.
@@ -40,20 +43,23 @@ _MESSAGES_TO_TRUST_TRAFFIC = 50
 def features(evidence: Evidence, of_groups: Vectors, words: list[int], of_bot: Vectors) -> Vectors:
     """The `FEATURES` of each candidate, of shape (messages, shortlist, features).
 
-    `of_groups` (groups + 1, 6) and `of_bot` (4,) hold those that do not depend on the message.
+    `of_groups` (groups + 1, OF_FAQ) and `of_bot` (OF_BOT,) hold those that do not depend on the message.
     """
     found, leading = evidence.for_candidate, evidence.for_candidate[..., :_LEADS]
     ordered = np.sort(leading, axis=1)
     best, second = ordered[:, -1:], ordered[:, -2:-1]
-    table = np.empty((*evidence.groups.shape, len(FEATURES)), np.float32)
-    own = len(FOR_CANDIDATE) + _LEADS
-    table[..., : len(FOR_CANDIDATE)] = found
-    table[..., len(FOR_CANDIDATE) : own] = leading - np.where(leading == best, second, best)
-    table[..., own] = np.log(np.maximum(found[..., 0], 0) + 0.03)
-    table[..., own + 1 : own + 3 + len(FOR_FAQ)] = of_groups[evidence.groups]
-    table[..., own + 3 + len(FOR_FAQ) : -5] = evidence.for_message[:, None]
-    table[..., -5] = np.log1p(np.minimum(words, 40))[:, None]
-    table[..., -4:] = of_bot
+    blocks = (
+        found,
+        leading - np.where(leading == best, second, best),
+        np.log(np.maximum(found[..., :1], 0) + 0.03),
+        of_groups[evidence.groups],
+        evidence.for_message[:, None],
+        np.log1p(np.minimum(words, 40))[:, None, None],
+        of_bot,
+    )
+    table, start = np.empty((*evidence.groups.shape, len(FEATURES)), np.float32), 0
+    for block in blocks:
+        table[..., start : (start := start + block.shape[-1])] = block
     return table
 
 

@@ -27,9 +27,11 @@ class Kind(IntEnum):
     WRONG = 4
     """An admin said that this FAQ does not answer it."""
     UNHELPFUL = 5
+    KEY = 6
+    """The words of the FAQ's key."""
 
 
-_TRUST = np.array([1, 1, 1 / 3, 1 / 6, 1 / 2, 1 / 15], np.float32)
+_TRUST = np.array([1, 1, 1 / 3, 1 / 6, 1 / 2, 1 / 15, 2 / 3], np.float32)
 """For each kind, as a share of a wording. Many a thumbs-down is for an answer that is right but unwelcome."""
 _MOST_TRUST_IN_A_TEXT = 1.5
 _FULLY_HEARD = 3
@@ -48,12 +50,15 @@ class Wordings:
     faqs: Ints
     tags: Mapping[int, Tags] = field(default_factory=dict)
     """For scoped FAQs only."""
+    keys: "Wordings | None" = None
+    """The FAQs' keys in words, where they say something. See `keys.with_keys`."""
 
     def __len__(self) -> int:
         return len(self.texts)
 
     def take(self, rows: Ints) -> "Wordings":
-        return Wordings([self.texts[row] for row in rows.tolist()], self.vectors[rows], self.faqs[rows], self.tags)
+        texts = [self.texts[row] for row in rows.tolist()]
+        return replace(self, texts=texts, vectors=self.vectors[rows], faqs=self.faqs[rows])
 
     def tags_by_row(self) -> list[Tags]:
         return [self.tags.get(faq, {}) for faq in self.faqs.tolist()]
@@ -76,13 +81,11 @@ class Examples:
     """The FAQs that a customer chose from, of shape (examples, 3)."""
 
     @classmethod
-    def of_wordings(cls, wordings: Wordings) -> "Examples":
-        count = len(wordings)
-        kinds, trust = np.full(count, Kind.WORDING), np.ones(count, np.float32)
+    def of_wordings(cls, wordings: Wordings, kind: Kind = Kind.WORDING) -> "Examples":
+        count, tags = len(wordings), wordings.tags_by_row()
+        kinds, trust = np.full(count, kind), np.full(count, _TRUST[kind])
         always, offered = np.full(count, np.iinfo(np.int64).max), np.full((count, 3), PADDING)
-        return cls(
-            wordings.texts, wordings.vectors, wordings.faqs, kinds, trust, wordings.tags_by_row(), always, offered
-        )
+        return cls(wordings.texts, wordings.vectors, wordings.faqs, kinds, trust, tags, always, offered)
 
     def __len__(self) -> int:
         return len(self.texts)
@@ -121,6 +124,10 @@ class Examples:
             kept += (rows := list(said[text].values()))
             trust[rows] *= min(1, _MOST_TRUST_IN_A_TEXT / trust[rows].sum())
         return replace(self, trust=trust).take(sorted(kept))
+
+
+def is_learnt(kinds: Ints) -> Mask:
+    return ~np.isin(kinds, [Kind.WORDING, Kind.KEY])
 
 
 def is_from_customer(kinds: Ints) -> Mask:

@@ -11,7 +11,7 @@ from functools import cached_property
 import numpy as np
 
 from faqcluster.matching.centroids import Metric
-from faqcluster.matching.examples import Examples, Kind, Wordings
+from faqcluster.matching.examples import Examples, Kind, Wordings, is_learnt
 from faqcluster.matching.packing import pack, unpack
 from faqcluster.matching.rescoring import NO_FAQ_TARGET, NO_TARGET, Neighbourhood, Subspaces
 from faqcluster.matching.scopes import Scope, compatible, narrower, scope_of, serving
@@ -20,7 +20,7 @@ from faqcluster.records import NO_FAQ_ID
 from faqcluster.text.normalising import bare
 from faqcluster.vectors import Compact, Ints, Mask, Vectors, members, slices, spaced, unit
 
-_SIGNATURE = b"faqcluster index 7\n"
+_SIGNATURE = b"faqcluster index 8\n"
 
 # Sizes of neighbourhoods, as (examples, groups). A bot that fits the first is not divided.
 _UNDIVIDED = (2400, 320)
@@ -87,7 +87,7 @@ class Index:
         multilingual: bool = False,
     ) -> "Index":
         """`origin` is the mean vector of unrelated texts. `plain` ranks by the cosine to each FAQ's mean alone."""
-        examples = _joined(wordings, learnt, wordings.faqs)
+        examples = _joined(wordings, learnt, wordings.faqs, with_keys=not plain)
         width, none = examples.vectors.shape[1], np.zeros(0, np.int64)
         no_vectors = np.zeros((0, width), np.float32)
         own = np.flatnonzero(_is_for_faq(examples.faqs, examples.kinds))
@@ -119,14 +119,14 @@ class Index:
 
         `wordings` are all that the changed `faqs` now have, and `learnt` is all that is now known of the `texts`.
         """
-        is_wording = self.kinds == Kind.WORDING
-        of_texts = np.isin(self.fingerprints, fingerprints([bare(text) for text in texts])) & ~is_wording
+        was_learnt = is_learnt(self.kinds)
+        of_texts = np.isin(self.fingerprints, fingerprints([bare(text) for text in texts])) & was_learnt
         of_texts[of_texts] = [self.texts[row] in texts for row in np.flatnonzero(of_texts).tolist()]
         served = np.r_[np.setdiff1d(self.faqs[self.live], list(faqs)), wordings.faqs]
-        of_faqs = np.isin(self.owners, list(faqs)) & is_wording
+        of_faqs = np.isin(self.owners, list(faqs)) & ~was_learnt
         orphans = ~np.isin(self.owners, np.r_[served, NO_FAQ_ID])
         dropped = np.flatnonzero((of_texts | of_faqs | orphans) & (self.trust > 0))
-        return self._changed(dropped, _joined(wordings, learnt, served))
+        return self._changed(dropped, _joined(wordings, learnt, served, with_keys=bool(self.metric)))
 
     def dumps(self) -> bytes:
         return pack(self, _SIGNATURE)
@@ -302,13 +302,15 @@ class Index:
 
 
 def _is_for_faq(faqs: Ints, kinds: Ints) -> Mask:
-    return (faqs != NO_FAQ_ID) & (kinds <= Kind.CLICK)
+    return (faqs != NO_FAQ_ID) & np.isin(kinds, [Kind.WORDING, Kind.KEY, Kind.LABEL, Kind.CLICK])
 
 
-def _joined(wordings: Wordings, learnt: Examples | None, served: Ints) -> Examples:
+def _joined(wordings: Wordings, learnt: Examples | None, served: Ints, *, with_keys: bool) -> Examples:
     """Wordings and the learnt examples of the `served` FAQs, in an order that depends on their content alone."""
     examples = Examples.of_wordings(wordings)
+    if with_keys and wordings.keys:
+        examples += Examples.of_wordings(wordings.keys, Kind.KEY).take(np.isin(wordings.keys.faqs, wordings.faqs))
     if learnt:
         examples += learnt.take(np.isin(learnt.faqs, np.r_[served, NO_FAQ_ID])).pooled()
-    keys = list(zip(examples.faqs.tolist(), examples.kinds.tolist(), examples.texts, strict=True))
-    return examples.take(sorted(range(len(keys)), key=keys.__getitem__))
+    contents = list(zip(examples.faqs.tolist(), examples.kinds.tolist(), examples.texts, strict=True))
+    return examples.take(sorted(range(len(contents)), key=contents.__getitem__))

@@ -9,7 +9,7 @@ import numpy as np
 
 from faqcluster.matching import negations
 from faqcluster.matching.confidence import FEATURES, IMPOSSIBLE, Calibration, chances, features, priors, threshold
-from faqcluster.matching.examples import PADDING, Kind
+from faqcluster.matching.examples import PADDING, Kind, is_learnt
 from faqcluster.matching.index import Index
 from faqcluster.matching.near_misses import Phrasing, RareWords, Reading
 from faqcluster.matching.ranking import SHORTLIST, Evidence, Ranker, View
@@ -38,9 +38,9 @@ _IN_ANSWER_LOGITS = -1.0, 0.0
 _POOR, _POOR_IF_LONG, _LONG_CHARS = -0.5, 2.0, 300
 """Below these logits, a text is read again. That costs calls of the encoder, so it is kept for those who need it."""
 _REREAD_PENALTY = 0.35
-_OFF_TOPIC, _OFF_TOPIC_PENALTY = 0.15, 4.0
-"""Below this cosine to every example, no more than the form of a question is shared, as in "how do I"."""
-_NEAREST = FEATURES.index("nearest")
+_OFF_TOPIC, _OFF_TOPIC_IF_PLAIN = (FEATURES.index("nearest"), 0.15), (FEATURES.index("score"), 0.25)
+"""Below this cosine to every FAQ, no more than the form of a question is shared. A plain one is not centred."""
+_OFF_TOPIC_PENALTY = 4.0
 
 _REASONS = {
     Finding.NOTHING: "confident match",
@@ -79,7 +79,7 @@ class Matcher:
         self._of_groups = np.pad(np.c_[known, self._ranker.traffic.of_faqs(index.centroids)], ((0, 1), (0, 0)))
         self._worth_asking = np.interp(known[index.live, 0].sum() / max(1, index.live.sum()), *_WORTH_ASKING)
         # The priors know bots of these sizes, and say nothing about larger ones.
-        learnt = ((index.kinds != Kind.WORDING) & (index.trust > 0)).sum()
+        learnt = (is_learnt(index.kinds) & (index.trust > 0)).sum()
         sizes = np.minimum([index.live.sum(), learnt, len(index.traffic.scales)], [150, 1500, 3000])
         self._of_bot = np.r_[np.log1p(sizes), 1].astype("f")
 
@@ -169,8 +169,8 @@ class Matcher:
         bare_texts = [bare(text) for text in texts]
         groups, table, objections = self._features(texts, bare_texts, vectors, views)
         logits = np.where(groups == PADDING, IMPOSSIBLE, priors()[self.prior].logits(table)).astype(np.float64)
-        if self.index.metric:
-            logits -= _OFF_TOPIC_PENALTY * (table[..., _NEAREST].max(1, keepdims=True) < _OFF_TOPIC)
+        column, least = _OFF_TOPIC if self.index.metric else _OFF_TOPIC_IF_PLAIN
+        logits -= _OFF_TOPIC_PENALTY * (table[..., column].max(1, keepdims=True) < least)
         order = np.arange(len(texts))[:, None], (-logits).argsort(axis=1, kind="stable")
         scores = Scores(self._faqs[groups[order]], logits[order], objections[order][:, 0])
         for row in (scores.faqs[:, 0] == PADDING).nonzero()[0].tolist():

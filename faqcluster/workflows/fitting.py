@@ -2,7 +2,7 @@
 
 import json
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -12,18 +12,16 @@ from sqlalchemy import Connection
 from faqcluster.matching.calibration import Traffic
 from faqcluster.matching.examples import PADDING, Examples, Kind, Wordings, sender_weights, trust_in
 from faqcluster.matching.index import Index
+from faqcluster.matching.keys import with_keys
 from faqcluster.records import NO_FAQ_ID
 from faqcluster.store import embeddings, examples, faqs, state
 from faqcluster.store.database import Database
 from faqcluster.store.examples import Example
 from faqcluster.store.faqs import FaqRow, Wording
 from faqcluster.text.normalising import normalise
-from faqcluster.vectors import spaced
 from faqcluster.workflows.embedding import Embedder
 from faqcluster.workflows.serving.intake import comparable
 
-MOST_TRAFFIC = 3_000
-"""So many recent texts stand for the traffic. Every reply is compared with them."""
 _CUSTOMERS_EXAMPLES, _OF_AN_FAQ, _OF_NO_FAQ = 10_000, 150, 2_500
 """Only this many of the newest are learnt, in all and for each verdict. More would slow replies and teach little."""
 _KINDS = {"click": Kind.CLICK, "helpful": Kind.CLICK, "none": Kind.NONE_OF_THESE, "unhelpful": Kind.UNHELPFUL}
@@ -58,12 +56,8 @@ class Material:
         # A labelled file is a sample of real messages too.
         recent += [(example.text, example.tags) for example in known if example.kind == "file"]
         wordings, learnt = matcher_wordings(embedder, rows, served), matcher_examples(embedder, known, served)
-        # Wordings that were sent as messages, as by a menu's buttons, would make the FAQs look complete.
-        own = set(wordings.texts)
-        recent = list({form: tags for text, tags in recent if (form := normalise(text)) not in own}.items())
-        recent = [recent[row] for row in spaced(len(recent), MOST_TRAFFIC).tolist()]
-        forms = [form for form, _ in recent]
-        traffic = Traffic(forms, embedder.vectors(forms), [json.loads(tags) for _, tags in recent])
+        forms = {normalise(text): json.loads(tags) for text, tags in recent}
+        traffic = Traffic.sample(forms, wordings, embedder.vectors)
         versions = Versions(facts["wordings"], facts["examples"], facts["fits"])
         return cls(embedder, kind, versions, {faq.id: faq for faq in served}, wordings, learnt, traffic)
 
@@ -96,7 +90,12 @@ class Material:
 def matcher_wordings(embedder: Embedder, rows: Sequence[Wording], served: Sequence[FaqRow]) -> Wordings:
     forms = [normalise(row.text) for row in rows]
     tags = {faq.id: comparable(faq.tags) for faq in served if faq.tags}
-    return Wordings(forms, embedder.vectors(forms), np.array([row.faq_id for row in rows], np.int64), tags)
+    wordings = Wordings(forms, embedder.vectors(forms), np.array([row.faq_id for row in rows], np.int64), tags)
+    return with_keys(wordings, {faq.id: faq.key for faq in served}, embedder.encode, embedder.origin)
+
+
+def matcher_answers(served: Mapping[int, FaqRow]) -> dict[int, str]:
+    return {id: faq.answer for id, faq in served.items() if faq.answer}
 
 
 def served_wordings(db: Database, embedder: Embedder) -> Wordings:

@@ -35,6 +35,8 @@ _RANDOM_SHARE = 4
 """One in this many messages of a lesson is a direct answer drawn at random."""
 _MESSAGES_OF_A_SENDER = 5
 """A sender's messages together weigh at most this many."""
+_WORTH_OF_NO_FAQ = 0.1
+"""A message weighs this much, plus the chance that an FAQ answers it: only then can a label turn it into an answer."""
 _WEEK = timedelta(7).total_seconds()
 
 Text = tuple[int, str]
@@ -119,7 +121,7 @@ class Teaching:
         skipped = {_text(row) for row in sample if verdicts.get(row["id"]) == reviews.SKIPPED}
         unanswered = [row for row in sample if replies[_text(row)].outcome != "answer"]
         checks = min(len(answers), count // _RANDOM_SHARE)
-        picks = [] if only_checks else self._most_helpful(snapshot, unanswered, skipped, count - checks)
+        picks = [] if only_checks else self._most_helpful(snapshot, unanswered, replies, skipped, count - checks)
         answers = answers[: count - len(picks)]
         self._note_drawn(answers)
 
@@ -222,7 +224,12 @@ class Teaching:
         return [row for row in rows if not row["handled"] and row["text_id"] != BLANK_ID], stands_for
 
     def _most_helpful(
-        self, snapshot: Snapshot, unanswered: Sequence[MessageRow], skipped: set[Text], count: int
+        self,
+        snapshot: Snapshot,
+        unanswered: Sequence[MessageRow],
+        replies: Mapping[Text, Reply],
+        skipped: set[Text],
+        count: int,
     ) -> list[tuple[MessageRow, int]]:
         """The messages to label, each with the number of others in the sample that are like it."""
         by_text, by_sender = defaultdict(list), Counter(row["sender"] for row in unanswered)
@@ -235,7 +242,8 @@ class Teaching:
             counter_examples = faqs.load_wordings(connection, NO_FAQ_ID)
 
         def weight(row: MessageRow) -> float:
-            return 1.0 if row["sender"] is None else min(1.0, _MESSAGES_OF_A_SENDER / by_sender[row["sender"]])
+            share = 1.0 if row["sender"] is None else min(1.0, _MESSAGES_OF_A_SENDER / by_sender[row["sender"]])
+            return share * (_WORTH_OF_NO_FAQ + sum(each.confidence for each in replies[_text(row)].candidates))
 
         # An answer that was given is left to the random draw, whose sample would be skewed if it lost some.
         shown = [next((r for r in reversed(rows) if r["outcome"] != "answer"), None) for rows in by_text.values()]

@@ -3,14 +3,14 @@
 from dataclasses import asdict
 
 from faqcluster.concurrency import serial_blas
-from faqcluster.matching.calibration import HeldOut, calibrate, held_out
+from faqcluster.matching.calibration import MOST_TRAFFIC, HeldOut, calibrate, held_out
 from faqcluster.matching.examples import Examples
 from faqcluster.matching.matcher import Matcher
 from faqcluster.store import embeddings, examples, state
 from faqcluster.text.plurals import counted
 from faqcluster.vectors import Ints, spaced
 from faqcluster.workflows.admin.wrong_answers import note_doubts
-from faqcluster.workflows.fitting import MOST_TRAFFIC, Material
+from faqcluster.workflows.fitting import Material, matcher_answers
 from faqcluster.workflows.workspace import Workspace
 
 
@@ -33,7 +33,7 @@ def fit_and_calibrate(workspace: Workspace, material: Material, *, every_fold: b
 
     The database changes to the material's encoder, if it had another. The caller then holds the run lock.
     """
-    answers = {id: faq.answer for id, faq in material.faqs.items() if faq.answer}
+    answers = matcher_answers(material.faqs)
 
     def fit(learnt: Examples) -> Matcher:
         return Matcher(material.fit(learnt), answers)
