@@ -1,9 +1,8 @@
 """The matcher scores messages against an index, and decides their outcomes."""
 
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from math import log
 
 import numpy as np
 
@@ -18,7 +17,7 @@ from faqcluster.matching.typos import respelt
 from faqcluster.records import NO_FAQ_ID, Tags
 from faqcluster.text.normalising import bare
 from faqcluster.text.splitting import passages
-from faqcluster.vectors import Floats, Ints, Vectors
+from faqcluster.vectors import Floats, Ints, Vectors, slices
 
 Encode = Callable[[Sequence[str]], Vectors]
 
@@ -38,6 +37,7 @@ _IN_ANSWER_LOGITS = -1.0, 0.0
 _POOR, _POOR_IF_LONG, _LONG_CHARS = -0.5, 2.0, 300
 """Below these logits, a text is read again. That costs calls of the encoder, so it is kept for those who need it."""
 _REREAD_PENALTY = 0.35
+_REREAD_AT_ONCE = 256
 _OFF_TOPIC, _OFF_TOPIC_IF_PLAIN = (FEATURES.index("nearest"), 0.15), (FEATURES.index("score"), 0.25)
 """Below this cosine to every FAQ, no more than the form of a question is shared. A plain one is not centred."""
 _OFF_TOPIC_PENALTY = 4.0
@@ -87,18 +87,19 @@ class Matcher:
         """With `encode`, a text that matches poorly is tried again in passages, or with its typing errors mended."""
         views = [self._ranker.view(each) for each in tags]
         scores = self._score(texts, vectors, views)
-        columns = scores.logits[:, 0].tolist(), scores.findings.tolist()
-        for row, (text, logit, finding) in enumerate(zip(texts, *columns, strict=True)):
-            if finding >= Finding.EXACT:
-                continue
-            is_poor = logit < (_POOR_IF_LONG if len(text) > _LONG_CHARS else _POOR)
-            if is_poor and encode and (pieces := self._readings(text, scores.faqs[row])):
-                _, best = self._best_reading(pieces, views[row], encode)
-                if best.logits[0, 0] > logit:
-                    scores.faqs[row], scores.logits[row] = best.faqs[0], best.logits[0]
-                    scores.findings[row] = best.findings[0]
-            if self._answers and scores.logits[row, 0] < _POOR_IF_LONG:
-                self._offer_by_answer(text, views[row], scores, row)
+        rows = [row for row, finding in enumerate(scores.findings.tolist()) if finding < Finding.EXACT]
+        logits = scores.logits[:, 0].tolist()
+        poor = [row for row in rows if logits[row] < (_POOR_IF_LONG if len(texts[row]) > _LONG_CHARS else _POOR)]
+        if encode and poor:
+            for part in slices(len(poor), _REREAD_AT_ONCE):
+                readings = {row: found for row in poor[part] if (found := self._readings(texts[row], scores.faqs[row]))}
+                for row, _, best in self._best_readings(readings, views, encode):
+                    if best.logits[0, 0] > logits[row]:
+                        scores.faqs[row], scores.logits[row] = best.faqs[0], best.logits[0]
+                        scores.findings[row] = best.findings[0]
+        for row in rows if self._answers else ():
+            if scores.logits[row, 0] < _POOR_IF_LONG:
+                self._offer_by_answer(texts[row], views[row], scores, row)
         return scores
 
     def decide(
@@ -144,7 +145,7 @@ class Matcher:
         scores = self.score([text], vectors, [tags], encode)
         if scores.findings[0] == Finding.REREAD:
             pieces = self._readings(text, self._score([text], vectors, [view]).faqs[0])
-            vectors, _ = self._best_reading(pieces, view, encode)
+            [(_, vectors, _)] = self._best_readings({0: pieces}, [view], encode)
         neighbours = []
         for faq in scores.faqs[scores.faqs != PADDING][:CANDIDATES].tolist():
             rows = index.own_rows[self._groups[faq]]
@@ -234,13 +235,22 @@ class Matcher:
         mended = (respelt(text, [index.texts[row] for row in index.own_rows[group][:20].tolist()]) for group in groups)
         return list(dict.fromkeys(filter(None, mended))) if index.metric else []
 
-    def _best_reading(self, pieces: list[str], view: View, encode: Encode) -> tuple[Vectors, Scores]:
-        """The best of many pieces scores well by chance, so each doubling of their number costs a penalty."""
+    def _best_readings(
+        self, readings: Mapping[int, list[str]], views: Sequence[View], encode: Encode
+    ) -> Iterator[tuple[int, Vectors, Scores]]:
+        """For each message's row, the vector and the scores of the best of its pieces.
+
+        The best of many pieces scores well by chance, so each doubling of their number costs a penalty.
+        """
+        if not (pieces := [piece for some in readings.values() for piece in some]):
+            return
         vectors = encode(pieces)
-        parts = self._score(pieces, vectors, [view] * len(pieces))
+        parts = self._score(pieces, vectors, [views[row] for row, some in readings.items() for _ in some])
+        counts = np.array([len(some) for some in readings.values()])
         # The rest of the text may change what a passage means, so even an exact wording is only a good match.
-        logits: Floats = np.minimum(parts.logits, 4.0) - _REREAD_PENALTY * (1 + log(len(pieces), 2))
+        logits: Floats = np.minimum(parts.logits, 4.0) - _REREAD_PENALTY * (1 + np.log2(counts.repeat(counts)))[:, None]
         logits[parts.findings > Finding.EXACT] = IMPOSSIBLE
         findings = np.where(np.isin(parts.findings, [Finding.NOTHING, Finding.EXACT]), Finding.REREAD, parts.findings)
-        best = np.array([logits[:, 0].argmax()])
-        return vectors[best], Scores(parts.faqs, logits, findings).take(best)
+        for row, own in zip(readings, np.split(np.arange(len(pieces)), counts.cumsum()[:-1]), strict=True):
+            best = own[[logits[own, 0].argmax()]]
+            yield row, vectors[best], Scores(parts.faqs, logits, findings).take(best)

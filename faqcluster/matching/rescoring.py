@@ -28,7 +28,7 @@ _BLOCK = 8
 
 def _kernel(cosines: Vectors) -> Vectors:
     """Zero for unrelated texts, so that a message far from every example scores nothing."""
-    return np.expm1(_SHARPNESS * cosines) * _SCALE
+    return (np.exp(_SHARPNESS * cosines) - 1) * _SCALE  # expm1 takes twice as long
 
 
 @dataclass(frozen=True)
