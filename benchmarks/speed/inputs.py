@@ -121,8 +121,15 @@ def database(work: Path, faqs: str, count: int = 0, encoder: str = "sbert") -> P
             elif count:
                 bot.messages.import_files([log(work / "log.csv", pool()[:count])])
         unfinished.rename(path)
-    FaqBot.upgrade(path)
-    return path
+    return _current(path)
+
+
+def _current(db: Path) -> Path:
+    """Bring a kept database's tables and stored matcher up to this release, so that nothing timed has to."""
+    FaqBot.upgrade(db)
+    with FaqBot(db) as bot:
+        bot.warm_up()
+    return db
 
 
 def _store_pool_vectors(db: Path, work: Path, count: int) -> None:
@@ -193,5 +200,4 @@ def taught(work: Path) -> Path:
                 recent = [id for id, _, _ in messages.latest(connection, 100_000)]
             learn_overnight(workspace, np.array(recent))
         unfinished.rename(path)
-    FaqBot.upgrade(path)
-    return path
+    return _current(path)
