@@ -19,6 +19,7 @@ from benchmarks.replay import Replay
 from benchmarks.routing import percent
 from benchmarks.simulation import CUSTOMERS, DAYS, SETS, measures, scenario
 from faqcluster.matching.confidence import FEATURES, IMPOSSIBLE, chances
+from faqcluster.matching.examples import Kind
 from faqcluster.matching.routes import Finding
 from faqcluster.matching.traffic import FOR_FAQ
 
@@ -37,8 +38,8 @@ _NIGHTS = (0, 2, 5, DAYS - 1)
 _MECHANISMS = {
     "nothing": {},
     "customers' examples": {"benchmarks.simulation.Customers.clicks": lambda *_: False},
-    "the keys": {"faqcluster.matching.keys._RELATED": 2},
-    "trust by kind": {"faqcluster.matching.examples._TRUST": np.ones(6, np.float32)},
+    "the keys": {"faqcluster.matching.hints._RELATED": 2},
+    "trust by kind": {"faqcluster.matching.examples._TRUST": np.ones(len(Kind), np.float32)},
     "the traffic": {"faqcluster.matching.traffic.LocalDensity.__bool__": lambda _: False},
     "spelling": {"faqcluster.matching.rescoring._SPELLING_WEIGHT": 0.0},
     "whitening": {"faqcluster.matching.centroids._SHRINKAGE": 0.0},

@@ -12,8 +12,8 @@ from faqcluster.matching.calibration import Traffic, calibrate, held_out
 from faqcluster.matching.centroids import UNRELATED_TEXTS
 from faqcluster.matching.confidence import Calibration
 from faqcluster.matching.examples import PADDING, Examples, Kind, Wordings, trust_in
+from faqcluster.matching.hints import with_hints
 from faqcluster.matching.index import Index
-from faqcluster.matching.keys import with_keys
 from faqcluster.matching.matcher import Matcher
 from faqcluster.matching.routes import Routes
 from faqcluster.records import NO_FAQ_ID
@@ -54,7 +54,7 @@ class Replay:
         forms = [normalise(text) for text in self.case.wordings[0]]
         wordings = Wordings(forms, self.encode(forms), self.ids(self.case.wordings[1]))
         self.origin = self.encode(UNRELATED_TEXTS).mean(0)
-        self.wordings = with_keys(wordings, dict(enumerate(self.keys)), self.encode, self.origin)
+        self.wordings = with_hints(wordings, dict(enumerate(self.keys[1:], 1)), {}, self.encode, self.origin)
         self.night(calibrating=False)
 
     def ids(self, labels: Sequence[str]) -> np.ndarray:

@@ -29,9 +29,10 @@ class Kind(IntEnum):
     UNHELPFUL = 5
     KEY = 6
     """The words of the FAQ's key."""
+    ANSWER = 7
 
 
-_TRUST = np.array([1, 1, 1 / 3, 1 / 6, 1 / 2, 1 / 15, 2 / 3], np.float32)
+_TRUST = np.array([1, 1, 1 / 3, 1 / 6, 1 / 2, 1 / 15, 2 / 3, 1 / 3], np.float32)
 """For each kind, as a share of a wording. Many a thumbs-down is for an answer that is right but unwelcome."""
 _MOST_TRUST_IN_A_TEXT = 1.5
 _FULLY_HEARD = 3
@@ -51,7 +52,8 @@ class Wordings:
     tags: Mapping[int, Tags] = field(default_factory=dict)
     """For scoped FAQs only."""
     keys: "Wordings | None" = None
-    """The FAQs' keys in words, where they say something. See `keys.with_keys`."""
+    answers: "Wordings | None" = None
+    """The FAQs' keys in words, and the openings of their answers, where they add something. See `hints`."""
 
     def __len__(self) -> int:
         return len(self.texts)
@@ -127,7 +129,7 @@ class Examples:
 
 
 def is_learnt(kinds: Ints) -> Mask:
-    return ~np.isin(kinds, [Kind.WORDING, Kind.KEY])
+    return ~np.isin(kinds, [Kind.WORDING, Kind.KEY, Kind.ANSWER])
 
 
 def is_from_customer(kinds: Ints) -> Mask:

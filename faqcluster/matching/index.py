@@ -20,7 +20,7 @@ from faqcluster.records import NO_FAQ_ID
 from faqcluster.text.normalising import bare
 from faqcluster.vectors import Compact, Ints, Mask, Vectors, members, slices, spaced, unit
 
-_SIGNATURE = b"faqcluster index 8\n"
+_SIGNATURE = b"faqcluster index 9\n"
 
 # Sizes of neighbourhoods, as (examples, groups). A bot that fits the first is not divided.
 _UNDIVIDED = (2400, 320)
@@ -87,7 +87,7 @@ class Index:
         multilingual: bool = False,
     ) -> "Index":
         """`origin` is the mean vector of unrelated texts. `plain` ranks by the cosine to each FAQ's mean alone."""
-        examples = _joined(wordings, learnt, wordings.faqs, with_keys=not plain)
+        examples = _joined(wordings, learnt, wordings.faqs, with_hints=not plain)
         width, none = examples.vectors.shape[1], np.zeros(0, np.int64)
         no_vectors = np.zeros((0, width), np.float32)
         own = np.flatnonzero(_is_for_faq(examples.faqs, examples.kinds))
@@ -126,7 +126,7 @@ class Index:
         of_faqs = np.isin(self.owners, list(faqs)) & ~was_learnt
         orphans = ~np.isin(self.owners, np.r_[served, NO_FAQ_ID])
         dropped = np.flatnonzero((of_texts | of_faqs | orphans) & (self.trust > 0))
-        return self._changed(dropped, _joined(wordings, learnt, served, with_keys=bool(self.metric)))
+        return self._changed(dropped, _joined(wordings, learnt, served, with_hints=bool(self.metric)))
 
     def dumps(self) -> bytes:
         return pack(self, _SIGNATURE)
@@ -152,6 +152,11 @@ class Index:
     def own_rows(self) -> list[Ints]:
         """For each group, the rows that speak for it."""
         return self._by_group((self.targets < NO_FAQ_TARGET) & (self.trust > 0))
+
+    def questions(self, group: int) -> Ints:
+        """The rows that show how a group is asked for, which its answer does not."""
+        rows = self.own_rows[group]
+        return rows[self.kinds[rows] != Kind.ANSWER]
 
     @cached_property
     def live(self) -> Mask:
@@ -302,14 +307,15 @@ class Index:
 
 
 def _is_for_faq(faqs: Ints, kinds: Ints) -> Mask:
-    return (faqs != NO_FAQ_ID) & np.isin(kinds, [Kind.WORDING, Kind.KEY, Kind.LABEL, Kind.CLICK])
+    return (faqs != NO_FAQ_ID) & ~np.isin(kinds, [Kind.NONE_OF_THESE, Kind.WRONG, Kind.UNHELPFUL])
 
 
-def _joined(wordings: Wordings, learnt: Examples | None, served: Ints, *, with_keys: bool) -> Examples:
+def _joined(wordings: Wordings, learnt: Examples | None, served: Ints, *, with_hints: bool) -> Examples:
     """Wordings and the learnt examples of the `served` FAQs, in an order that depends on their content alone."""
     examples = Examples.of_wordings(wordings)
-    if with_keys and wordings.keys:
-        examples += Examples.of_wordings(wordings.keys, Kind.KEY).take(np.isin(wordings.keys.faqs, wordings.faqs))
+    for kind, hints in (Kind.KEY, wordings.keys), (Kind.ANSWER, wordings.answers):
+        if with_hints and hints:
+            examples += Examples.of_wordings(hints, kind).take(np.isin(hints.faqs, wordings.faqs))
     if learnt:
         examples += learnt.take(np.isin(learnt.faqs, np.r_[served, NO_FAQ_ID])).pooled()
     contents = list(zip(examples.faqs.tolist(), examples.kinds.tolist(), examples.texts, strict=True))

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import compress
 
 import numpy as np
 
@@ -29,9 +30,8 @@ A bot that knows little asks back generously, since it learns from the clicks.
 _PLAUSIBLE = 0.02
 _DOUBTED = 0.1
 """An FAQ on which errors gather is answered with only this share of the usual risk."""
-_IN_THE_RUNNING = 0.6
+_IN_THE_RUNNING = 0.4
 """Candidates with this share of the best score are compared with the message word by word."""
-_OVERRULED = 0.4
 _IN_ANSWER_LOGITS = -1.0, 0.0
 """An FAQ that is found by its answer comes just before the best of the others, within these limits."""
 _POOR, _POOR_IF_LONG, _LONG_CHARS = -0.5, 2.0, 300
@@ -148,7 +148,7 @@ class Matcher:
             [(_, vectors, _)] = self._best_readings({0: pieces}, [view], encode)
         neighbours = []
         for faq in scores.faqs[scores.faqs != PADDING][:CANDIDATES].tolist():
-            rows = index.own_rows[self._groups[faq]]
+            rows = index.questions(self._groups[faq])
             cosines = index.vectors.products(rows, index.centred(vectors))[0]
             neighbours.append(Neighbour(faq, index.texts[rows[cosines.argmax()]], min(1.0, float(cosines.max()))))
         return neighbours
@@ -198,14 +198,14 @@ class Matcher:
             for place, (finding, sign) in found.items():
                 if finding:
                     findings[row, place] = finding
-                    rivals = (running[other] for other in found if not found[other][0])
-                    if self.index.metric and any(rival.settles(stance, sign) for rival in rivals):
-                        evidence.for_candidate[row, place] *= _OVERRULED
+                    heirs = [other for other in found if not found[other][0] and running[other].settles(stance, sign)]
+                    if self.index.metric and heirs:
+                        evidence.overrule(row, place, heirs)
         return findings
 
     def _phrasing(self, group: int) -> Phrasing:
         if group not in self._phrasings:
-            index, rows = self.index, self.index.own_rows[group]
+            index, rows = self.index, self.index.questions(group)
             is_wording = index.kinds[rows] == Kind.WORDING
             wordings, learnt = ([index.texts[row] for row in rows[some].tolist()] for some in (is_wording, ~is_wording))
             self._phrasings[group] = Phrasing(wordings, learnt, self._answers.get(int(index.faqs[group]), ""))
@@ -213,7 +213,7 @@ class Matcher:
 
     @cached_property
     def _rare_words(self) -> RareWords:
-        return RareWords(self._answers, self.index.texts)
+        return RareWords(self._answers, compress(self.index.texts, self.index.kinds != Kind.ANSWER))
 
     def _offer_by_answer(self, text: str, view: View, scores: Scores, row: int) -> None:
         """Raise the FAQs whose answers have the message's rare words, so far that they are offered."""

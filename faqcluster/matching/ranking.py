@@ -21,6 +21,8 @@ FOR_CANDIDATE = ("score", "centroid", "nearest", "local score", "local centroid"
 """`nearest` is the cosine to the FAQ's nearest example. `local` is of the mean of the nearest recent messages."""
 FOR_MESSAGE = ("no FAQ", "local no FAQ", "density")
 
+_SCORE, _REGRESSION = FOR_CANDIDATE.index("score"), FOR_CANDIDATE.index("regression")
+_OVERRULED = 0.4
 _CENTROID_WEIGHT = 0.25
 _FOREIGN = 0.65
 """A message with fewer known n-grams than this is matched by its meaning alone, if the encoder is multilingual."""
@@ -42,6 +44,15 @@ class Evidence:
     def none(cls, count: int) -> "Evidence":
         for_candidate = np.zeros((count, SHORTLIST, len(FOR_CANDIDATE)), np.float32)
         return cls(np.full((count, SHORTLIST), PADDING), for_candidate, np.zeros((count, len(FOR_MESSAGE)), np.float32))
+
+    def overrule(self, message: int, place: int, heirs: list[int]) -> None:
+        """Weaken a candidate that the message's words speak against, in favour of the twins that they speak for.
+
+        The regression shares a topic's score among twins, so they inherit its part.
+        """
+        found = self.for_candidate[message]
+        found[np.ix_(heirs, [_SCORE, _REGRESSION])] += max(0, found[place, _REGRESSION])
+        found[place] *= _OVERRULED
 
 
 @dataclass(frozen=True)

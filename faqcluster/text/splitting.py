@@ -1,13 +1,14 @@
-"""Splitting a message: into the separate questions that it asks, or into the passages that may hold its question."""
+"""Parts of a text: the separate questions of a message, the passages that may hold one, or an answer's opening."""
 
 import re
 
-from faqcluster.text.normalising import words
+from faqcluster.text.normalising import normalise, words
 
 MOST_QUESTIONS = 3
 """A message with more is a letter, and is routed as a whole."""
 
 _LONGEST_CHARS = 400
+_OPENING_CHARS = 400
 _ASKING = (
     r"(?:how|what|where|when|why|which|who)(?:'?s)?\b|"
     r"(?:can|could|do|does|did|is|are|will|would|may|should) (?:i|you|u|we|there|my|the|your)\b"
@@ -86,3 +87,8 @@ def _windows(sentence: str) -> list[str]:
     ends = range(len(words), 0, -step)  # counted from the end, so that the last words fill a window
     spans = [(max(0, end - _WINDOW_WORDS), end) for end in reversed(ends)] + [(len(words) - step, len(words))]
     return ["".join(words[start:end]).strip() for start, end in spans if end - start > 2]
+
+
+def opening(answer: str) -> str:
+    """The start of an answer, normalised and without its links. It tells the topic, and is quick to encode."""
+    return normalise(" ".join(word for word in answer[:_OPENING_CHARS].split() if "://" not in word))

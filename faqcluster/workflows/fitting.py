@@ -2,7 +2,7 @@
 
 import json
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -11,8 +11,8 @@ from sqlalchemy import Connection
 
 from faqcluster.matching.calibration import Traffic
 from faqcluster.matching.examples import PADDING, Examples, Kind, Wordings, sender_weights, trust_in
+from faqcluster.matching.hints import with_hints
 from faqcluster.matching.index import Index
-from faqcluster.matching.keys import with_keys
 from faqcluster.records import NO_FAQ_ID
 from faqcluster.store import embeddings, examples, faqs, state
 from faqcluster.store.database import Database
@@ -91,11 +91,12 @@ def matcher_wordings(embedder: Embedder, rows: Sequence[Wording], served: Sequen
     forms = [normalise(row.text) for row in rows]
     tags = {faq.id: comparable(faq.tags) for faq in served if faq.tags}
     wordings = Wordings(forms, embedder.vectors(forms), np.array([row.faq_id for row in rows], np.int64), tags)
-    return with_keys(wordings, {faq.id: faq.key for faq in served}, embedder.encode, embedder.origin)
+    keys = {faq.id: faq.key for faq in served}
+    return with_hints(wordings, keys, matcher_answers(served), embedder.vectors, embedder.origin)
 
 
-def matcher_answers(served: Mapping[int, FaqRow]) -> dict[int, str]:
-    return {id: faq.answer for id, faq in served.items() if faq.answer}
+def matcher_answers(served: Iterable[FaqRow]) -> dict[int, str]:
+    return {faq.id: faq.answer for faq in served if faq.answer}
 
 
 def served_wordings(db: Database, embedder: Embedder) -> Wordings:

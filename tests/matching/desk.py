@@ -8,6 +8,7 @@ from faqcluster.encoders import load_encoder
 from faqcluster.matching.centroids import UNRELATED_TEXTS
 from faqcluster.matching.confidence import Calibration
 from faqcluster.matching.examples import PADDING, Wordings
+from faqcluster.matching.hints import with_hints
 from faqcluster.matching.index import Index
 from faqcluster.matching.matcher import Matcher
 from faqcluster.records import NO_FAQ_ID, OUT_OF_SCOPE
@@ -35,8 +36,11 @@ class Desk:
         self.encode = load_encoder(encoder).encode
         self.ids = {OUT_OF_SCOPE: NO_FAQ_ID}
         self.wordings = self.wordings_of(faqs, scopes)
-        index = Index.fit(self.wordings, origin=self.encode(UNRELATED_TEXTS).mean(0), plain=plain)
-        self.matcher = Matcher(index, {self.ids[key]: answer for key, answer in (answers or {}).items()})
+        origin = self.encode(UNRELATED_TEXTS).mean(0)
+        answers = {self.ids[key]: answer for key, answer in (answers or {}).items()}
+        keys = {id: key for key, id in self.ids.items() if id}
+        index = Index.fit(with_hints(self.wordings, keys, answers, self.encode, origin), origin=origin, plain=plain)
+        self.matcher = Matcher(index, answers)
 
     def wordings_of(self, faqs, scopes=None):
         ids = [self.ids.setdefault(key, len(self.ids)) for key in faqs for _ in faqs[key]]

@@ -21,7 +21,7 @@ from faqcluster.workflows.admin.faq_history import ERASED, FIELDS
 from faqcluster.workflows.serving.intake import checked_tags, comparable
 from faqcluster.workflows.workspace import Workspace, actor
 
-_SEEN_BY_THE_MATCHER = {"key", "tags", "draft", "context_only", "removed", "merged_into"}
+_SEEN_BY_THE_MATCHER = {"key", "answer", "tags", "draft", "context_only", "removed", "merged_into"}
 
 
 @contextmanager

@@ -19,6 +19,7 @@ from faqcluster.store.faqs import FaqRow, Wording
 from faqcluster.text.fingerprints import text_id
 from faqcluster.text.normalising import storable
 from faqcluster.text.plurals import counted
+from faqcluster.text.splitting import opening
 from faqcluster.workflows.admin.faq_editor import Editor, editing, encode_ahead, new_key
 from faqcluster.workflows.admin.faq_export import ExportMerge, exported_version
 from faqcluster.workflows.admin.import_report import ImportReport, follow_up_ids, stored_fields
@@ -64,6 +65,7 @@ def import_faqs(
         report.notes.append(note)
     if not dry_run:
         every_text = texts + [text for found in lists for text in found.counter_examples]
+        every_text += [opening(record.answer) for found in lists for record in found.faqs if record.answer]
         encode_ahead(workspace, [text for text in every_text if text_id(text) != BLANK_ID], progress)
     with editing(workspace, by, dry_run=dry_run, refit=False) as editor:
         for found in lists:  # again, for a sender who was erased during the encoding

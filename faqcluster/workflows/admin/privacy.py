@@ -6,6 +6,7 @@ from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import asdict, dataclass, field
 from datetime import UTC, datetime, timedelta
+from itertools import filterfalse
 from typing import Any
 
 from sqlalchemy import Connection
@@ -19,6 +20,7 @@ from faqcluster.store.statements import chunks
 from faqcluster.text.fingerprints import text_id
 from faqcluster.text.keywords import public_words
 from faqcluster.text.normalising import normalise
+from faqcluster.text.splitting import opening
 from faqcluster.workflows.admin.faq_editor import admin_wordings, new_key
 from faqcluster.workflows.admin.faq_history import ERASED
 from faqcluster.workflows.workspace import Workspace
@@ -216,7 +218,8 @@ def delete_old(db: Database, older_than: timedelta | float, progress: Progress) 
 
 def _delete_unneeded_vectors(db: Database) -> None:
     with db.reading() as connection:
-        text_ids = array("q", erasure.unneeded_vectors(connection))
+        answers = {text_id(opening(faq.answer)) for faq in faqs.load_served(connection) if faq.answer}
+        text_ids = array("q", filterfalse(answers.__contains__, erasure.unneeded_vectors(connection)))
     for some in chunks(text_ids, _BATCH):
         with db.writing(messages=True) as connection:
             erasure.delete_vectors(connection, some)

@@ -20,7 +20,7 @@ from faqcluster.text.dialogue_acts import Act, whole_act
 from faqcluster.text.normalising import bare_form, normalise
 from faqcluster.vectors import Vectors, slices
 from faqcluster.workflows.embedding import Embedder
-from faqcluster.workflows.fitting import Versions
+from faqcluster.workflows.fitting import Versions, matcher_answers
 from faqcluster.workflows.serving.intake import Query
 from faqcluster.workflows.serving.phrasebook import Phrasebook
 
@@ -53,7 +53,7 @@ class Snapshot:
 
     @cached_property
     def matcher(self) -> Matcher:
-        return Matcher(self.index, {id: faq.answer for id, faq in self.faqs.items() if faq.answer})
+        return Matcher(self.index, matcher_answers(self.faqs.values()))
 
     @cached_property
     def _namesakes(self) -> dict[int, str]:
