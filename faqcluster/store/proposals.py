@@ -85,6 +85,10 @@ class Vote(NamedTuple):
 
 
 _ROWS = sa.select(proposals, faqs.c.key).outerjoin(faqs, (faqs.c.id == proposals.c.faq_id) & faqs.c.removed.is_(None))
+# A run saves thousands while it holds the write lock, and building a statement takes longer than running it.
+_INSERT = sa.insert(proposals).returning(proposals.c.id)
+_UPDATE = sa.update(proposals).filter_by(id=sa.bindparam("own_id"))
+_DELETE_MEMBERS = sa.delete(members).filter_by(proposal_id=sa.bindparam("own_id"))
 
 
 def get(connection: Connection, id: int) -> ProposalRow:
@@ -137,12 +141,12 @@ def save(connection: Connection, id: int | None, text_counts: Sequence[tuple[int
 
     The version stays as it is, since more messages on the same topic do not outdate what an admin has seen.
     """
+    values |= {"status": "open", "updated_at": datetime.now(UTC)}
     if id is None:
-        new = {**values, "status": "open", "updated_at": datetime.now(UTC)}
-        id = connection.execute(sa.insert(proposals).returning(proposals.c.id), new).scalar_one()
+        id = connection.execute(_INSERT, values).scalar_one()
     else:
-        update(connection, id, status="open", **values)
-        connection.execute(sa.delete(members).filter_by(proposal_id=id))
+        connection.execute(_UPDATE, {"own_id": id, **values})
+        connection.execute(_DELETE_MEMBERS, {"own_id": id})
     rows = [{"proposal_id": id, "rank": i, "text_id": text, "count": n} for i, (text, n) in enumerate(text_counts)]
     insert(connection, members, rows)
     return id
