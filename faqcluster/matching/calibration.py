@@ -22,7 +22,7 @@ _FOLDS = 4
 _ROWS_IN_ALL_FOLDS = 2400
 """A larger bot is tried on fewer folds, down to one, which then holds out plenty."""
 _OFFSETS = np.linspace(-4, 4, 81)
-_PRIOR_SPREAD = 0.6
+_PRIOR_SPREAD = 0.5
 """The standard deviation of the offset among bots."""
 _CAUTION = 0.1
 """The budget is kept for the offset at this quantile of its posterior."""
