@@ -30,7 +30,7 @@ FEATURES = (
 IMPOSSIBLE = -30.0
 """The logit of an empty place in a shortlist."""
 
-_RISK_WITHOUT_TRAFFIC, _MOST_RISK = 2.3, 4.5
+_RISK_WITHOUT_TRAFFIC, _MOST_RISK = 1.9, 4.5
 """The odds that one answer is wrong, as multiples of the budget's odds: before there is traffic, and at most."""
 _FEW_ERRORS = 0.18
 """Wrong answers to this share of the budget, counted among all messages, are allowed however few the answers are.
