@@ -15,7 +15,8 @@ from benchmarks.clustering import show
 from benchmarks.data import Labelled, load
 from benchmarks.routing import bot_with
 from benchmarks.simulation import scenario
-from benchmarks.ten_days import TEXTBOOK_COSINE, replay
+from benchmarks.ten_days import replay
+from benchmarks.textbook import TEXTBOOK_COSINE, nearest_mean
 from faqcluster import FaqBot
 from faqcluster.encoders import load_encoder
 from faqcluster.limits import BATCH_MESSAGES
@@ -79,16 +80,6 @@ def listed(bot: FaqBot, labels: Sequence[str]) -> Listed:
     return [(proposal.kind, [label_of[message["id"]] for message in proposal.messages]) for proposal in shown]
 
 
-def textbook_answers(wordings: Vectors, keys: Sequence[str], messages: Vectors) -> list[str | None]:
-    """The FAQ with the nearest mean, if its cosine is high enough."""
-    if not len(keys):
-        return [None] * len(messages)
-    names, labels = np.unique(keys, return_inverse=True)
-    means = np.array([wordings[rows].mean(axis=0) for rows in members(labels)])
-    cosines = messages @ (means / np.linalg.norm(means, axis=1, keepdims=True)).T
-    return [str(names[row.argmax()]) if row.max() >= TEXTBOOK_COSINE else None for row in cosines]
-
-
 def textbook_groups(vectors: Vectors, heights: Sequence[float]) -> Iterator[list[np.ndarray]]:
     """SciPy's Ward, cut at each height. The largest groups come first."""
     tree = linkage(vectors, "ward")
@@ -140,7 +131,8 @@ def measure(setting: Setting, encoder: str) -> dict[str, dict[str, float]]:
 
     encode = load_encoder(encoder).encode
     vectors = encode(messages[0])
-    unanswered = np.flatnonzero([key is None for key in textbook_answers(encode(faqs[0]), faqs[1], vectors)])
+    cosines = nearest_mean(encode(faqs[0]), faqs[1], vectors)[1] if known else np.zeros(len(vectors))
+    unanswered = np.flatnonzero(cosines < TEXTBOOK_COSINE)
     tried = [
         judge([("new", [labels[row] for row in unanswered[rows]]) for rows in groups], labels, known)
         for groups in textbook_groups(vectors[unanswered], TEXTBOOK_HEIGHTS)

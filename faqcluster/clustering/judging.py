@@ -1,4 +1,4 @@
-"""Two logistic models that judge a group of messages: does an FAQ cover it, and is it one whole topic?"""
+"""What a run knows of the traffic, and the chance that an FAQ covers a group of its messages."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -8,6 +8,7 @@ import numpy as np
 from scipy import sparse
 from scipy.special import expit, logit
 
+from faqcluster.clustering import weights
 from faqcluster.clustering.neighbours import closest
 from faqcluster.clustering.similarity import RELATED, SAME_TOPIC, Centres
 from faqcluster.concurrency import Pool
@@ -20,32 +21,6 @@ FEWEST_PEOPLE = 3
 
 LITTLE_TRAFFIC = 150
 """With fewer distinct texts than this, neighbours and confidences mean less, so other weights apply."""
-
-Weights = Mapping[str, tuple[float, float]]
-"""Each feature's weight in much traffic, and in little."""
-
-# `python -m benchmarks.fit_proposals` prints these weights.
-COVERED: Weights = {
-    "intercept": (-0.99, -1.19),
-    "confidence": (0.98, 0.68),
-    "few wordings": (1.15, 0.4),
-    "votes": (1.11, 1.86),
-    "nearest FAQ": (2.64, 3.24),
-    "people": (-0.31, -0.36),
-}
-WHOLE: Weights = {
-    "intercept": (-7.87, 0.12),
-    "covered": (-5.12, -4.76),
-    "inner links": (4.26, 2.35),
-    "fit": (-5.98, -11.08),
-    "cohesion": (4.72, 11.31),
-    "smoothed cohesion": (8.48, -1.85),
-    "beside a larger gap": (-4.5, -7.51),
-    "far from FAQs": (-4.07, -1.46),
-    "no FAQs": (-0.75, -0.29),
-    "wordings": (-1.8, -0.52),
-    "people": (-0.04, 1.31),
-}
 
 Features = Mapping[str, Floats]
 """Each feature's value for each group."""
@@ -99,15 +74,17 @@ class Traffic:
 class Coverage:
     """How far the FAQs cover each group."""
 
+    centres: Centres
+    people: Floats
     features: Features
     chances: Floats
     faqs: Ints
     """The FAQ that each group most likely belongs to, or -1."""
 
 
-def chances(weights: Weights, features: Features, traffic: Traffic) -> Floats:
+def chances(model: weights.Weights, features: Features, traffic: Traffic) -> Floats:
     column = len(traffic.texts) < LITTLE_TRAFFIC
-    return expit(sum(each[column] * (1 if name == "intercept" else features[name]) for name, each in weights.items()))
+    return expit(sum(each[column] * (1 if name == "intercept" else features[name]) for name, each in model.items()))
 
 
 def coverage(
@@ -153,6 +130,7 @@ def coverage(
     rejecters = np.bincount(voted[against], minlength=count)
     clickers = all_choosers + np.bincount(voted[against], votes.asked_back[against], count)
 
+    people = sizes * mean(traffic.people)
     features = {
         "confidence": mean(logit(traffic.confidences.clip(0.02, 0.98))),
         "votes": np.log((all_choosers + 1) / (rejecters + 1)).clip(-4, 4),
@@ -160,25 +138,25 @@ def coverage(
         "far from FAQs": (RELATED - nearness).clip(0) * (len(ids) > 0),
         "no FAQs": np.full(count, float(not len(ids))),
         "few wordings": np.full(count, (len(ids) / max(1, len(wordings))) ** 0.5),
-        "wordings": held,
-        "people": np.log((sizes * mean(traffic.people)).clip(FEWEST_PEOPLE, _LARGEST)),
+        "wordings": held.clip(max=1),
+        "people": np.log(people.clip(FEWEST_PEOPLE, _LARGEST)),
         "cohesion": centres.cohesion(common).clip(max=_TIGHTEST),
     }
-    covered = chances(COVERED, features, traffic) * (len(ids) > 0)
+    covered = chances(weights.COVERED, features, traffic) * (len(ids) > 0)
     faqs = np.select([choosers >= 2, held >= 0.5, favourite >= 0], [chosen, holder, favourite], nearest)
 
     # Complaints about an FAQ's own question mean that its answer disappoints, and not that a topic is missing.
     own_question = (nearness > SAME_TOPIC) & (held > 0) & (clickers - all_choosers <= choosers + 1)
     agreed = choosers >= np.maximum(FEWEST_PEOPLE + 1, _CLEAR_MAJORITY * clickers)
-    return Coverage(features, np.where(own_question | agreed, covered.clip(0.9), covered), faqs)
+    return Coverage(centres, people, features, np.where(own_question | agreed, covered.clip(0.9), covered), faqs)
 
 
-def _plurality(labels: Ints, faqs: Ints, weights: Floats, count: int) -> tuple[Ints, Floats, Floats]:
+def _plurality(labels: Ints, faqs: Ints, amounts: Floats, count: int) -> tuple[Ints, Floats, Floats]:
     """For each of `count` groups: the FAQ with the most weight in it (or -1), that weight, and the weight of all."""
     kept = (labels >= 0) & (faqs > NO_FAQ_ID)
     ids, columns = np.unique(faqs[kept], return_inverse=True)
     if not len(ids):
         return np.full(count, -1), np.zeros(count), np.zeros(count)
-    tally = sparse.csr_array((weights[kept], (labels[kept], columns)), (count, len(ids)))
+    tally = sparse.csr_array((amounts[kept], (labels[kept], columns)), (count, len(ids)))
     most = tally.max(axis=1).toarray().ravel()
     return np.where(most > 0, ids[tally.argmax(axis=1).ravel()], -1), most, tally.sum(axis=1)

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from scipy import sparse
 
-from faqcluster.clustering import topics as finding
+from faqcluster.clustering import placing
 from faqcluster.clustering.judging import Traffic, Votes
 from faqcluster.clustering.similarity import RELATED, SAME_TOPIC, Centres
 from faqcluster.clustering.space import common
@@ -64,7 +64,7 @@ def half_known(encoded):
 def test_finds_the_missing_half_of_banking77(half_known):
     _, _, labels, keys, topics = half_known
     useful = set(named(topics, labels)) - set(keys)
-    assert 2 * len(useful) / (sum(topic.kind == "new" for topic in topics) + 77 - len(keys)) >= 0.72
+    assert 2 * len(useful) / (sum(topic.kind == "new" for topic in topics) + 77 - len(keys)) >= 0.76
     rows = np.concatenate([topic.members for topic in topics])
     assert len(set(rows)) == len(rows)
     assert all(0 < topic.strength <= 1 for topic in topics)
@@ -73,7 +73,7 @@ def test_finds_the_missing_half_of_banking77(half_known):
 def test_extensions_hold_unanswered_messages_of_their_faq(half_known):
     traffic, _, labels, keys, topics = half_known
     pairs = [(row, keys[topic.faq - 1]) for topic in topics if topic.kind == "extend" for row in topic.members]
-    assert len(pairs) > 150
+    assert len(pairs) > 200
     assert not any(traffic.answered[row] for row, _ in pairs)
     assert np.mean([labels[row] == key for row, key in pairs]) > 0.7
 
@@ -139,7 +139,7 @@ def test_a_topic_that_floods_the_traffic_is_neither_lost_nor_shredded(encoded, e
 
 def test_micro_clusters_find_the_same_topics_and_say_so(encoded, monkeypatch):
     texts, vectors, labels = encoded("dstc11_banking/test")
-    monkeypatch.setattr(finding, "MOST_TEXTS", 250)
+    monkeypatch.setattr(placing, "MOST_TEXTS", 250)
     found = find_topics(routed(texts, vectors), NO_FAQS)
     assert "250 weighted micro-clusters" in found.notes[0]
     assert len(named(found.proposed(), labels)) >= 14
@@ -191,7 +191,7 @@ def test_says_why_there_is_nothing(encode, texts, why):
 def test_unreadable_texts_are_left_out():
     texts = ["😀", "🎉🎉", "👍"]
     found = find_topics(routed(texts, load_encoder("ngrams").encode(texts), people=50), NO_FAQS)
-    assert not found.proposed() and "cannot read 3 of 3" in found.notes[0]
+    assert not found.proposed() and "cannot read: 3 of 3" in found.notes[0]
 
 
 def test_only_stop_words(encode):

@@ -78,16 +78,17 @@ def test_each_missing_topic_of_the_example_shop_comes_once(example):
 
 
 def test_more_demand_makes_a_proposal_grow_and_a_merged_one_stays_whole_and_new(example):
-    pickup, *others = holding(example, "collect", "pick")
+    pickup = holding(example, "collect", "pick")[0]
     [students] = holding(example, "student")
     before = held(example)
-    send(example, PICKUP[:3])
+    send(example, PICKUP[2:5])
     example.recluster()
     assert before[pickup.id] < held(example)[pickup.id]
 
+    others = [each for each in holding(example, "collect", "pick") if each.id != pickup.id]
     example.proposals.merge(pickup.id, students.id, *(other.id for other in others))
     before = held(example)
-    send(example, PICKUP[3:] + STUDENTS)
+    send(example, PICKUP[:2] + PICKUP[5:] + STUDENTS)
     example.recluster()
     merged = example.proposals.get(pickup.id)
     assert (merged.status, merged.kind) == ("open", "new")
