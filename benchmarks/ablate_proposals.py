@@ -32,6 +32,8 @@ WITHOUT = {
     "Moves to the nearest centre": patch.object(space.Space, "refined", lambda _, labels, pool: labels),
     "Joining groups": patch.object(topics, "JOINING_CHANCE", 1),
     "Doubt about parts of a larger gap": patch.dict(weights.WHOLE, {"part of a larger gap": (0, 0)}),
+    "Adding parts to proposals": patch.object(topics, "PART_CHANCE", 1),
+    "Caution with few wordings": patch.object(topics, "_CAUTION", 0),
     "Paring to the core": patch.multiple(topics, LEAST_FIT=-1, LEAST_LEAD=-2),
     "Customers' votes": patch.object(placing, "coverage", _without_votes),
     "Small topics": patch.object(topics, "_with_small_topics", lambda _, found: found),

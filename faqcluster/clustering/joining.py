@@ -62,18 +62,18 @@ class Partition:
     same: Floats
     """Each pair's chance of being one topic, provided that neither group is a mixture."""
 
-    def best(self, values: Floats, sizes: Floats | None = None) -> Floats:
-        """Each group's highest product of a neighbour's value and the chance that the two are one topic.
+    def twins(self, values: Floats, ranks: Ints | None = None) -> tuple[Ints, Floats]:
+        """Each group's neighbour with the highest product of its value and their chance of being one topic.
 
-        With `sizes`, only larger neighbours count.
+        Also returns that product. With `ranks`, only neighbours of a higher rank count.
         """
         own, others = np.append(self.one, self.other), np.append(self.other, self.one)
-        counts = (
-            True if sizes is None else (sizes[others] > sizes[own]) | (sizes[others] == sizes[own]) & (others < own)
-        )
-        highest = np.zeros(len(values))
-        np.maximum.at(highest, own, np.tile(self.same, 2) * values[others] * counts)
-        return highest
+        products = np.tile(self.same, 2) * values[others] * (1 if ranks is None else ranks[others] > ranks[own])
+        order = np.argsort(-products, kind="stable")
+        groups, firsts = np.unique(own[order], return_index=True)
+        twins, highest = np.arange(len(values)), np.zeros(len(values))
+        twins[groups], highest[groups] = others[order[firsts]], products[order[firsts]]
+        return twins, highest
 
 
 @dataclass(frozen=True, slots=True)
@@ -105,12 +105,12 @@ def joinings(placed: Placed, labels: Ints, least: float) -> Iterator[Partition]:
     scale = Scale.of(placed, judged)
     while True:
         yield (groups := _paired(placed, labels, profiles, scale))
-        best = groups.best(np.ones(labels.max() + 1))
+        twins = groups.twins(np.ones(labels.max() + 1))[0]
         sure = groups.same > least - _REWORDING_ALLOWANCE * groups.features["both rewordings"]
-        mutual = sure & (groups.same == best[groups.one]) & (groups.same == best[groups.other])
+        mutual = sure & (twins[groups.one] == groups.other) & (twins[groups.other] == groups.one)
         if not mutual.any():
             return
-        targets = np.arange(len(best))
+        targets = np.arange(len(twins))
         targets[groups.other[mutual]] = groups.one[mutual]
         unions = np.unique(targets, return_inverse=True)[1]
         labels, profiles = unions[labels], profiles.joined(unions)

@@ -139,6 +139,7 @@ def coverage(
         "no FAQs": np.full(count, float(not len(ids))),
         "few wordings": np.full(count, (len(ids) / max(1, len(wordings))) ** 0.5),
         "wordings": held.clip(max=1),
+        "texts": np.log(sizes.clip(FEWEST_PEOPLE, _LARGEST)),
         "people": np.log(people.clip(FEWEST_PEOPLE, _LARGEST)),
         "cohesion": centres.cohesion(common).clip(max=_TIGHTEST),
     }

@@ -29,6 +29,8 @@ GROUPS_PER_ROOT, GROUPS_PER_FAQ = 2.8, 2
 """The tree is cut into this many groups for the root of the number of texts, or for each FAQ if that makes more."""
 JOINING_CHANCE = 0.8
 """Two groups are joined from this chance of being one topic. Below it, the smaller is only less likely proposed."""
+PART_CHANCE = 0.7
+"""From this chance, a group that is not proposed itself still goes into the proposal of its larger twin."""
 LEAST_FIT, LEAST_LEAD = 0.43, 0.05
 """A core member's least cosine to the rest of its group, and how far that must lead its cosine to any other."""
 LEAST_CHANCE = 0.4
@@ -42,6 +44,8 @@ _LIKELY = 0.6
 _SURELY_COVERED = 0.9
 _SMALL_TOPIC_CHANCE = 0.6
 _RANKING_POWER = 3
+_CAUTION = 2.5
+"""How much more the chance of having an FAQ counts against a group, if FAQs have up to two wordings."""
 _EXTENSION_STRENGTH = 0.02
 """A message that gets a clarification today gains less than one that has no FAQ at all."""
 _DETAIL_NAMES = frozenset("account address card cell code contact email iban mail mobile number phone pin tel".split())  # noqa: SIM905
@@ -82,6 +86,8 @@ class Topics:
     """What all the texts' vectors share, which `Centres.directions` takes out."""
     features: Features = field(default_factory=dict)
     """What the chances of the groups from Ward's tree were computed from. Those groups come first."""
+    twins: Ints = field(default_factory=lambda: np.zeros(0, np.int64))
+    """For each of those groups, the larger one of which it is most likely a part."""
     notes: list[str] = field(default_factory=list)
 
     def groups(self) -> Iterator[tuple[int, Ints]]:
@@ -156,7 +162,7 @@ def find_topics(
 
 def topics_of(placed: Placed, granularity: int = 0) -> Topics:
     """The steps that follow Ward's tree."""
-    return _one_for_each_faq(_with_small_topics(placed, judged(placed, granularity)))
+    return _one_for_each_faq(_with_small_topics(placed, _with_parts(judged(placed, granularity))))
 
 
 def first_groups(placed: Placed, granularity: int = 0) -> Ints:
@@ -177,19 +183,22 @@ def judged(placed: Placed, granularity: int = 0) -> Topics:
     text_labels = placed.of_texts(labels)
     waiting = text_core & ~placed.traffic.answered
     people = np.bincount(text_labels[waiting], placed.traffic.people[waiting], count).astype(float)
-    sizes = np.bincount(text_labels[waiting], minlength=count) + 1.0
+    sizes = np.bincount(text_labels[waiting], minlength=count).astype(float) + 1
+    twins, part = groups.twins(1 - coverage.chances, -np.argsort(-people, kind="stable").argsort())
     features = {
         **shape,
         **coverage.features,
         "covered": coverage.chances,
-        "part of a larger gap": groups.best(1 - coverage.chances, people),
+        "part of a larger gap": part,
         "unusually small": _smallness(sizes, shape["inner links"] ** 4 * (coverage.centres.counts + 1)),
         "topics' cohesion": np.full(count, groups.scale.cohesion),
     }
     whole = chances(weights.WHOLE, features, placed.traffic)
+    # A thin FAQ covers more than the matcher knows, and a second FAQ for its topic costs more than a late proposal.
+    whole *= (1 - coverage.chances) ** (_CAUTION * (2 * coverage.features["few wordings"] ** 2).clip(max=1) ** 2)
     whole[labels[first_wording:][core[first_wording:] & (placed.wordings.faqs == NO_FAQ_ID)]] = 0
     return Topics(
-        placed.traffic, text_labels, text_core, coverage.chances, whole, coverage.faqs, placed.common, features
+        placed.traffic, text_labels, text_core, coverage.chances, whole, coverage.faqs, placed.common, features, twins
     )
 
 
@@ -236,6 +245,16 @@ def _has_topic(text: str) -> bool:
     if "[" in text and PLACEHOLDER.search(text):
         return not all(is_filler(word) or word in _DETAIL_NAMES for word in public_words(text))
     return text.count(" ") > 3 or whole_act(text) is None
+
+
+def _with_parts(found: Topics) -> Topics:
+    """A group that is no topic by itself, and probably a part of one that is, goes into that one."""
+    is_topic = (found.whole > LEAST_CHANCE) & (found.covered <= 0.5)
+    is_part = (
+        ~is_topic & (found.whole > 0) & is_topic[found.twins] & (found.features["part of a larger gap"] > PART_CHANCE)
+    )
+    targets = np.where(is_part & (found.covered <= 0.5), found.twins, np.arange(len(is_part)))
+    return replace(found, labels=np.append(targets, -1)[found.labels])
 
 
 def _with_small_topics(placed: Placed, found: Topics) -> Topics:

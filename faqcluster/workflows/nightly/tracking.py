@@ -19,7 +19,7 @@ from faqcluster.vectors import Ints, Vectors
 
 HOLDING_SHARE = 0.6
 """A proposal is still one topic while this share of its people are in one of the run's groups."""
-STAYING_SHARE = 0.75
+STAYING_SHARE = 0.9
 """An open proposal needs only this share of the chance that opens one, so that it does not come and go."""
 _MOST_TIGHTER = 1.3
 

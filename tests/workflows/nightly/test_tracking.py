@@ -77,6 +77,13 @@ def test_each_missing_topic_of_the_example_shop_comes_once(example):
     assert [len(holding(example, *words)) for words in topics] == [1] * len(topics)
 
 
+@pytest.mark.parametrize("texts", [JOBS, JOBS[:2] * 20], ids=["varied", "repeated"])
+def test_a_topic_that_no_faq_is_near_is_new(example, texts):
+    example.ask_many(texts)
+    example.recluster()
+    assert len(holding(example, "hiring", "job")) == 1
+
+
 def test_more_demand_makes_a_proposal_grow_and_a_merged_one_stays_whole_and_new(example):
     pickup = holding(example, "collect", "pick")[0]
     [students] = holding(example, "student")
