@@ -96,15 +96,18 @@ class _Profiles:
         return _Profiles(self.texts.joined(unions), smoothed, people, covered, rewordings)
 
 
-def joinings(placed: Placed, labels: Ints, least: float) -> Iterator[Partition]:
-    """The groups at the start, and after each round that joins mutual best pairs with a chance above `least`."""
+def joinings(placed: Placed, labels: Ints, least: float, granularity: int = 0) -> Iterator[Partition]:
+    """The groups at the start, and after each round that joins mutual best pairs with a chance above `least`.
+
+    Each step of `granularity` up takes 1 from the log-odds of every pair.
+    """
     judged = placed.coverage(labels, labels.max() + 1)
     rewordings = np.interp(judged.centres.cohesion(placed.common), _REWORDING_COHESIONS, (0, 1))
     smoothed = Centres.of(placed.space.smoothed, labels)
     profiles = _Profiles(judged.centres, smoothed, judged.people, judged.chances, rewordings)
     scale = Scale.of(placed, judged)
     while True:
-        yield (groups := _paired(placed, labels, profiles, scale))
+        yield (groups := _paired(placed, labels, profiles, scale, granularity))
         twins = groups.twins(np.ones(labels.max() + 1))[0]
         sure = groups.same > least - _REWORDING_ALLOWANCE * groups.features["both rewordings"]
         mutual = sure & (twins[groups.one] == groups.other) & (twins[groups.other] == groups.one)
@@ -116,7 +119,7 @@ def joinings(placed: Placed, labels: Ints, least: float) -> Iterator[Partition]:
         labels, profiles = unions[labels], profiles.joined(unions)
 
 
-def _paired(placed: Placed, labels: Ints, profiles: _Profiles, scale: Scale) -> Partition:
+def _paired(placed: Placed, labels: Ints, profiles: _Profiles, scale: Scale, granularity: int) -> Partition:
     texts, smoothed, covered = profiles.texts, profiles.smoothed.means, profiles.covered
     count, directions = len(covered), texts.directions(placed.common)
     near = closest(smoothed, smoothed, min(_NEIGHBOURS + 1, count), placed.pool)[0]
@@ -140,4 +143,5 @@ def _paired(placed: Placed, labels: Ints, profiles: _Profiles, scale: Scale) -> 
         "topics' cohesion": np.full(len(once), scale.cohesion),
         "larger than topics": np.log(texts.counts[ends].sum(axis=0).clip(scale.size) / scale.size) * scale.evidence,
     }
-    return Partition(labels, scale, ends[0], ends[1], features, chances(weights.SAME, features, placed.traffic))
+    same = chances(weights.SAME, features, placed.traffic, -granularity)
+    return Partition(labels, scale, ends[0], ends[1], features, same)

@@ -82,9 +82,11 @@ class Coverage:
     """The FAQ that each group most likely belongs to, or -1."""
 
 
-def chances(model: weights.Weights, features: Features, traffic: Traffic) -> Floats:
+def chances(model: weights.Weights, features: Features, traffic: Traffic, shift: float = 0) -> Floats:
+    """A logistic model's chance for each row, with `shift` added to the log-odds."""
     column = len(traffic.texts) < LITTLE_TRAFFIC
-    return expit(sum(each[column] * (1 if name == "intercept" else features[name]) for name, each in model.items()))
+    terms = (each[column] * (1 if name == "intercept" else features[name]) for name, each in model.items())
+    return expit(sum(terms) + shift)
 
 
 def coverage(

@@ -5,7 +5,6 @@ from dataclasses import dataclass, field, replace
 from typing import Literal
 
 import numpy as np
-from scipy.special import expit, logit
 
 from faqcluster.clustering import weights
 from faqcluster.clustering.joining import joinings
@@ -175,8 +174,7 @@ def first_groups(placed: Placed, granularity: int = 0) -> Ints:
 
 def judged(placed: Placed, granularity: int = 0) -> Topics:
     """Cut the tree, join the parts of each topic, pare each group to its core, and judge it."""
-    least = expit(logit(JOINING_CHANCE) + granularity)
-    *_, groups = joinings(placed, first_groups(placed, granularity), least)
+    *_, groups = joinings(placed, first_groups(placed, granularity), JOINING_CHANCE, granularity)
     labels, count, first_wording = groups.labels, groups.labels.max() + 1, len(placed.leaders)
     core, shape = _pared(placed.space, labels, placed.pool)
     coverage, text_core = placed.coverage(labels, count), placed.of_texts(core.astype(np.int64)) > 0
