@@ -43,7 +43,7 @@ _LIKELY = 0.6
 _SURELY_COVERED = 0.9
 _SMALL_TOPIC_CHANCE = 0.6
 _RANKING_POWER = 3
-_CAUTION = 2.5
+_CAUTION = 1.25
 """How much more the chance of having an FAQ counts against a group, if FAQs have up to two wordings."""
 _EXTENSION_STRENGTH = 0.02
 """A message that gets a clarification today gains less than one that has no FAQ at all."""
