@@ -99,6 +99,8 @@ def textbook(name: str) -> tuple[float, float]:
 def ours(name: str, seen: str, matcher: str) -> dict[str, float]:
     train, test = setting(name)
     with bot_with(train, matcher=matcher) as (bot, folder):
+        if name == "covid_qa":  # The FAQs get their answers.
+            bot.faqs.import_files([data.folder() / "faq_files" / name / "faq_covidbert.csv"])
         file = written(folder / "test.csv", test)
         if seen != "FAQs alone":
             bot.messages.import_files([file])

@@ -59,7 +59,7 @@ def measured(tmp_path_factory):
 
 @pytest.mark.parametrize(
     ("when", "right", "reached", "needless"),
-    [("first day", 115, 192, 44), ("after a night", 92, 187, 18), ("after clicks", 163, 192, 18)],
+    [("first day", 124, 192, 42), ("after a night", 128, 189, 16), ("after clicks", 168, 192, 8)],
 )
 def test_known_topics_are_answered_and_others_are_not(measured, when, right, reached, needless):
     """The bot asks back about much that it would get right, until clicks show it that it would."""
