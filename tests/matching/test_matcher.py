@@ -114,7 +114,8 @@ def test_a_patch_to_a_large_list_routes_like_a_refit():
     routes = route(matcher, asked)
     assert 1 not in routes.faqs
     assert routes.faqs[390:, 0].tolist() == list(range(391, 401))
-    assert routes.outcomes[390:].count("answer") >= 9
+    refitted = route(Index.fit(wordings.take(np.flatnonzero(wordings.faqs > 1))), asked)
+    assert routes.outcomes[390:].count("answer") >= refitted.outcomes[390:].count("answer") - 1 >= 7
 
 
 def test_scopes_share_a_wording_at_no_cost_in_confidence(shop, shop_faqs):

@@ -96,5 +96,6 @@ def test_reencoding(ngram_bot, db, start, kill_soon):
         assert_whole(db)
         actors.wait_for_the_run_lock(db)
     ngram_bot.reencode("sbert")
-    assert sql(db, "SELECT count(*), length(vector) FROM @vectors GROUP BY length(vector)") == [(616, 2 * 384)]
+    texts = 600 + sum(len(ngram_bot.faqs.show(faq.key).wordings) + 1 for faq in ngram_bot.faqs.list())  # and an answer
+    assert sql(db, "SELECT count(*), length(vector) FROM @vectors GROUP BY length(vector)") == [(texts, 2 * 384)]
     assert_whole(db)

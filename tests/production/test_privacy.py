@@ -346,7 +346,8 @@ def test_purging_keeps_faqs_totals_labels_and_dismissals(bot, db):
     needed = sql(
         db, "SELECT text_id FROM @messages UNION SELECT text_id FROM @wordings UNION SELECT text_id FROM @examples"
     )
-    assert set(sql(db, "SELECT text_id FROM @vectors")) == set(needed)
+    answers = {(text_id(faq.answer),) for faq in faqs}
+    assert set(sql(db, "SELECT text_id FROM @vectors")) - answers == set(needed)
     assert_erased(db, old[0].text)
     assert b"loyalty" not in all_bytes(db) and b"ribbon" not in all_bytes(db)
 

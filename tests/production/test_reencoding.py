@@ -62,7 +62,8 @@ def test_it_resumes_and_leaves_one_vector_for_each_text(ngram_bot, db, start):
         assert resuming.ask(PARAPHRASE, store=False).candidates[0].faq == "refund"
         again = resuming.reencode()
     assert (again.switched, again.texts, encoders(db)) == (False, 0, 1)
-    assert len(sql(db, "SELECT 1 FROM @vectors")) == 16 + len(actors.traffic())
+    wordings, answers = 16, 13
+    assert len(sql(db, "SELECT 1 FROM @vectors")) == wordings + answers + len(actors.traffic())
 
 
 def test_another_encoder_is_refused_with_the_command_that_fixes_it(file, cli, monkeypatch):

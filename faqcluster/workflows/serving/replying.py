@@ -145,7 +145,8 @@ def _reply_to_act(snapshot: Snapshot, query: Query, vector: Vectors, matched: Re
         return Response(matched, act)
     id = _own_faq(snapshot, query, vector, act)
     is_likely = matched.outcome == "clarify" and matched.confidence >= _LIKELY
-    if is_likely and act is not Act.PERSON and snapshot.ids[matched.candidates[0].faq] != id:
+    # An FAQ that is small talk itself is given for its own kind, and is not offered for another.
+    if is_likely and act is not Act.PERSON and snapshot.ids[matched.candidates[0].faq] not in {id, *snapshot.acts}:
         return Response(matched, None)
     if id:
         chosen = Candidate(snapshot.faqs[id].key, snapshot.faqs[id].question, 1.0)
