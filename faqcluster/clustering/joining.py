@@ -13,7 +13,7 @@ from faqcluster.clustering import weights
 from faqcluster.clustering.judging import Coverage, Features, chances
 from faqcluster.clustering.neighbours import closest
 from faqcluster.clustering.placing import Placed
-from faqcluster.clustering.similarity import Centres
+from faqcluster.clustering.similarity import RELATED, Centres
 from faqcluster.vectors import Floats, Ints
 
 _NEIGHBOURS = 10
@@ -144,4 +144,6 @@ def _paired(placed: Placed, labels: Ints, profiles: _Profiles, scale: Scale, gra
         "larger than topics": np.log(texts.counts[ends].sum(axis=0).clip(scale.size) / scale.size) * scale.evidence,
     }
     same = chances(weights.SAME, features, placed.traffic, -granularity)
+    # Tightness speaks for one topic only between related groups. Any two sets of rewordings are tight.
+    same *= 1 - rewordings * (features["similarity"] < RELATED)
     return Partition(labels, scale, ends[0], ends[1], features, same)
