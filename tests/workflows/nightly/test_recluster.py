@@ -5,7 +5,7 @@ import pytest
 from faqcluster import FaqBot, Message
 from faqcluster.errors import Conflict
 from faqcluster.store.database import Database
-from tests.production.actors import sql
+from tests.production.actors import TOPICS, sql, traffic
 from tests.support import CASES, write_csv
 from tests.workflows.traffic import GIFT_CARDS, JOBS, MORE_GIFT_CARDS, about, send, texts_of
 
@@ -45,6 +45,12 @@ def test_ten_thousand_identical_messages_are_one_proposal(shop):
     shop.messages.import_files([write_csv("log.csv", "text", [["Are you hiring?"]] * 10_000)])
     shop.recluster()
     assert [(proposal.title, proposal.size) for proposal in shop.proposals.list()] == [("Are you hiring?", 10_000)]
+
+
+def test_unrelated_topics_of_small_rewordings_stay_apart(shop):
+    shop.ask_many(traffic())
+    shop.recluster()
+    assert sorted(topic for topic in TOPICS for each in shop.proposals.list() if topic in each.title) == sorted(TOPICS)
 
 
 def test_one_sender_who_repeats_ranks_below_ten_who_ask_once(shop):
