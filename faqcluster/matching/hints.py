@@ -5,7 +5,7 @@ words that the question lacks. To a bot with one question an FAQ, they are worth
 """
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from itertools import dropwhile
 
@@ -51,12 +51,15 @@ def with_hints(
         alike = sum(((points[part] @ points.T > _ALIKE).sum(0) for part in slices(len(points), _BLOCK)), 0)
         return found.take(np.flatnonzero(is_related & (alike == 1)))
 
-    worded = {faq: in_words(keys[faq]) for faq in own if faq in keys}
-    worded = {faq: key for faq, key in worded.items() if key and not _is_made_from(key, wordings.take(own[faq]).texts)}
+    worded = {
+        faq: key
+        for faq, rows in own.items()
+        if (key := in_words(keys.get(faq, ""))) and not _is_made_from(key, (wordings.texts[row] for row in rows))
+    }
     openings = {faq: opening(answers[faq]) for faq in own if faq in answers}
     return replace(wordings, keys=telling(worded), answers=telling(openings))
 
 
-def _is_made_from(key: str, wordings: Sequence[str]) -> bool:
+def _is_made_from(key: str, wordings: Iterable[str]) -> bool:
     """A missing key is made from the question's first words, which can mislead: "how long does it take to"."""
     return any(text == key or (text.startswith(key) and key.count(" ") > 2) for text in map(in_words, wordings))

@@ -87,11 +87,15 @@ class Material:
         return self.versions._replace(fits=fits)
 
 
-def matcher_wordings(embedder: Embedder, rows: Sequence[Wording], served: Sequence[FaqRow]) -> Wordings:
+def encoded_wordings(embedder: Embedder, rows: Sequence[Wording], served: Sequence[FaqRow]) -> Wordings:
     forms = [normalise(row.text) for row in rows]
     tags = {faq.id: comparable(faq.tags) for faq in served if faq.tags}
-    wordings = Wordings(forms, embedder.vectors(forms), np.array([row.faq_id for row in rows], np.int64), tags)
-    keys = {faq.id: faq.key for faq in served}
+    return Wordings(forms, embedder.vectors(forms), np.array([row.faq_id for row in rows], np.int64), tags)
+
+
+def matcher_wordings(embedder: Embedder, rows: Sequence[Wording], served: Sequence[FaqRow]) -> Wordings:
+    """The wordings with their FAQs' keys and answers, which a matcher learns too."""
+    wordings, keys = encoded_wordings(embedder, rows, served), {faq.id: faq.key for faq in served}
     return with_hints(wordings, keys, matcher_answers(served), embedder.vectors, embedder.origin)
 
 

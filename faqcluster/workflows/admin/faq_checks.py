@@ -13,7 +13,7 @@ from faqcluster.text.normalising import bare_form
 from faqcluster.text.plurals import counted
 from faqcluster.workflows.admin import faq_history
 from faqcluster.workflows.embedding import Embedder
-from faqcluster.workflows.fitting import matcher_wordings
+from faqcluster.workflows.fitting import encoded_wordings
 from faqcluster.workflows.serving.intake import comparable, tags_json
 from faqcluster.workflows.workspace import Workspace
 
@@ -93,7 +93,7 @@ class _Check:
 
     def overlaps(self, embedder: Embedder) -> None:
         """Find by their vectors the FAQs that are alike, and the wordings that are closer to another FAQ."""
-        found = find_overlaps(matcher_wordings(embedder, self._wordings, [*self._served.values()]))
+        found = find_overlaps(encoded_wordings(embedder, self._wordings, [*self._served.values()]))
         for one, other, _ in found.duplicates:
             self._add_pair(self._served[one], self._served[other], "alike")
         for row, other in found.strays:

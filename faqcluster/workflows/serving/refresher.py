@@ -21,7 +21,7 @@ from faqcluster.store import embeddings, examples, faqs, state
 from faqcluster.store.database import Database
 from faqcluster.text.normalising import normalise
 from faqcluster.workflows.embedding import Embedder
-from faqcluster.workflows.fitting import Material, Versions, matcher_examples, matcher_wordings
+from faqcluster.workflows.fitting import Material, Versions, encoded_wordings, matcher_examples, matcher_wordings
 from faqcluster.workflows.serving.phrasebook import Phrasebook
 from faqcluster.workflows.serving.snapshot import Snapshot
 
@@ -172,7 +172,7 @@ class Refresher:
             # The quick part of a large change: what was removed or given another scope is out at once.
             rescoped = [id for id, faq in old.faqs.items() if id in new.faqs and new.faqs[id].tags != faq.tags]
             gone = [*rescoped, *(id for id in changed if id and id not in new.faqs)]
-            none = matcher_wordings(old.embedder, [], [])
+            none = encoded_wordings(old.embedder, [], [])
             return replace(new, index=old.index.patched(gone, none) if gone else old.index, behind=True)
         if not (changed or texts):
             return new
