@@ -401,3 +401,9 @@ def test_the_commands(file, cli):
     assert "90d" in cli(*messages, "purge", "--older-than", "soon", code=1).err
     assert "Name the sender" in cli(*messages, "forget", "--sender", "", code=1).err
     assert len(stored_ids(file)) == 1
+
+
+def test_senders_may_come_as_a_list(shop):
+    for sender in "ann", "bob":
+        shop.ask("Where is my order?", sender)
+    assert shop.messages.forget(["ann", "bob"]).messages == 2

@@ -97,9 +97,9 @@ class Messages:
         """
         return correct(self._workspace, id, faq, by)
 
-    def forget(self, *senders: str) -> privacy.Forgotten:
+    def forget(self, *senders: str | Iterable[str]) -> privacy.Forgotten:
         """Erase these senders' messages, and all that was derived from them and from nobody else."""
-        return privacy.forget(self._workspace, senders)
+        return privacy.forget(self._workspace, [sender for each in senders for sender in listed(each)])
 
     def purge(self, older_than: timedelta | float, *, progress: Progress = no_progress) -> int:
         """Delete messages by their own time, and return how many. A number is in days."""
