@@ -6,11 +6,19 @@ from collections.abc import Collection, Iterable, Iterator, Mapping
 import sqlalchemy as sa
 from sqlalchemy import Connection
 
+from faqcluster.records import FaqRecord
 from faqcluster.store import state
+from faqcluster.store.faqs import FaqRow
 from faqcluster.store.statements import chunks, insert
 from faqcluster.store.tables import examples, matchers, messages, traffic, vectors, wordings
+from faqcluster.text.splitting import opening
 
 TEXT_TABLES = (wordings, examples, messages)
+
+
+def answer_openings(faqs: Iterable[FaqRow | FaqRecord]) -> list[str]:
+    """Return the texts of these FAQs that have stored vectors without being in `TEXT_TABLES`. Every fit needs them."""
+    return [text for faq in faqs if (text := opening(faq.answer or ""))]
 
 
 def load(connection: Connection, encoder_id: int, text_ids: Iterable[int]) -> Iterator[tuple[int, bytes]]:

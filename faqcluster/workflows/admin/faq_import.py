@@ -14,12 +14,11 @@ from faqcluster.formats.faqs import joined, read_each, read_faqs
 from faqcluster.formats.files import can_be_read_twice
 from faqcluster.formats.urls import is_url
 from faqcluster.records import NO_FAQ_ID, FaqList, FaqRecord, Progress
-from faqcluster.store import erasure, faqs
+from faqcluster.store import embeddings, erasure, faqs
 from faqcluster.store.faqs import FaqRow, Wording
 from faqcluster.text.fingerprints import text_id
 from faqcluster.text.normalising import storable
 from faqcluster.text.plurals import counted
-from faqcluster.text.splitting import opening
 from faqcluster.workflows.admin.faq_editor import Editor, editing, encode_ahead, new_key
 from faqcluster.workflows.admin.faq_export import ExportMerge, exported_version
 from faqcluster.workflows.admin.import_report import ImportReport, follow_up_ids, stored_fields
@@ -65,7 +64,7 @@ def import_faqs(
         report.notes.append(note)
     if not dry_run:
         every_text = texts + [text for found in lists for text in found.counter_examples]
-        every_text += [opening(record.answer) for found in lists for record in found.faqs if record.answer]
+        every_text += embeddings.answer_openings(record for found in lists for record in found.faqs)
         encode_ahead(workspace, [text for text in every_text if text_id(text) != BLANK_ID], progress)
     with editing(workspace, by, dry_run=dry_run, refit=False) as editor:
         for found in lists:  # again, for a sender who was erased during the encoding

@@ -20,7 +20,6 @@ from faqcluster.store.statements import chunks
 from faqcluster.text.fingerprints import text_id
 from faqcluster.text.keywords import public_words
 from faqcluster.text.normalising import normalise
-from faqcluster.text.splitting import opening
 from faqcluster.workflows.admin.faq_editor import admin_wordings, new_key
 from faqcluster.workflows.admin.faq_history import ERASED
 from faqcluster.workflows.workspace import Workspace
@@ -218,7 +217,7 @@ def delete_old(db: Database, older_than: timedelta | float, progress: Progress) 
 
 def _delete_unneeded_vectors(db: Database) -> None:
     with db.reading() as connection:
-        answers = {text_id(opening(faq.answer)) for faq in faqs.load_served(connection) if faq.answer}
+        answers = set(map(text_id, embeddings.answer_openings(faqs.load_served(connection))))
         text_ids = array("q", filterfalse(answers.__contains__, erasure.unneeded_vectors(connection)))
     for some in chunks(text_ids, _BATCH):
         with db.writing(messages=True) as connection:

@@ -8,7 +8,6 @@ from faqcluster.matching.examples import Examples
 from faqcluster.matching.matcher import Matcher
 from faqcluster.store import embeddings, examples, state
 from faqcluster.text.plurals import counted
-from faqcluster.text.splitting import opening
 from faqcluster.vectors import Ints, spaced
 from faqcluster.workflows.admin.wrong_answers import note_doubts
 from faqcluster.workflows.fitting import Material, matcher_answers
@@ -35,7 +34,7 @@ def fit_and_calibrate(workspace: Workspace, material: Material, *, every_fold: b
     The database changes to the material's encoder, if it had another. The caller then holds the run lock.
     """
     answers = matcher_answers(material.faqs.values())
-    material.embedder.vectors([opening(answer) for answer in answers.values()], save=True)  # for the fits to come
+    material.embedder.vectors(embeddings.answer_openings(material.faqs.values()), save=True)
 
     def fit(learnt: Examples) -> Matcher:
         return Matcher(material.fit(learnt), answers)
