@@ -30,8 +30,8 @@ CORRECTION = "correction"
 
 MOST = 100_000
 """Customers' examples fill what admins' examples leave of this number."""
-MOST_OF_A_SENDER = 20
-"""Only this many of one sender's newest clicks and thumbs become examples."""
+MOST_OF_A_SENDER = 13
+"""A sender with more clicks and thumbs than this has no examples, since the matcher would give them no weight."""
 _BATCH = 2_000
 _BLANK = text_id("")
 
@@ -139,8 +139,8 @@ def undo(connection: Connection, ids: Iterable[str], *, relearn: bool) -> list[s
         connection.execute(sa.delete(examples).where(_c.id == f"{id} undone"))
         connection.execute(sa.update(examples).where(_c.id == id).values(id=f"{id} undone"))
     if relearn:
-        rows = (row for id in taken if (row := find(connection, id)) and row["feedback"] and not row["handled"])
-        save(connection, list(_from_feedback(rows, MOST_OF_A_SENDER)))
+        rows = [row for id in taken if (row := find(connection, id)) and row["feedback"] and not row["handled"]]
+        save(connection, list(_from_feedback(rows, _flooders(connection))) if rows else [])
     return taken
 
 
@@ -152,7 +152,7 @@ def delete(connection: Connection, column: str, values: Iterable[object]) -> lis
     return ids
 
 
-def collect(db: Database, most: int = MOST, most_of_a_sender: int = MOST_OF_A_SENDER) -> int:
+def collect(db: Database, most: int = MOST) -> int:
     """Bring customers' examples into line with the newest feedback on stored messages. Returns how many are new.
 
     A message that an admin has judged, or whose example was taken back, is left as it is. All messages without a sender
@@ -162,8 +162,9 @@ def collect(db: Database, most: int = MOST, most_of_a_sender: int = MOST_OF_A_SE
         known = connection.execute(sa.select(_c.id, _c.kind, _c.faq_id, _c.taken_back)).all()
         judged = {row.id for row in known if row.kind not in CUSTOMER_KINDS}
         room = max(0, most - sum(row.kind in ADMIN_KINDS and not row.taken_back for row in known))
+        flooders = _flooders(connection)
         with closing(with_feedback(connection)) as rows:
-            wanted = list(islice((e for e in _from_feedback(rows, most_of_a_sender) if e.id not in judged), room))
+            wanted = list(islice((e for e in _from_feedback(rows, flooders) if e.id not in judged), room))
     taken_back = {row.id for row in known if row.taken_back}
     learnt = {row.id: (row.kind, row.faq_id) for row in known if row.id not in judged and not row.taken_back}
     new = [each for each in wanted if each.id not in taken_back and learnt.get(each.id) != (each.kind, each.faq_id)]
@@ -185,17 +186,23 @@ def _settled(connection: Connection, ids: Sequence[str]) -> set[str]:
     return set(connection.scalars(sa.select(_c.id).where(_c.id.in_(ids), is_settled)))
 
 
-def _from_feedback(rows: Iterable[MessageRow], most_of_a_sender: int) -> Iterator[Example]:
+def _flooders(connection: Connection) -> set[int | None]:
+    """Return the senders who have given more than `MOST_OF_A_SENDER` clicks and thumbs."""
+    m = messages.c
+    query = sa.select(m.sender).where(m.feedback.is_not(None), ~m.handled)
+    query = query.where(m.faq_id.is_not(None) | m.chosen_id.is_not(None))
+    return set(connection.scalars(query.group_by(m.sender).having(sa.func.count() > MOST_OF_A_SENDER)))
+
+
+def _from_feedback(rows: Iterable[MessageRow], flooders: Collection[int | None]) -> Iterator[Example]:
     """Turn customers' feedback into examples. A thumb counts for the FAQ whose answer was shown."""
-    counts: Counter[int | None] = Counter()
     for row in rows:
         chosen_id, feedback = row["chosen_id"], row["feedback"]
         if row["faq_id"] and chosen_id is not None and feedback == "unhelpful":
             feedback = "chose"  # The thumbs-down was for the direct answer, and the choice came after it.
         faq_id = row["faq_id"] if chosen_id is None else chosen_id
-        if faq_id is None or row["text_id"] == _BLANK or counts[row["sender"]] == most_of_a_sender:
+        if faq_id is None or row["text_id"] == _BLANK or row["sender"] in flooders:
             continue
-        counts[row["sender"]] += 1
         kind = "none" if faq_id == NO_FAQ_ID else "click" if feedback == "chose" else str(feedback)
         yield of_message(row, faq_id, kind != "unhelpful", kind, row["stored_at"])
 
@@ -265,12 +272,13 @@ def thumbs_down(connection: Connection, since: datetime, limit: int) -> list[tup
     return [row for row in connection.execute(query.order_by(m.sent_at.desc()).limit(limit)) if row.faq_id]
 
 
-def count_clicks_without_sender(connection: Connection, among_newest: int) -> tuple[int, int]:
-    """Of the newest clicks, count those whose message has no sender, and all."""
+def clicks_by_sender(connection: Connection, among_newest: int) -> Counter[int | None]:
+    """Count by sender the newest clicks on an FAQ, and as many on "none of these"."""
     m = messages.c
-    query = sa.select(m.sender).where(m.feedback == "chose", ~m.handled).order_by(m.sent_at.desc())
-    senders = connection.scalars(query.limit(among_newest)).all()
-    return senders.count(None), len(senders)
+    query = sa.select(m.sender).where(~m.handled).order_by(m.sent_at.desc()).limit(among_newest)
+    return Counter(
+        sender for kind in ("chose", "none") for sender in connection.scalars(query.filter_by(feedback=kind))
+    )
 
 
 def taught(connection: Connection, ids: Collection[str]) -> dict[str, tuple[str, int]]:

@@ -1,8 +1,10 @@
 from datetime import UTC, datetime, timedelta
 
+import numpy as np
 import pytest
 
 from faqcluster import Message
+from faqcluster.matching.examples import Kind, sender_weights
 from faqcluster.records import NO_FAQ_ID
 from faqcluster.store import examples, faqs, state
 from tests.support import write_csv
@@ -70,16 +72,27 @@ def test_undoing_a_label_brings_back_the_click_that_it_replaced_unless_that_was_
 
 
 @pytest.mark.parametrize("sender", ["one", None])
-def test_the_newest_are_kept_of_a_sender_and_in_all(shop, sender):
-    texts = [f"{PASSWORD} It is try {word}." for word in ("one", "two", "three", "four")]
-    for text in texts[:3]:
-        clicked(shop, text, "password", sender)
+def test_a_sender_has_examples_only_while_the_matcher_gives_them_weight(shop, sender):
+    def has_weight(count):
+        return sender_weights(np.full(count, Kind.CLICK), [1] * count).any()
+
+    most = examples.MOST_OF_A_SENDER
+    assert has_weight(most) and not has_weight(most + 1)
+    ids = [clicked(shop, PASSWORD, "password", sender) for _ in range(most)]
     clicked(shop, PRICE, "price", "another")
-    collect(shop, most_of_a_sender=2)
-    assert [text for text, *_ in learnt(shop)] == [*texts[1:3], PRICE]
-    clicked(shop, texts[3], "password", sender)
-    collect(shop, most=2)
-    assert [text for text, *_ in learnt(shop)] == [PRICE, texts[3]]
+    assert collect(shop) == most + 1
+    clicked(shop, PASSWORD, "password", sender)
+    assert collect(shop) == 0
+    shop.quality.label({ids[0]: "hours"})
+    shop.quality.undo(ids[0])
+    assert learnt(shop) == [(PRICE, "click", "price", True)]
+
+
+def test_the_newest_are_kept(shop):
+    clicked(shop, PASSWORD, "password", "a")
+    clicked(shop, PRICE, "price", "b")
+    collect(shop, most=1)
+    assert learnt(shop) == [(PRICE, "click", "price", True)]
 
 
 def test_examples_follow_a_merge_and_its_undo_and_rest_while_their_faq_is_removed(shop):

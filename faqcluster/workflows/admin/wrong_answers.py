@@ -11,6 +11,7 @@ from faqcluster.results import ENOUGH_MARKS, Rate, wilson_interval
 from faqcluster.settings import Settings
 from faqcluster.store import browsing, examples, faqs, messages, reviews, state, totals
 from faqcluster.store.database import Database
+from faqcluster.text.plurals import counted
 from faqcluster.workflows.admin.trends import LISTED, answers_by_faq
 
 _MANY_CHANGED = 0.2
@@ -98,13 +99,23 @@ def warnings(connection: Connection, settings: Settings) -> list[str]:
             f"The bot answers almost nothing: {answered:,} of the {asked:,} messages of its last week. "
             "Teach it for five minutes, and approve its proposals."
         )
-    anonymous, clicks = examples.count_clicks_without_sender(connection, _NEWEST_FEEDBACK)
-    if anonymous > examples.MOST_OF_A_SENDER and 5 * anonymous > clicks and not settings.pin_calibration:
-        found.append(
-            f"Learning is held back: {anonymous:,} of the last {clicks:,} clicks came without a sender, and all of "
-            "those count as one person's. Have your bot give each message's sender."
-        )
-    return found
+    return found if settings.pin_calibration else found + _unheard_clicks(connection)
+
+
+def _unheard_clicks(connection: Connection) -> list[str]:
+    """A warning if over a fifth of the clicks are from senders who click too often to be learnt from."""
+    clicks = examples.clicks_by_sender(connection, _NEWEST_FEEDBACK)
+    unheard = Counter({sender: count for sender, count in clicks.items() if count > examples.MOST_OF_A_SENDER})
+    if 5 * unheard.total() <= clicks.total():
+        return []
+    if 2 * unheard[None] > unheard.total():
+        count, cause = unheard[None], "without a sender, and all of those count as one person's"
+    else:
+        count, cause = unheard.total(), f"from {counted(len(unheard), 'sender')}"
+    return [
+        f"Learning is held back: {count:,} of the last {clicks.total():,} clicks came {cause}. Nothing is learnt from "
+        f"a sender with more than {examples.MOST_OF_A_SENDER}, so see that your bot gives each customer their own id."
+    ]
 
 
 def note_doubts(db: Database, settings: Settings) -> None:

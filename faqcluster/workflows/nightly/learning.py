@@ -25,6 +25,8 @@ def learn_overnight(workspace: Workspace, text_ids: Ints) -> str:
         embeddings.save_traffic(connection, text_ids[spaced(len(text_ids), MOST_TRAFFIC)].tolist())
     note_doubts(db, settings)
     fit_and_calibrate(workspace, Material.read(db, workspace.refresher.embedder(), settings.matcher))
+    if not new:
+        return "Learnt from the traffic. There was no new click or thumb to learn from."
     return f"Learnt from {counted(new, 'new click or thumb', 'new clicks and thumbs')}, and from the traffic."
 
 

@@ -181,3 +181,11 @@ def test_thumbs_that_an_admin_took_back_or_overruled_no_longer_count_against_an_
     assert [each.unhelpful for each in shop.quality.troubled()] == [3]
     shop.quality.label({ids[1]: "hours"})
     assert shop.quality.troubled() == []
+
+
+def test_the_doctor_says_when_all_customers_have_one_id(shop):
+    for number, reply in enumerate(send(shop, [PASSWORD] * 14, "default")):
+        shop.feedback(reply.message_id, chose="password" if number % 2 else None)
+    assert any(
+        "14 of the last 14 clicks came from 1 sender" in each.finding for each in FaqBot.doctor(shop.settings.db)
+    )
