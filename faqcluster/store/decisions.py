@@ -108,6 +108,14 @@ def newest_by_faq(connection: Connection, faq_ids: Collection[int] | None) -> di
     return dict(connection.execute(query).all())
 
 
+def last_rewritten(connection: Connection, faq_ids: Collection[int]) -> dict[int, datetime]:
+    """Map the ids of these FAQs to the time at which the question or the answer was last set."""
+    d = decisions.c
+    is_set = sa.or_(*(d.detail["after"][name].as_string().is_not(None) for name in ("question", "answer")))
+    query = sa.select(d.faq_id, sa.func.max(d.made_at)).where(d.faq_id.in_(faq_ids), is_set).group_by(d.faq_id)
+    return dict(connection.execute(query).all())
+
+
 def mark_undone(connection: Connection, id: int, undone: bool = True) -> None:
     connection.execute(sa.update(decisions).filter_by(id=id).values(undone_at=datetime.now(UTC) if undone else None))
 

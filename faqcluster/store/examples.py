@@ -263,11 +263,11 @@ def count_learnt(connection: Connection, since: datetime | None = None, before: 
     return Counter(dict(connection.execute(query.group_by(_c.kind)).all()))
 
 
-def thumbs_down(connection: Connection, since: datetime, limit: int) -> list[tuple[int, int | None]]:
-    """Return the FAQ and the sender of the newest answers with a thumbs-down that no admin has overruled."""
+def thumbs_down(connection: Connection, since: datetime, limit: int) -> list[tuple[int, int | None, datetime]]:
+    """Return the FAQ, the sender and the time of the newest answers with a thumbs-down that no admin has overruled."""
     m = messages.c
     is_overruled = sa.case((_c.taken_back, _c.kind == "unhelpful"), else_=_c.fits & (_c.faq_id == m.faq_id))
-    query = sa.select(m.faq_id, m.sender).where(m.feedback == "unhelpful", m.sent_at >= since)
+    query = sa.select(m.faq_id, m.sender, m.sent_at).where(m.feedback == "unhelpful", m.sent_at >= since)
     query = query.where(~sa.exists().where(_c.id == m.id, is_overruled))
     return [row for row in connection.execute(query.order_by(m.sent_at.desc()).limit(limit)) if row.faq_id]
 

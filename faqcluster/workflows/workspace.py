@@ -52,16 +52,21 @@ class Workspace:
     def catalog_changed(self, *, wordings: bool) -> None:
         """Show a committed change in this process at once, and refit the matcher for all processes if it needs that."""
         if wordings:
+            self.note_doubts()
             self.refresher.refit_soon()
         elif self._refresher:
             self._refresher.expire()
 
     def examples_changed(self) -> None:
         """Put a committed change of the learnt examples into force in this process, and refit for all the others."""
+        self.note_doubts()
+        self.refresher.refit_soon(patch_first=True)
+
+    def note_doubts(self) -> None:
+        """Work out again which FAQs are doubted, after a change to them or to what was said of their answers."""
         from faqcluster.workflows.admin.wrong_answers import note_doubts
 
         note_doubts(self.db, self.settings)
-        self.refresher.refit_soon(patch_first=True)
 
     def close(self) -> None:
         if self._refresher:

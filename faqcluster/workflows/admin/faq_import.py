@@ -76,6 +76,7 @@ def import_faqs(
         report.notes += _shared_wordings(editor.connection, set(map(text_id, texts)))
     if not dry_run:
         progress("Fitting the matcher", 0, None)
+        workspace.note_doubts()
         workspace.refresher.refit()
     return report
 

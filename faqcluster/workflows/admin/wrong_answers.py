@@ -9,7 +9,7 @@ from sqlalchemy import Connection
 
 from faqcluster.results import ENOUGH_MARKS, Rate, wilson_interval
 from faqcluster.settings import Settings
-from faqcluster.store import browsing, examples, faqs, messages, reviews, state, totals
+from faqcluster.store import browsing, decisions, examples, faqs, messages, reviews, state, totals
 from faqcluster.store.database import Database
 from faqcluster.text.plurals import counted
 from faqcluster.workflows.admin.trends import LISTED, answers_by_faq
@@ -67,15 +67,28 @@ def _answered_lately(connection: Connection) -> tuple[int, int]:
 
 
 def troubled_faqs(connection: Connection, settings: Settings, *, by_thumbs: bool = True) -> list[TroubledFaq]:
-    """The FAQs on which the wrong marks and thumbs-down of the last `window_days` gather, the worst first."""
+    """The FAQs on which the wrong marks and thumbs-down of the last `window_days` gather, the worst first.
+
+    An FAQ whose question or answer was rewritten starts afresh, or mending it would change nothing.
+    """
     now, served = datetime.now(UTC), faqs.successors(connection)
     since = now - timedelta(settings.window_days)
-    marks = [mark for mark in reviews.marks(connection, since, 0) if mark.faq_id in served]
-    marked = Counter(served[mark.faq_id] for mark in marks if mark.faq_id)
-    wrong = Counter(served[mark.faq_id] for mark in marks if mark.faq_id and mark.verdict == reviews.WRONG)
+    all_marks = reviews.marks(connection, since, 0)
+    all_thumbs = examples.thumbs_down(connection, since, _NEWEST_FEEDBACK) if by_thumbs else []
+    marks = [(served[m.faq_id], m.verdict, m.reviewed_at) for m in all_marks if m.faq_id and m.faq_id in served]
+    thumbs = [(served[id], sender, time) for id, sender, time in all_thumbs if id in served]
+    complaints = Counter(id for id, verdict, _ in marks if verdict == reviews.WRONG) + Counter(id for id, *_ in thumbs)
+    if not (suspects := [id for id, count in complaints.items() if count >= _FEWEST_COMPLAINTS]):
+        return []
+
+    mended = {id: time for id, time in decisions.last_rewritten(connection, suspects).items() if time > since}
+    marks = [(id, verdict, time) for id, verdict, time in marks if time >= mended.get(id, since)]
+    marked, wrong = Counter(id for id, *_ in marks), Counter(id for id, said, _ in marks if said == reviews.WRONG)
+    unhelpful = Counter(id for id, _ in {(id, sender) for id, sender, time in thumbs if time >= mended.get(id, since)})
     answers = answers_by_faq(connection, since.date(), now.date())
-    thumbs = examples.thumbs_down(connection, since, _NEWEST_FEEDBACK) if by_thumbs else []
-    unhelpful = Counter(id for id, _ in {(served[id], sender) for id, sender in thumbs if id in served})
+    for day in {time.date() for time in mended.values()}:
+        before = answers_by_faq(connection, since.date(), day - timedelta(1))
+        answers.subtract({id: before[id] for id, time in mended.items() if time.date() == day})
 
     ids = _standing_out(wrong, marked, settings.max_wrong) | _standing_out(unhelpful, answers, settings.max_wrong)
     found = [

@@ -9,7 +9,6 @@ from faqcluster.matching.matcher import Matcher
 from faqcluster.store import embeddings, examples, state
 from faqcluster.text.plurals import counted
 from faqcluster.vectors import Ints, spaced
-from faqcluster.workflows.admin.wrong_answers import note_doubts
 from faqcluster.workflows.fitting import Material, matcher_answers
 from faqcluster.workflows.workspace import Workspace
 
@@ -17,13 +16,13 @@ from faqcluster.workflows.workspace import Workspace
 def learn_overnight(workspace: Workspace, text_ids: Ints) -> str:
     """Learn the feedback so far, with these texts as the traffic. Returns a line for the run's notes."""
     db, settings = workspace.db, workspace.settings
+    workspace.note_doubts()
     if settings.pin_calibration:
         workspace.refresher.refit()
         return "Nothing was learnt from customers or from the traffic, since 'pin_calibration' is set."
     new = examples.collect(db)
     with db.writing() as connection:
         embeddings.save_traffic(connection, text_ids[spaced(len(text_ids), MOST_TRAFFIC)].tolist())
-    note_doubts(db, settings)
     fit_and_calibrate(workspace, Material.read(db, workspace.refresher.embedder(), settings.matcher))
     if not new:
         return "Learnt from the traffic. There was no new click or thumb to learn from."

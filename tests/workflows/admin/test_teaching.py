@@ -189,3 +189,29 @@ def test_the_doctor_says_when_all_customers_have_one_id(shop):
     assert any(
         "14 of the last 14 clicks came from 1 sender" in each.finding for each in FaqBot.doctor(shop.settings.db)
     )
+
+
+def test_a_mended_faq_is_no_longer_named_or_doubted_until_errors_gather_again(shop):
+    def doubted():
+        snapshot = shop._workspace.refresher.fresh()
+        return {snapshot.faqs[id].key for id in snapshot.doubted}
+
+    def complain(who):
+        for reply in shop.ask_many([Message(HOURS, f"{who} {number}") for number in range(6)]):
+            shop.feedback(reply.message_id, helpful=False)
+        answered(shop, price=6, password=20)
+        checks = [check for check in shop.quality.spot_check(50) if check.faq != "hours"]
+        shop.quality.mark([(check.id, check.faq, check.faq != "price") for check in checks])
+
+    complain("early")
+    shop.faqs.edit("price", add_wordings=["what do you charge for postage"])
+    assert doubted() == {"price", "hours"}
+    shop.faqs.edit("price", answer="It is free now.")
+    shop.faqs.edit("hours", question="When is the shop open?")
+    assert (shop.quality.troubled(), doubted()) == ([], set())
+    assert shop.quality.wrong_rate().wrong == 6
+    complain("late")
+    assert [(each.faq, each.wrong, each.unhelpful) for each in shop.quality.troubled()] == [
+        ("price", 6, 0),
+        ("hours", 0, 6),
+    ]
