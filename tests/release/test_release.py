@@ -154,3 +154,8 @@ def test_its_documented_examples_run(page, cli):
     assert blocks
     for code in blocks:
         exec(code, names)
+
+
+def test_its_estimate_of_the_wrong_answers_is_not_shown(old, cli):
+    assert "estimated" in str(RECORD["contents"]["runs"])
+    assert "estimated" not in cli("--db", old, "stats", "--json").out

@@ -140,6 +140,8 @@ def run_status(workspace: Workspace) -> RunStatus:
         last = runs.last(connection)
     if last is None:
         return RunStatus(None, False, None)
+    # A run by release 0.1.0 noted an estimate of the wrong answers, which is never shown.
+    last.notes = [note for note in last.notes if "(estimated;" not in note]
     if last.error:
         return RunStatus(last, False, f"The last run failed: {last.error}")
     if last.ended_at is None:
