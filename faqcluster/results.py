@@ -152,7 +152,7 @@ class Rate:
     faqs_changed: float = 0.0
     """The share of the FAQs whose wordings changed after most of the answers were judged."""
     outdated: bool = False
-    notes: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list, compare=False)
 
     @classmethod
     def counted(cls, wrong: int, labels: int, budget: float, answered: float, enough: int = ENOUGH_MARKS) -> "Rate":

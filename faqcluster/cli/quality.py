@@ -113,6 +113,7 @@ def mark(
     with open_bot(context) as bot:
         rate = bot.quality.mark([(id, key, right)])
     result(rate, json, str(rate))
+    note(*rate.notes)
 
 
 @teach.command()

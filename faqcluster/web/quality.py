@@ -27,7 +27,7 @@ class Labels(Exact):
 
 
 class Labelled(Done):
-    obstacles: dict[str, str] = Field(description="By message id, why an FAQ still answers in spite of the label.")
+    obstacles: dict[str, str] = Field(description="By message id, why the bot still replies otherwise than labelled.")
 
 
 class Mark(Exact):
@@ -115,7 +115,7 @@ def judge(
     elif verdict == "undo":
         quality.undo([id])
     elif verdict == "wrong":
-        quality.mark([(id, answered_by, False)])
+        obstacle = next(iter(quality.mark([(id, answered_by, False)]).notes), None)
     else:
         obstacle = quality.label({id: faq if verdict == "faq" else None}).get(id)
     if is_from_script(visit.request):

@@ -2,6 +2,7 @@
 
 import json
 from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass
 from time import time
 
@@ -9,10 +10,11 @@ from faqcluster.errors import Conflict, InvalidInput, NotFound
 from faqcluster.records import NO_FAQ_ID, Tags
 from faqcluster.store import examples, faqs, messages
 from faqcluster.store.faqs import FaqRow, Wording
+from faqcluster.store.messages import MessageRow
 from faqcluster.text.fingerprints import text_id
-from faqcluster.text.normalising import bare_form, storable
+from faqcluster.text.normalising import bare_form, normalise, storable
 from faqcluster.workflows.admin.faq_editor import check_serves, editing, encode_ahead
-from faqcluster.workflows.serving.intake import BLANK_ID, comparable
+from faqcluster.workflows.serving.intake import BLANK_ID, Query, comparable
 from faqcluster.workflows.workspace import Workspace
 
 
@@ -27,9 +29,7 @@ class Corrected:
 
     def __str__(self) -> str:
         moved = f" It is no longer a wording of {', '.join(self.moved_from)}." if self.moved_from else ""
-        if self.obstacle:
-            return f"Saved, but the bot still replies otherwise: {self.obstacle}.{moved}"
-        return f"Learnt: {self.faq or 'no FAQ'} answers this.{moved}"
+        return (self.obstacle or f"Learnt: {self.faq or 'no FAQ'} answers this.") + moved
 
 
 def correct(workspace: Workspace, id: str, key: str | None, by: str | None) -> Corrected:
@@ -64,7 +64,7 @@ def correct(workspace: Workspace, id: str, key: str | None, by: str | None) -> C
         if messages.find(editor.connection, row["id"]):  # It may have been erased meanwhile.
             examples.save(editor.connection, [examples.of_message(row, target.id, True, examples.CORRECTION, time())])
     workspace.examples_changed()
-    obstacle = _obstacle(workspace, row["text"], tags, key and target.key)
+    obstacle = obstacles(workspace, [(row, key and target.key, True)]).get(row["id"])
     return Corrected(row["id"], key, [rival.key for rival in rivals if rival.id], obstacle)
 
 
@@ -85,11 +85,29 @@ def _competes(faq: FaqRow, target: FaqRow, tags: Tags) -> bool:
     return faq.id != target.id and scope <= tags.items() and not is_wider
 
 
-def _obstacle(workspace: Workspace, text: str, tags: Tags, key: str | None) -> str | None:
-    from faqcluster.workflows.serving.replying import respond
+def obstacles(workspace: Workspace, taught: Sequence[tuple[MessageRow, str | None, bool]]) -> dict[str, str]:
+    """Say, by message id, why the bot still replies otherwise than it was taught.
 
-    snapshot, query = workspace.refresher.current(), workspace.intake.query(text, tags)
-    [(reply, act)] = respond(snapshot, [query], snapshot.embedder.encode([query.form]))
-    if reply.faq == key or (key is None and act):
-        return None
-    return f"{reply.faq} answers it ({reply.reason})" if reply.faq else reply.reason
+    Each message comes with an FAQ's key, or None for no FAQ, and whether that fits it.
+    """
+    from faqcluster.workflows.serving.replying import is_exact, respond
+
+    snapshot, found = workspace.refresher.current(), {}
+    queries = [Query(row["text"], normalise(row["text"]), json.loads(row["tags"])) for row, _, _ in taught]
+    responses = respond(snapshot, queries, snapshot.embedder.vectors([query.form for query in queries]))
+    for (row, key, fits), (reply, act) in zip(taught, responses, strict=True):
+        if ((None if act else reply.faq) == key) == fits:
+            continue
+        if not reply.faq or act:
+            why = f"the bot still replies otherwise: {reply.reason}."
+        elif not fits:
+            why = f"the FAQ '{reply.faq}' still answers this. To stop that, say which FAQ is right, or that none is."
+        elif key is None and is_exact(reply) and not reply.more:
+            why = (
+                f"the FAQ '{reply.faq}' still answers this, because it is word for word that FAQ's question or one of "
+                "its wordings. To stop that, reword the question or remove the wording."
+            )
+        else:
+            why = f"the FAQ '{reply.faq}' still answers this: {reply.reason}."
+        found[row["id"]] = f"Saved, but {why}"
+    return found

@@ -22,10 +22,10 @@ from faqcluster.store.faqs import FaqRow
 from faqcluster.store.messages import MessageRow
 from faqcluster.text.normalising import normalise, storable
 from faqcluster.workflows.admin import wrong_answers
+from faqcluster.workflows.admin.corrections import obstacles
 from faqcluster.workflows.admin.faq_editor import check_serves
 from faqcluster.workflows.admin.wrong_answers import TroubledFaq
 from faqcluster.workflows.serving.intake import BLANK_ID, Query
-from faqcluster.workflows.serving.replying import is_exact
 from faqcluster.workflows.serving.snapshot import Snapshot
 from faqcluster.workflows.workspace import Workspace
 
@@ -144,19 +144,9 @@ class Teaching:
         """Learn, by message id, the key of the FAQ that answers it, or None (or "oos") if none does. All or nothing.
 
         The labels are in force when this returns. They change no FAQ, so an FAQ still answers its own wording when that
-        is labelled "no FAQ". For each such message, the result says so and what to do, by its id.
+        is labelled "no FAQ". Wherever the bot still replies otherwise, the result says why, by the message's id.
         """
-        self._learn("label", [(id, key, True) for id, key in labels.items()])
-        without_faq = [storable(str(id)) for id, key in labels.items() if key in (None, OUT_OF_SCOPE)]
-        with self._db.reading() as connection:
-            rows = [row for id in without_faq if (row := messages.find(connection, id))]
-        replies = _replies(self._refresher.current(), rows) if rows else {}
-        return {
-            row["id"]: f"Saved, but the FAQ '{reply.faq}' still answers this, because it is word for word that FAQ's "
-            "question or one of its wordings. To stop that, reword the question or remove the wording."
-            for row in rows
-            if is_exact(reply := replies[_text(row)])
-        }
+        return self._learn("label", [(id, key, True) for id, key in labels.items()])
 
     def spot_check(self, count: int = 10) -> list[SpotCheck]:
         """Draw recent direct answers at random, from those that have no mark yet."""
@@ -171,9 +161,10 @@ class Teaching:
         """Record spot checks, each a message's id, the key that was shown with it, and whether that FAQ is right.
 
         Every mark is learnt. Those on answers that were drawn at random also count toward the rate, which is returned.
+        Its `notes` say where the bot still gives an answer that was marked wrong.
         """
-        self._learn("mark", list(verdicts))
-        return self.wrong_rate()
+        notes = dict.fromkeys(self._learn("mark", list(verdicts)).values())
+        return replace(self.wrong_rate(), notes=list(notes))
 
     def skip(self, ids: Iterable[str]) -> None:
         """Leave these messages, and those just like them, out of later lessons."""
@@ -270,11 +261,11 @@ class Teaching:
                 reviews.delete_unmarked(connection, self._since())
                 reviews.add(connection, [(row["id"], row["faq_id"], row["stored_at"]) for row, _ in answers])
 
-    def _learn(self, kind: str, judgements: Sequence[tuple[str, str | None, bool]]) -> None:
-        """Each judgement is a message's id, an FAQ's key or None for no FAQ, and whether that fits the message."""
+    def _learn(self, kind: str, judgements: Sequence[tuple[str, str | None, bool]]) -> dict[str, str]:
+        """Each judgement is a message's id, an FAQ's key or None, and whether that fits. Returns the `obstacles`."""
         if len(judgements) > limits.BATCH_MESSAGES:
             raise TooLarge(f"A batch may have {limits.BATCH_MESSAGES:,} {kind}s, and this has {len(judgements):,}.")
-        new, verdicts = {}, {}
+        new, verdicts, taught = {}, {}, {}
         with self._db.writing() as connection:
             drawn = reviews.drawn(connection, (storable(str(id)) for id, _, _ in judgements))
             served = faqs.successors(connection)
@@ -285,15 +276,19 @@ class Teaching:
                 faq = None if key is None or key == OUT_OF_SCOPE else faqs.get(connection, key)
                 if faq and kind == "label":
                     check_serves(faq, json.loads(row["tags"]))
-                faq_id = faq.id if faq else NO_FAQ_ID
+                if not (faq or fits):
+                    raise InvalidInput("Only an FAQ can be marked wrong. Give the key that the spot check showed.")
+                faq_id, taught[id] = faq.id if faq else NO_FAQ_ID, (row, faq.key if faq else None, bool(fits))
                 new[id] = examples.of_message(row, faq_id, bool(fits), kind, time())
                 is_given = id in drawn and served.get(drawn[id]) == faq_id
                 if is_given or (id in drawn and fits):  # That another FAQ is wrong says nothing of the given one.
                     verdicts[id] = reviews.RIGHT if is_given and fits else reviews.WRONG
             examples.save(connection, list(new.values()))
             reviews.judge(connection, verdicts)
-        if new:
-            self._workspace.examples_changed()
+        if not new:
+            return {}
+        self._workspace.examples_changed()
+        return obstacles(self._workspace, list(taught.values()))
 
     def _unlearn(self, ids: Iterable[str], take: Callable[[Connection, list[str]], list[str]]) -> int:
         ids = [storable(str(id)) for id in listed(ids)]

@@ -215,3 +215,16 @@ def test_a_mended_faq_is_no_longer_named_or_doubted_until_errors_gather_again(sh
         ("price", 6, 0),
         ("hours", 0, 6),
     ]
+
+
+def test_a_label_or_a_mark_that_does_not_take_effect_says_why(shop):
+    shop.phrases.edit_hand_over_phrases(add="lawyer")
+    texts = ["my lawyer forgot the password", f"{PASSWORD} {HOURS}", PRICE, "thanks"]
+    lawyer, two, wording, thanks = (reply.message_id for reply in send(shop, texts))
+    obstacles = shop.quality.label({lawyer: "password", two: None, thanks: None})
+    assert obstacles.keys() == {lawyer, two}
+    assert "always hands over" in obstacles[lawyer] and "several questions" in obstacles[two]
+    [note] = shop.quality.mark([(wording, "price", False)]).notes
+    assert "'price' still answers this" in note
+    with pytest.raises(InvalidInput, match="Only an FAQ"):
+        shop.quality.mark([(wording, "oos", False)])
