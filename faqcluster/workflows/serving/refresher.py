@@ -19,6 +19,7 @@ from faqcluster.matching.index import Index
 from faqcluster.settings import Settings
 from faqcluster.store import embeddings, examples, faqs, state
 from faqcluster.store.database import Database
+from faqcluster.text.fingerprints import fingerprint
 from faqcluster.text.normalising import normalise
 from faqcluster.workflows.embedding import Embedder
 from faqcluster.workflows.fitting import Material, Versions, encoded_wordings, matcher_examples, matcher_wordings
@@ -97,20 +98,30 @@ class Refresher:
             self.fresh()
 
     def refit_soon(self, *, patch_first: bool = False) -> None:
-        """Refit a small matcher now, and a large one in the background, if need be after waiting for a patch."""
+        """Refit a small matcher now, and a large one in the background, if need be after waiting for a patch.
+
+        With `patch_first`, more new labels than a patch takes are fitted now too, or they would not be in force.
+        """
         self.expire()
         with self._db.reading() as connection:
-            small, taught = _is_small(connection), state.read(connection)["examples"]
-        if small:
+            facts = state.read(connection)
+            now = _is_small(connection) or (patch_first and self._too_many_labels(connection, facts))
+        if now:
             with serial_blas:
                 self.refit()
         else:
             # A few labels go into the present matcher. A newer one would need all the labels since its fit.
-            if patch_first and self._snapshot and self.current().versions.examples < taught:
+            if patch_first and self._snapshot and self.current().versions.examples < facts["examples"]:
                 self.fresh()
             with self._lock:
                 self._refit_wanted = True
             self._worker.start(again=True)
+
+    def _too_many_labels(self, connection: Connection, facts: dict[str, Any]) -> bool:
+        """Whether more texts were labelled since the stored matcher was fitted than can be patched into it."""
+        encoder_id = fingerprint(facts.get("encoder", {}).get("identity", ""))
+        stored = embeddings.matcher_versions(connection, encoder_id, self._settings.matcher)
+        return stored is not None and len(examples.rejudged(connection, stored[1], _MANY_LABELS + 1)) > _MANY_LABELS
 
     def close(self) -> None:
         """Wait for a refit, which other processes count on."""

@@ -113,3 +113,11 @@ def test_a_clarification_offers_only_plausible_choices_that_can_be_told_apart(bo
     assert [each.question for each in reply.candidates] == [f"{question} (By post.)", f"{question} (In the shop.)"]
     assert bot.choose(reply.message_id, 1).faq == "c"
     assert [each.faq for each in bot.ask("When are you closed?").candidates] == ["d"]
+
+
+def test_more_labels_than_a_patch_takes_hold_at_once_too(shop, monkeypatch):
+    monkeypatch.setattr(refresher, "_SMALL", 0)
+    monkeypatch.setattr(refresher, "_MANY_LABELS", 2)
+    monkeypatch.setattr(shop._workspace.refresher._worker, "start", lambda again=False: None)
+    assert shop.quality.label({reply.message_id: "refund" for reply in shop.ask_many(VAGUE)}) == {}
+    assert set(replies(shop, VAGUE)) == {("answer", "refund")}
