@@ -6,6 +6,7 @@ from fastapi import APIRouter, Form, Query, Response
 from pydantic import Field
 
 from faqcluster.errors import InvalidInput
+from faqcluster.formats.cells import tags_text
 from faqcluster.records import OUT_OF_SCOPE
 from faqcluster.text.plurals import counted
 from faqcluster.web.dependencies import (
@@ -176,7 +177,9 @@ def faqs(visit: Admin, search: str = "", removed: bool = False, page: PageNumber
 
 @pages.get("/faq-choices")
 def faq_choices(visit: Admin, typed: str = "") -> list[tuple[str, str]]:
-    return [(faq.key, faq.question) for faq in visit.bot.faqs.list(search=typed, limit=20)]
+    """Keys and titles. FAQs for different tags often have the same question."""
+    found = visit.bot.faqs.list(search=typed, limit=20)
+    return [(faq.key, f"{faq.question} ({tags_text(faq.tags)})" if faq.tags else faq.question) for faq in found]
 
 
 def _history(visit: Visit, faq: Faq | None, page: int) -> dict[str, Any]:

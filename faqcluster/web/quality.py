@@ -19,7 +19,7 @@ api = APIRouter(prefix="/api", tags=["Teaching"])
 pages = APIRouter(include_in_schema=False)
 
 Count = Annotated[int, Query(ge=1, le=limits.BATCH_MESSAGES)]
-_LISTED = 25
+_LESSON, _LISTED = 20, 25
 
 
 class Labels(Exact):
@@ -49,7 +49,7 @@ class TakenBack(Exact):
 
 
 @api.get("/teach")
-def to_label(bot: Bot, count: Count = 20) -> Lesson:
+def to_label(bot: Bot, count: Count = _LESSON) -> Lesson:
     """The messages whose label helps most, and the share of last week's messages that the bot would answer now."""
     return bot.quality.lesson(count)
 
@@ -96,8 +96,10 @@ def take_back_examples(bot: Bot, body: Ids) -> TakenBack:
 
 @pages.get("/teach")
 def teach(visit: Admin, checks: bool = False) -> Response:
-    quality = visit.bot.quality
-    return visit.show("teach", lesson=quality.lesson(only_checks=checks), checks=checks, rate=quality.wrong_rate())
+    """A lesson of checks has as many as it takes to measure the rate."""
+    rate = visit.bot.quality.wrong_rate()
+    lesson = visit.bot.quality.lesson(max(_LESSON, rate.needed if checks else 0), only_checks=checks)
+    return visit.show("teach", lesson=lesson, checks=checks, rate=rate)
 
 
 @pages.post("/teach")

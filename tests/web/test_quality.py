@@ -156,3 +156,15 @@ def test_the_whole_overview_is_fresh_after_a_run(site, page):
     page.unroute("**/running")
     expect(page.locator(".tiles a").first).to_contain_text(str(site.bot.insights.overview().messages))
     expect(page.locator("#run")).to_contain_text("The last run")
+
+
+def test_one_sitting_of_checks_measures_the_rate(site):
+    site.bot.ask_many([PASSWORD] * 60)
+    assert "1 of 50" in site.admin().get("/teach?checks=1").text
+
+
+def test_the_search_tells_apart_faqs_that_differ_by_their_tags(site):
+    for town in "leeds", "york":
+        site.bot.faqs.add("Where can I park?", f"In {town}.", key=town, tags={"town": town})
+    titles = [title for _, title in site.admin().get("/faq-choices?typed=can+I+park").json()]
+    assert titles == ["Where can I park? (town=leeds)", "Where can I park? (town=york)"]
