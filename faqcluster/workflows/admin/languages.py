@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from sqlalchemy import Connection
 
 from faqcluster.encoders import DEFAULT, MULTILINGUAL, SWITCH
+from faqcluster.errors import Hinted
 from faqcluster.records import Progress, no_progress
 from faqcluster.store import messages, state
 from faqcluster.text.languages import many_are_foreign
@@ -32,7 +33,11 @@ def choose_encoder(
         from faqcluster.workflows.admin.reencode import reencode
 
         reencode(workspace, MULTILINGUAL, progress)
-    return "Many of these FAQs are not in English, so this database gets the multilingual model."
+    return Hinted(
+        "Many of these FAQs are not in English, so this database gets the multilingual model. "
+        "The bot's own phrases, such as its hand-over, are English until you reword them.",
+        "See: faqcluster phrases list",
+    )
 
 
 def foreign_traffic(connection: Connection) -> list[str]:
