@@ -55,6 +55,11 @@ def judge(connection: Connection, verdicts: Mapping[str, str | None], *, unless_
             connection.execute(update.where(_c.id.in_(chunk)).values(verdict=verdict, **values))
 
 
+def unskip(connection: Connection, ids: Iterable[str]) -> None:
+    for chunk in chunks(ids):
+        connection.execute(sa.update(reviews).where(_c.id.in_(chunk), _c.verdict == SKIPPED).values(verdict=None))
+
+
 def verdicts(connection: Connection, since: datetime) -> dict[str, str]:
     """Return the verdicts on replies that were given since then, by message id."""
     query = sa.select(_c.id, _c.verdict).where(_c.verdict.is_not(None), _c.answered_at >= since)

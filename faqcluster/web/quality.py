@@ -106,7 +106,7 @@ def teach(visit: Admin, checks: bool = False) -> Response:
 def judge(
     visit: Admin,
     id: Text,
-    verdict: Annotated[Literal["faq", "none", "wrong", "skip", "undo"], Form()] = "faq",
+    verdict: Annotated[Literal["faq", "none", "wrong", "skip", "unskip", "undo"], Form()] = "faq",
     faq: Text = "",
     answered_by: Text = "",
     checks: Flag = False,
@@ -114,6 +114,8 @@ def judge(
     quality, obstacle = visit.bot.quality, None
     if verdict == "skip":
         quality.skip([id])
+    elif verdict == "unskip":
+        quality.unskip([id])
     elif verdict == "undo":
         quality.undo([id])
     elif verdict == "wrong":

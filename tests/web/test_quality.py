@@ -168,3 +168,16 @@ def test_the_search_tells_apart_faqs_that_differ_by_their_tags(site):
         site.bot.faqs.add("Where can I park?", f"In {town}.", key=town, tags={"town": town})
     titles = [title for _, title in site.admin().get("/faq-choices?typed=can+I+park").json()]
     assert titles == ["Where can I park? (town=leeds)", "Where can I park? (town=york)"]
+
+
+def test_undoing_a_skip_leaves_a_colleagues_label(site, page):
+    first, second = site.bot.quality.to_label()[:2]
+    sign_in(page, site)
+    page.goto(f"{site.url}/teach")
+    expect(page.locator("#lesson form")).to_be_focused()
+    site.bot.quality.label({first.id: "hours"})
+    for key in "ssuu":
+        with page.expect_response("**/teach"):
+            page.keyboard.press(key)
+    assert texts(site.bot, "hours") == [first.text]
+    assert second.id in [item.id for item in site.bot.quality.to_label()]

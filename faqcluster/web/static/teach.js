@@ -46,7 +46,8 @@ lesson.addEventListener("submit", async (event) => {
   event.preventDefault();
   const card = waiting.shift();
   const label = event.submitter.dataset.label ?? event.submitter.textContent;
-  const step = { card, said: `${label} ← ${card.querySelector(".asked").textContent}` };
+  const undoing = event.submitter.matches("[name=verdict][value=skip]") ? "unskip" : "undo";
+  const step = { card, undoing, said: `${label} ← ${card.querySelector(".asked").textContent}` };
   const saved = send(card, new FormData(card, event.submitter));
   card.querySelector(".said")?.remove();
   done.push(step);
@@ -70,10 +71,10 @@ lesson.addEventListener("submit", async (event) => {
 });
 
 undo.addEventListener("click", async () => {
-  const { card, warning } = done.pop();
+  const { card, undoing, warning } = done.pop();
   warning?.remove();
   const body = new FormData(card);
-  body.set("verdict", "undo");
+  body.set("verdict", undoing);
   waiting.unshift(card);
   show();
   await send(card, body).catch((error) => card.prepend(banner(`This was not undone. ${error.message}`, "bad")));

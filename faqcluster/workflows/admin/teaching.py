@@ -173,6 +173,11 @@ class Teaching:
             reviews.add(connection, [(row["id"], None, row["stored_at"]) for row in rows])
             reviews.judge(connection, {row["id"]: reviews.SKIPPED for row in rows}, unless_judged=True)
 
+    def unskip(self, ids: Iterable[str]) -> None:
+        """Take back only skips. Unlike `undo`, it leaves what another admin has said of these messages."""
+        with self._db.writing() as connection:
+            reviews.unskip(connection, (storable(str(id)) for id in listed(ids)))
+
     def undo(self, ids: Iterable[str]) -> int:
         """Take back an admin's labels, marks or skips on these messages. Returns how many examples went.
 
