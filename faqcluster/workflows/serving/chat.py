@@ -6,6 +6,7 @@ from faqcluster.text.dialogue_acts import Act
 from faqcluster.workflows.serving.conversation import Conversation, Step, Turn
 from faqcluster.workflows.serving.intake import Query
 from faqcluster.workflows.serving.replying import respond
+from faqcluster.workflows.serving.snapshot import Snapshot
 from faqcluster.workflows.workspace import Workspace
 
 
@@ -32,7 +33,7 @@ class Chat:
                 faq = snapshot.faqs[near.faq]
                 confidence = confidences.get(faq.key, 0)
                 nearest.append(Nearby(faq.key, faq.question, confidence, near.wording, near.similarity))
-        return Explanation(step.reply, query.form, nearest, _why(step, snapshot.max_wrong))
+        return Explanation(step.reply, query.form, nearest, _why(step, snapshot))
 
     def _step(self, query: Query) -> Step:
         snapshot = self._workspace.refresher.current()
@@ -42,12 +43,14 @@ class Chat:
         return step
 
 
-def _why(step: Step, max_wrong: float) -> str:
+def _why(step: Step, snapshot: Snapshot) -> str:
     reply = step.reply
     verdict = {"answer": "Answered", "clarify": "Asked back", "handoff": "Handed over"}[reply.outcome]
     if step.act or not reply.candidates:
         return f"{verdict}: {reply.reason}."
-    budget = f"the budget of {max_wrong * 100:g}% wrong answers"
+    budget = f"the budget of {snapshot.max_wrong * 100:g}% wrong answers"
     fits = "fits" if reply.outcome == "answer" else "does not fit"
     chance = f"The chance that the nearest FAQ is right is {reply.confidence:.0%}."
+    if reply.outcome == "clarify" and snapshot.ids.get(reply.candidates[0].faq) in snapshot.doubted:
+        return f"{verdict}: {reply.reason}. {chance} Errors gather on that FAQ, so the bot has to be surer than usual."
     return f"{verdict}: {reply.reason}. {chance} A direct answer {fits} {budget}."

@@ -103,6 +103,7 @@ def test_wrong_marks_on_one_faq_leave_the_others_as_they_were(shop):
     shop.quality.mark([(item.id, item.faq, item.faq == "password") for item in shop.quality.spot_check(25)])
     shop.recluster()
     assert replies(shop, ["I would like to cancel my order", SURE]) == [("clarify", None), ("answer", "password")]
+    assert "Errors gather on that FAQ" in shop.explain("I would like to cancel my order").why
 
 
 def test_a_clarification_offers_only_plausible_choices_that_can_be_told_apart(bot):
