@@ -2,6 +2,7 @@
 
 import sqlite3
 from collections.abc import Collection, Iterable, Iterator, Mapping
+from typing import Any
 
 import sqlalchemy as sa
 from sqlalchemy import Connection
@@ -11,6 +12,7 @@ from faqcluster.store import state
 from faqcluster.store.faqs import FaqRow
 from faqcluster.store.statements import chunks, insert
 from faqcluster.store.tables import examples, matchers, messages, traffic, vectors, wordings
+from faqcluster.text.fingerprints import fingerprint
 from faqcluster.text.splitting import opening
 
 TEXT_TABLES = (wordings, examples, messages)
@@ -19,6 +21,11 @@ TEXT_TABLES = (wordings, examples, messages)
 def answer_openings(faqs: Iterable[FaqRow | FaqRecord]) -> list[str]:
     """Return the texts of these FAQs that have stored vectors without being in `TEXT_TABLES`. Every fit needs them."""
     return [text for faq in faqs if (text := opening(faq.answer or ""))]
+
+
+def encoder_in_use(facts: Mapping[str, Any]) -> int:
+    """Return the id of the database's encoder, from its `state`. Without an encoder, it is the id of no vector."""
+    return fingerprint(facts.get("encoder", {}).get("identity", ""))
 
 
 def load(connection: Connection, encoder_id: int, text_ids: Iterable[int]) -> Iterator[tuple[int, bytes]]:

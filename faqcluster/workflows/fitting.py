@@ -81,7 +81,7 @@ class Material:
         is_current = (
             facts["wordings"] == wordings and max(facts["examples_deleted"], stored[1] if stored else 0) <= learnt
         )
-        if not is_current or facts["encoder"]["identity"] != self.embedder.encoder.identity:
+        if not is_current or embeddings.encoder_in_use(facts) != self.embedder.id:
             return self.versions
         fits = embeddings.save_matcher(connection, self.embedder.id, self.kind, wordings, learnt, data)
         return self.versions._replace(fits=fits)

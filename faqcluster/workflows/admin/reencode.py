@@ -6,7 +6,6 @@ from faqcluster.encoders import DEFAULT
 from faqcluster.records import Progress
 from faqcluster.store import embeddings, proposals, state
 from faqcluster.store.database import Database
-from faqcluster.text.fingerprints import fingerprint
 from faqcluster.text.normalising import normalise
 from faqcluster.workflows.embedding import Embedder
 from faqcluster.workflows.fitting import Material
@@ -40,9 +39,9 @@ def reencode(workspace: Workspace, name: str | None, progress: Progress) -> Reen
             state.write(connection, reencoding=embedder.description())
 
         texts = _encode_stored_texts(db, embedder, progress)
-        if switched := facts.get("encoder", {}).get("identity") != embedder.encoder.identity:
+        if switched := (old_id := embeddings.encoder_in_use(facts)) != embedder.id:
             with db.writing() as connection:
-                translate_centres(connection, fingerprint(facts.get("encoder", {}).get("identity", "")), embedder.id)
+                translate_centres(connection, old_id, embedder.id)
             progress("Fitting the matcher", 0, None)
             fit_and_calibrate(workspace, Material.read(db, embedder, workspace.settings.matcher))
             texts += _encode_stored_texts(db, embedder, progress)  # those that came in meanwhile

@@ -4,9 +4,8 @@ import numpy as np
 from sqlalchemy import Connection
 
 from faqcluster.clustering.similarity import Centres
-from faqcluster.store import proposals, state
+from faqcluster.store import embeddings, proposals, state
 from faqcluster.store.database import Database
-from faqcluster.text.fingerprints import fingerprint
 from faqcluster.vectors import Vectors, unit
 from faqcluster.workflows.embedding import STORED, packed
 
@@ -32,7 +31,7 @@ def dismissed_centres(connection: Connection, encoder_id: int) -> dict[int, Cent
 def keep_centres(db: Database) -> None:
     """Store the dismissed topics' centres, before a purge deletes their messages."""
     with db.reading() as connection:
-        encoder_id = fingerprint(state.read(connection).get("encoder", {}).get("identity", ""))
+        encoder_id = embeddings.encoder_in_use(state.read(connection))
         centres = dismissed_centres(connection, encoder_id)
     with db.writing() as connection:
         for id, centre in centres.items():

@@ -48,7 +48,7 @@ def fit_and_calibrate(workspace: Workspace, material: Material, *, every_fold: b
         facts = state.read(connection)
         if facts.get("reencoding") == material.embedder.description():
             state.write(connection, encoder=facts["reencoding"])
-        if state.read(connection)["encoder"]["identity"] == material.embedder.encoder.identity:
+        if embeddings.encoder_in_use(state.read(connection)) == material.embedder.id:
             material.share(connection, data)
             calibration = calibrate(found, material.learnt, facts.get("doubted", ()))
             state.write(connection, calibration={material.kind: asdict(calibration)})

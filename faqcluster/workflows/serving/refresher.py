@@ -19,7 +19,6 @@ from faqcluster.matching.index import Index
 from faqcluster.settings import Settings
 from faqcluster.store import embeddings, examples, faqs, state
 from faqcluster.store.database import Database
-from faqcluster.text.fingerprints import fingerprint
 from faqcluster.text.normalising import normalise
 from faqcluster.workflows.embedding import Embedder
 from faqcluster.workflows.fitting import Material, Versions, encoded_wordings, matcher_examples, matcher_wordings
@@ -83,7 +82,7 @@ class Refresher:
         if (snapshot := self._snapshot) is None:
             return Embedder.of_database(self._db, self._settings.encoder)
         with self._db.reading() as connection:
-            same = state.read(connection)["encoder"]["identity"] == snapshot.embedder.encoder.identity
+            same = _has_encoder(state.read(connection), snapshot)
         return snapshot.embedder if same else Embedder.of_database(self._db, None)
 
     def refit(self) -> None:
@@ -119,8 +118,7 @@ class Refresher:
 
     def _too_many_labels(self, connection: Connection, facts: dict[str, Any]) -> bool:
         """Whether more texts were labelled since the stored matcher was fitted than can be patched into it."""
-        encoder_id = fingerprint(facts.get("encoder", {}).get("identity", ""))
-        stored = embeddings.matcher_versions(connection, encoder_id, self._settings.matcher)
+        stored = embeddings.matcher_versions(connection, embeddings.encoder_in_use(facts), self._settings.matcher)
         return stored is not None and len(examples.rejudged(connection, stored[1], _MANY_LABELS + 1)) > _MANY_LABELS
 
     def close(self) -> None:
@@ -226,7 +224,7 @@ def _marks(facts: dict[str, Any]) -> object:
 
 
 def _has_encoder(facts: dict[str, Any], snapshot: Snapshot) -> bool:
-    return facts["encoder"]["identity"] == snapshot.embedder.encoder.identity
+    return embeddings.encoder_in_use(facts) == snapshot.embedder.id
 
 
 def _is_superseded(snapshot: Snapshot, facts: dict[str, Any]) -> bool:
