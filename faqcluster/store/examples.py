@@ -61,6 +61,12 @@ class Example(NamedTuple):
 _c = examples.c
 _COLUMNS = [sa.type_coerce(_c[name], sa.Double) if name == "made_at" else _c[name] for name in Example._fields]
 _REPLACED = "(id) DO UPDATE SET " + ", ".join(f'"{name}" = excluded."{name}"' for name in examples.c.keys()[1:])
+_VOTERS = sa.select(messages.c.sender).where(
+    messages.c.feedback.is_not(None),
+    ~messages.c.handled,
+    messages.c.faq_id.is_not(None) | messages.c.chosen_id.is_not(None),
+)
+"""The sender of each click or thumb that could become an example."""
 
 
 def of_message(row: MessageRow, faq_id: int, fits: bool, kind: str, made_at: float) -> Example:
@@ -140,7 +146,8 @@ def undo(connection: Connection, ids: Iterable[str], *, relearn: bool) -> list[s
         connection.execute(sa.update(examples).where(_c.id == id).values(id=f"{id} undone"))
     if relearn:
         rows = [row for id in taken if (row := find(connection, id)) and row["feedback"] and not row["handled"]]
-        save(connection, list(_from_feedback(rows, _flooders(connection))) if rows else [])
+        flooders = {sender for sender in {row["sender"] for row in rows} if _is_flooder(connection, sender)}
+        save(connection, list(_from_feedback(rows, flooders)))
     return taken
 
 
@@ -188,10 +195,11 @@ def _settled(connection: Connection, ids: Sequence[str]) -> set[str]:
 
 def _flooders(connection: Connection) -> set[int | None]:
     """Return the senders who have given more than `MOST_OF_A_SENDER` clicks and thumbs."""
-    m = messages.c
-    query = sa.select(m.sender).where(m.feedback.is_not(None), ~m.handled)
-    query = query.where(m.faq_id.is_not(None) | m.chosen_id.is_not(None))
-    return set(connection.scalars(query.group_by(m.sender).having(sa.func.count() > MOST_OF_A_SENDER)))
+    return set(connection.scalars(_VOTERS.group_by(messages.c.sender).having(sa.func.count() > MOST_OF_A_SENDER)))
+
+
+def _is_flooder(connection: Connection, sender: int | None) -> bool:
+    return bool(connection.execute(_VOTERS.where(messages.c.sender == sender).offset(MOST_OF_A_SENDER).limit(1)).all())
 
 
 def _from_feedback(rows: Iterable[MessageRow], flooders: Collection[int | None]) -> Iterator[Example]:
