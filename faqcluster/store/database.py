@@ -1,5 +1,6 @@
 """Connections, transactions and locks, alike on SQLite and PostgreSQL."""
 
+import os
 import re
 import sqlite3
 import threading
@@ -80,6 +81,8 @@ class Database:
         self.file = Path(str(self.url.database)) if self.url.drivername == "sqlite" else None
         if self.file and self.file.name == ":memory:":
             raise InvalidInput("An in-memory database cannot be shared between threads. Give the path of a file.")
+        if self.file and os.path.exists(self.file) and not self.file.is_file():  # noqa: PTH110 - it never raises
+            raise InvalidInput(f"{self.file} is a folder or a device, not a file. Choose a file with --db.")
         options: dict[str, Any] = {"hide_parameters": True, "max_overflow": -1}
         if self.file:
             # Without "c" in the mode, a file that is taken away does not come back empty and readable by all.
