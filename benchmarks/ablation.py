@@ -28,6 +28,7 @@ _GROUPS = {
     "nothing": (),
     "the message's neighbours": [name for name in FEATURES if "local" in name or name == "density"],
     "the FAQ's neighbours": FOR_FAQ,
+    "the FAQ's share of what was learnt": ("share of learnt",),
     '"no FAQ"': ("no FAQ", "local no FAQ"),
     "the nearest example": ("nearest", "lead in nearest"),
     "the leads over rivals": [name for name in FEATURES if name.startswith("lead")],
@@ -64,8 +65,9 @@ def features() -> None:
                 found = chances(np.where(each.present, prior.logits(each.features), IMPOSSIBLE))
                 yield -np.log(np.where(each.right.any(1), (found * each.right).sum(1), 1 - found.sum(1)) + 1e-6).mean()
 
-    variants = {name: ([each for each in FEATURES if each not in gone], priors.UNITS) for name, gone in _GROUPS.items()}
-    variants["the hidden layer"] = list(FEATURES), 0
+    inputs = priors.INPUTS["traffic"]
+    variants = {name: ([each for each in inputs if each not in gone], priors.UNITS) for name, gone in _GROUPS.items()}
+    variants["the hidden layer"] = list(inputs), 0
     rows = ([name, f"{np.mean(list(losses(*variant))):.3f}"] for name, variant in variants.items())
     show(["Confidence without", "Log loss on other data sets"], rows)
 
@@ -88,7 +90,10 @@ def after_ten_days(name: str, customers: str = "usual", seeds: int = 2) -> str:
 def held_out() -> None:
     def row(name: str) -> list[str]:
         others = [each for each in _trials() if not each.source.startswith(name.partition("_")[0])]
-        unseen = {bot: priors.fitted([each for each in others if each.prior == bot]) for bot in ("faqs", "traffic")}
+        unseen = {
+            bot: priors.fitted([each for each in others if each.prior == bot], priors.INPUTS[bot])
+            for bot in ("faqs", "traffic")
+        }
         with patch("faqcluster.matching.matcher.priors", lambda: unseen):
             without = after_ten_days(name)
         return [name, after_ten_days(name), without]

@@ -23,24 +23,32 @@ from faqcluster.vectors import unit
 
 FILE = Path(matching.__file__).with_name("priors.json")
 BOTS = {
-    "banking77/train": 60,
-    "clinc150/train": 60,
-    "hint3_sofmattress/train": 20,
-    "hint3_powerplay11/train": 20,
+    "banking77/train": 100,
+    "clinc150/train": 100,
+    "hint3_sofmattress/train": 40,
+    "hint3_powerplay11/train": 40,
     "stackoverflow/all": 8,
     "dstc11_banking/test": 8,
     "xsid/en": 8,
 }
 """How many bots are made from each set."""
-_PLAIN_FEATURES = ("score", "lead in score", "log score", "no FAQ")
+INPUTS = {
+    "faqs": tuple(name for name in FEATURES if name != "log traffic"),
+    "traffic": tuple(name for name in FEATURES if name != "log words"),
+    "centroid": ("score", "lead in score", "log score", "no FAQ"),
+}
+"""A bot's first few messages must not change its replies.
+
+A message's length hints at how hard the traffic is. Once that is known, it only misleads on other data sets.
+"""
 _HABITS = (0.15, 0, 0, 0), (0.7, 0.25, 0.4, 0.04)
 """The least and the most of each of the `Customers`' chances."""
 _TRIALS = 300
 _NEW_BOTS = 3
 """A bot without traffic is quick to try, so this many are tried for each that goes on to have some."""
-_NETWORKS, UNITS, _STEPS, _BATCH = 4, 12, 2500, 512
+_NETWORKS, UNITS, _STEPS, _BATCH = 4, 12, 6000, 512
 """Several small networks are averaged into one, which makes the result depend less on chance."""
-_L2_PENALTY = 1e-4
+_L2_PENALTY = 5e-5
 
 
 @dataclass(frozen=True)
@@ -61,13 +69,14 @@ def random_scenario(name: str, rng: np.random.Generator) -> Scenario:
     rows = data.part(rows, rng.permutation(len(rows[0]))[: 4000 if name.startswith("stack") else None])
     wordings = int(rng.choice([1, 1, 1, 1, 2, 4, 10, 10, 10, 10, 10, 50]))
     if name.startswith("hint3"):
-        return as_logged(firsts(rows, wordings), data.load(name.replace("train", "test")), rng)
+        return part_of_log(firsts(rows, wordings), data.load(name.replace("train", "test")), rng)
     test, pool = (data.part(rows, part) for part in np.split(np.arange(len(rows[0])), [len(rows[0]) // 4]))
     if name.startswith("clinc150"):  # Its validation set was written apart from the rest, as real messages are.
         test, pool = data.load("clinc150/val"), rows
     topics = rng.permutation(sorted(set(pool[1]) & set(test[1]) - {OUT_OF_SCOPE})).tolist()
     topics = topics[: rng.choice([2, 5, 12, 30, 150, 150, 150, 150, 150])]
     skew, missing = rng.choice([0, 1]), rng.choice([0, 0, 0.2, 0.33, 0.33, 0.33, 0.5, 0.5, 0.7])
+    missing /= 1 + (wordings > 10)  # Whoever has gathered so many wordings has found most of the topics too.
     shares = {topic: (place + 3.0) ** -skew for place, topic in enumerate(topics)}
     known = {topic for topic in topics if rng.random() >= missing} | {topics[-1]}
     if missing and rng.random() < 0.5:
@@ -82,6 +91,21 @@ def random_scenario(name: str, rng: np.random.Generator) -> Scenario:
         own = with_oos(own, [text for text, label in zip(*pool, strict=True) if label in set(topics) - known][:30])
     messages_a_day = min(int(rng.choice([100, 300, 300])), len(pool[0]) // 8)
     return drawn(own, with_oos(pool, off_topic[300:]), with_oos(test, off_topic[:300]), shares, messages_a_day, rng)
+
+
+def part_of_log(wordings: data.Labelled, log: data.Labelled, rng: np.random.Generator) -> Scenario:
+    """Half of these bots have only some of the log's topics, so that no number of FAQs stands for one data set."""
+    if rng.random() < 0.5:
+        topics = rng.permutation(sorted(set(wordings[1]))).tolist()
+        share, missing, off_topic = (rng.choice(each) for each in ([0.3, 0.6, 1], [0, 0, 0.33], [0.1, 0.4, 1]))
+        asked = topics[: int(share * len(topics))]
+        log = data.part(log, np.flatnonzero(np.isin(log[1], asked) | _some_oos(log, share * off_topic, rng)))
+        wordings = data.part(wordings, np.flatnonzero(np.isin(wordings[1], asked[int(missing * len(asked)) :])))
+    return as_logged(wordings, log, rng)
+
+
+def _some_oos(rows: data.Labelled, share: float, rng: np.random.Generator) -> np.ndarray:
+    return (np.array(rows[1]) == OUT_OF_SCOPE) & (rng.random(len(rows[1])) < share)
 
 
 def with_oos(rows: data.Labelled, texts: list[str]) -> data.Labelled:
@@ -103,7 +127,7 @@ def without_twins(topics: list[str], pool: data.Labelled, missing: float) -> set
 def trials_of(bot: Replay, source: str, rng: np.random.Generator) -> Trials:
     """Mostly new messages, and some that are drawn like the traffic, and so may have been clicked on."""
     case, last_day = bot.case, bot.case.days[-1]
-    rows = rng.choice(len(case.weights), _TRIALS, p=case.weights / case.weights.sum())
+    rows = rng.choice(len(case.weights), min(_TRIALS, 2 * len(case.weights)), p=case.weights / case.weights.sum())
     texts, labels = (a + b[: _TRIALS // 5] for a, b in zip(data.part(case.test, rows), last_day, strict=True))
     forms, index = [normalise(text) for text in texts], bot.matcher.index
     binding = {bare(text) for text, kind in zip(index.texts, index.kinds, strict=True) if kind <= 1}
@@ -143,7 +167,7 @@ def replays() -> Iterator[Trials]:
                 yield trials_of(replace(bot, plain=True), source, rng)
 
 
-def fitted(trials: Sequence[Trials], names: Collection[str] = FEATURES, units: int = UNITS) -> Prior:
+def fitted(trials: Sequence[Trials], names: Collection[str], units: int = UNITS) -> Prior:
     """Maximum likelihood with an L2 penalty. Features that are not in `names` get no weight."""
     table, present, right = (
         np.concatenate([getattr(t, name) for t in trials]) for name in ("features", "present", "right")
@@ -188,8 +212,8 @@ def _trained(table: np.ndarray, present: np.ndarray, right: np.ndarray, units: i
 def write(trials: Sequence[Trials]) -> None:
     """The plain centroid gets a linear model of its score alone, so that it ranks by the cosine."""
     blocks = []
-    for bot, shape in {"faqs": (), "traffic": (), "centroid": (_PLAIN_FEATURES, 0)}.items():
-        prior = fitted([each for each in trials if each.prior == bot], *shape)
+    for bot, names in INPUTS.items():
+        prior = fitted([each for each in trials if each.prior == bot], names, 0 if bot == "centroid" else UNITS)
         rows = {name: row for name, row in zip(FEATURES, prior.inputs, strict=True) if row.any()}
         lines = (
             f'"{name}": {row.astype(float).round(3).tolist()}'

@@ -27,7 +27,12 @@ _PRIOR_SPREAD = 0.5
 _CAUTION = 0.1
 """The budget is kept for the offset at this quantile of its posterior."""
 _DENIALS_TO_HALVE_THE_MARGIN = 300
-"""Examples that no FAQ answers show where the FAQs end. The more there are, the fewer surprises are left."""
+"""Clicks on "none of these" show where the FAQs end. The more there are, the fewer surprises are left."""
+_NEARLY_ANSWERED, _SUREST_SHARE = 0.75, 0.25
+"""The offset decides what is answered, so it is fitted on the examples from this confidence on, or on the surest.
+
+A bot can be too sure of its best matches and too unsure of the rest, and the two would cancel out.
+"""
 _CARELESS, _ADMINS_SLIP = 0.15, 0.02
 _QUANTILES = 200
 _MOST_JUDGED = 4000
@@ -88,18 +93,21 @@ def calibrate(found: HeldOut, learnt: Examples, doubted: Collection[int] = ()) -
     first = found.examples.faqs[:, 0]
     usable = (found.examples.findings < Finding.EXACT) & (first <= judged.newest_faq) & ~np.isin(first, list(doubted))
     usable &= judged.kinds != Kind.UNHELPFUL  # Without the thumbs that were not given, these say nothing of a rate.
+    hopes = chances(found.examples.logits)[:, 0]
+    usable &= hopes >= min(_NEARLY_ANSWERED, np.quantile(hopes[usable], 1 - _SUREST_SHARE) if usable.any() else 1)
     evidence, by_customer = _log_likelihoods(found.examples.take(usable), judged.take(usable))
     # Customers who find nothing that fits often just leave, so their clicks alone can never vouch for the priors.
-    by_all, by_admins = _posterior(evidence.sum(1)), _posterior(evidence[:, ~by_customer].sum(1))
-    denials = np.count_nonzero(learnt.faqs == NO_FAQ_ID)
-    by_default = _posterior(np.zeros(len(_OFFSETS))) / (1 + denials / _DENIALS_TO_HALVE_THE_MARGIN)
-    offset, cautious = np.minimum(by_all, np.maximum(by_admins, by_default)).tolist()
+    (by_all, _), (by_admins, low) = _posterior(evidence.sum(1)), _posterior(evidence[:, ~by_customer].sum(1))
+    denials = np.count_nonzero(learnt.kinds == Kind.NONE_OF_THESE)
+    margin = (by_admins - low) / (1 + denials / _DENIALS_TO_HALVE_THE_MARGIN)
+    offset, cautious = float(min(by_all, max(by_admins, 0))), min(by_all, by_admins - margin)
 
     # Exact wordings are left out, so that they cannot pay for wrong answers to other messages.
     logits = found.traffic.logits[found.traffic.findings <= Finding.REREAD]
     levels, risks = chances(logits + offset)[:, 0], 1 - chances(logits + cautious)[:, 0]
     rows = np.argsort(-levels, kind="stable")[spaced(len(levels), _QUANTILES)]
-    return Calibration(offset, len(levels), tuple(risks[rows].round(4).tolist()), tuple(levels[rows].round(4).tolist()))
+    of_risks, of_levels = (tuple(each[rows].round(4).tolist()) for each in (risks, levels))
+    return Calibration(offset, len(levels), of_risks, of_levels, int((~is_from_customer(learnt.kinds)).sum()))
 
 
 def _log_likelihoods(scores: Scores, judged: Examples) -> tuple[Floats, np.ndarray]:

@@ -32,7 +32,7 @@ class Kind(IntEnum):
     ANSWER = 7
 
 
-_TRUST = np.array([1, 1, 1 / 3, 1 / 6, 1 / 2, 1 / 15, 2 / 3, 1 / 3], np.float32)
+_TRUST = np.array([1, 1, 1 / 3, 1 / 3, 1 / 2, 1 / 15, 2 / 3, 1 / 3], np.float32)
 """For each kind, as a share of a wording. Many a thumbs-down is for an answer that is right but unwelcome."""
 _MOST_TRUST_IN_A_TEXT = 1.5
 _FULLY_HEARD = 3

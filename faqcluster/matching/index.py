@@ -20,7 +20,7 @@ from faqcluster.records import NO_FAQ_ID
 from faqcluster.text.normalising import bare
 from faqcluster.vectors import Compact, Ints, Mask, Vectors, members, slices, spaced, unit
 
-_SIGNATURE = b"faqcluster index 9\n"
+_SIGNATURE = b"faqcluster index 10\n"
 
 # Sizes of neighbourhoods, as (examples, groups). A bot that fits the first is not divided.
 _UNDIVIDED = (2400, 320)

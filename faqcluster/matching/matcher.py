@@ -7,9 +7,9 @@ from itertools import compress
 
 import numpy as np
 
-from faqcluster.matching import negations
+from faqcluster.matching import confidence, negations
 from faqcluster.matching.confidence import FEATURES, IMPOSSIBLE, Calibration, chances, features, priors, threshold
-from faqcluster.matching.examples import PADDING, Kind, is_learnt
+from faqcluster.matching.examples import PADDING, Kind
 from faqcluster.matching.index import Index
 from faqcluster.matching.near_misses import Phrasing, RareWords, Reading
 from faqcluster.matching.ranking import SHORTLIST, Evidence, Ranker, View
@@ -49,6 +49,7 @@ _REASONS = {
     Finding.OTHER_CODE: "the nearest FAQ is about another code or number",
     Finding.NEAR_MISS: "worded like the nearest FAQ, but it may ask something else",
     Finding.IN_ANSWER: "it has words of an FAQ's answer",
+    Finding.MARKED_WRONG: "an admin marked the nearest FAQ wrong for this message",
     Finding.EXACT: "exactly one of the FAQ's wordings or labelled messages",
     Finding.SHARED_WORDING: "this wording is filed in several places",
     Finding.COUNTER_EXAMPLE: "like a message that must not be answered",
@@ -74,14 +75,9 @@ class Matcher:
         self._faqs = np.r_[index.faqs, PADDING]
         self._groups = {faq: group for group, faq in enumerate(index.faqs.tolist())}
         self._phrasings: dict[int, Phrasing] = {}
-        wordings = [(index.kinds[rows] == Kind.WORDING).sum() for rows in index.own_rows]
-        known = np.log(np.c_[self._ranker.sizes, wordings].clip(1, 100))
-        self._of_groups = np.pad(np.c_[known, self._ranker.traffic.of_faqs(index.centroids)], ((0, 1), (0, 0)))
-        self._worth_asking = np.interp(known[index.live, 0].sum() / max(1, index.live.sum()), *_WORTH_ASKING)
-        # The priors know bots of these sizes, and say nothing about larger ones.
-        learnt = (is_learnt(index.kinds) & (index.trust > 0)).sum()
-        sizes = np.minimum([index.live.sum(), learnt, len(index.traffic.scales)], [150, 1500, 3000])
-        self._of_bot = np.r_[np.log1p(sizes), 1].astype("f")
+        self._of_groups, self._of_bot = confidence.of_faqs(index, self._ranker), confidence.of_bot(index)
+        examples = self._of_groups[:-1, confidence.OF_FAQ.index("log examples")][index.live]
+        self._worth_asking = np.interp(examples.sum() / max(1, len(examples)), *_WORTH_ASKING)
 
     def score(self, texts: Sequence[str], vectors: Vectors, tags: Sequence[Tags], encode: Encode | None) -> Scores:
         """With `encode`, a text that matches poorly is tried again in passages, or with its typing errors mended."""
@@ -100,6 +96,9 @@ class Matcher:
         for row in rows if self._answers else ():
             if scores.logits[row, 0] < _POOR_IF_LONG:
                 self._offer_by_answer(texts[row], views[row], scores, row)
+        for row in rows if self._marked_wrong else ():
+            if refused := self._marked_wrong.get(bare(texts[row])):
+                _strike(scores, row, refused)
         return scores
 
     def decide(
@@ -207,9 +206,18 @@ class Matcher:
         if group not in self._phrasings:
             index, rows = self.index, self.index.questions(group)
             is_wording = index.kinds[rows] == Kind.WORDING
-            wordings, learnt = ([index.texts[row] for row in rows[some].tolist()] for some in (is_wording, ~is_wording))
+            wordings = [index.texts[row] for row in rows[is_wording].tolist()]
+            learnt = [(index.texts[row], float(index.trust[row])) for row in rows[~is_wording].tolist()]
             self._phrasings[group] = Phrasing(wordings, learnt, self._answers.get(int(index.faqs[group]), ""))
         return self._phrasings[group]
+
+    @cached_property
+    def _marked_wrong(self) -> dict[str, list[int]]:
+        """By bare text, the FAQs that an admin found wrong for it."""
+        index, found = self.index, dict[str, list[int]]()
+        for row in np.flatnonzero((index.kinds == Kind.WRONG) & (index.trust > 0)).tolist():
+            found.setdefault(bare(index.texts[row]), []).append(int(index.owners[row]))
+        return found
 
     @cached_property
     def _rare_words(self) -> RareWords:
@@ -232,7 +240,7 @@ class Matcher:
         if pieces := passages(text):
             return pieces
         index, groups = self.index, [self._groups[faq] for faq in faqs[:CANDIDATES].tolist() if faq != PADDING]
-        mended = (respelt(text, [index.texts[row] for row in index.own_rows[group][:20].tolist()]) for group in groups)
+        mended = (respelt(text, [index.texts[row] for row in index.questions(group)[:20].tolist()]) for group in groups)
         return list(dict.fromkeys(filter(None, mended))) if index.metric else []
 
     def _best_readings(
@@ -254,3 +262,13 @@ class Matcher:
         for row, own in zip(readings, np.split(np.arange(len(pieces)), counts.cumsum()[:-1]), strict=True):
             best = own[[logits[own, 0].argmax()]]
             yield row, vectors[best], Scores(parts.faqs, logits, findings).take(best)
+
+
+def _strike(scores: Scores, row: int, refused: list[int]) -> None:
+    """Rule these FAQs out for one message. If its best one goes, the next may be offered, but is not answered."""
+    is_struck = np.isin(scores.faqs[row], refused)
+    order = is_struck.argsort(kind="stable")
+    scores.faqs[row] = np.where(is_struck, PADDING, scores.faqs[row])[order]
+    scores.logits[row] = np.where(is_struck, IMPOSSIBLE, scores.logits[row])[order]
+    if is_struck[0]:
+        scores.findings[row] = Finding.MARKED_WRONG

@@ -23,7 +23,8 @@ _IGNORED = word_set(
 _AUXILIARIES = word_set("is are am was were do does did can could would will should may have has had")
 _FILLERS = _AUXILIARIES | word_set(
     "i im ive id we you it its be been to of for about and there want wanna need cant cannot like know tell able "
-    "possible way help get got give see find offer provide explain ich kann je peux puedo posso ik kan"
+    "possible way help get got give see find offer provide explain ich kann je peux puedo posso ik kan "
+    "ihr sie habt haben ist sind vous avez est"
 )
 _OPENERS = word_set("why where when who warum wieso wo wann wer pourquoi où quand qui waarom waar wanneer")
 """A question that opens with one of these asks something else than one without."""
@@ -76,9 +77,11 @@ class Reading:
 class Phrasing:
     """How one FAQ is asked. Its answer and its learnt examples add to its words, so a synonym costs one click."""
 
-    def __init__(self, wordings: Sequence[str], learnt: Sequence[str], answer: str) -> None:
+    def __init__(self, wordings: Sequence[str], learnt: Sequence[tuple[str, float]], answer: str) -> None:
+        """Each of the `learnt` texts comes with its trust."""
         own = [Reading(text) for text in wordings[:: 1 + len(wordings) // _MOST_WORDINGS]]
-        asked = own + [Reading(text) for text in learnt[:: 1 + len(learnt) // _MOST_WORDINGS]]
+        sample = learnt[:: 1 + len(learnt) // _MOST_WORDINGS]
+        asked = own + [Reading(text) for text, _ in sample]
         self._asked = {word for each in asked for word in each.content}
         self._words = {word for each in own for word in each.words}
         self._known = self._asked.union(Reading(normalise(answer)).content)
@@ -87,7 +90,7 @@ class Phrasing:
         self._reversed = {(last, link, first) for each in own for first, link, last in each.directions()}
         self._directions = {direction for each in asked for direction in each.directions()}
         self._reversed -= self._directions
-        self._objections = negations.objections(wordings)
+        self._objections = negations.upheld(negations.objections(wordings), sample)
 
     def objection(self, message: Reading, stance: set[str]) -> tuple[Finding, object]:
         """Why the message may not mean this FAQ, and the part of it that shows that. `stance` is its tokens."""

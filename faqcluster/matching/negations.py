@@ -5,14 +5,16 @@ the second contradicts the FAQ. The lists of words are English; codes work in an
 """
 
 import re
-from collections import Counter
-from collections.abc import Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
 from functools import lru_cache
 
 from faqcluster.text.normalising import words
 
 _STEM_LETTERS = 4
 _SAMPLE = 40
+_TRUST_TO_WITHDRAW = 0.6
+"""An admin's label or two customers' clicks. One careless click must not make "do not cancel" a cancellation."""
 
 
 def word_set(listed: str) -> frozenset[str]:
@@ -123,6 +125,15 @@ def objections(wordings: Sequence[str]) -> list[str]:
     if len(codes) == 1 and codes[0] in defining:  # wordings with several numbers show that any number will do
         pairs += [(kind, codes[0]) for kind in defining if kind[0] == "#"]
     return [token for pair in pairs for token in pair]
+
+
+def upheld(objections: list[str], examples: Iterable[tuple[str, float]]) -> list[str]:
+    """The objections, without those that the FAQ's learnt examples, each with its trust, have shown to be unfounded."""
+    against: defaultdict[str | None, float] = defaultdict(float)
+    for text, trust in examples if objections else ():
+        against[contradiction(tokens(text), objections)] += trust
+    pairs = zip(objections[::2], objections[1::2], strict=True)
+    return [token for pair in pairs if against[pair[0]] < _TRUST_TO_WITHDRAW for token in pair]
 
 
 def contradiction(message: set[str], objections: list[str]) -> str | None:

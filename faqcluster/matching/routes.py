@@ -22,13 +22,14 @@ class Finding(IntEnum):
     NEAR_MISS = 4
     IN_ANSWER = 5
     """It has a rare word of an FAQ's answer."""
-    EXACT = 6
+    MARKED_WRONG = 6
+    EXACT = 7
     """From here on, the logits play no part in the outcome."""
-    SHARED_WORDING = 7
-    COUNTER_EXAMPLE = 8
-    NO_FAQS = 9
-    UNREADABLE = 10
-    BLANK = 11
+    SHARED_WORDING = 8
+    COUNTER_EXAMPLE = 9
+    NO_FAQS = 10
+    UNREADABLE = 11
+    BLANK = 12
 
 
 @dataclass(frozen=True, slots=True)

@@ -19,7 +19,7 @@ _BOUNDARY = np.uint64(zlib.crc32(b"\0"))
 _WORD_WEIGHT = 2.6
 _WORDINGS_TO_TRUST_WORDS = 10
 _RARITY = 0.7
-_SHORT_LIST = 60
+_SHORT_LIST = 300
 
 
 def fingerprints(bare_texts: Sequence[str]) -> Ints:

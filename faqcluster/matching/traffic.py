@@ -6,7 +6,7 @@ far more like its neighbours than like the FAQ, while the FAQ's own neighbours l
 
 import numpy as np
 
-from faqcluster.vectors import Vectors, slices, unit
+from faqcluster.vectors import Floats, Ints, Vectors, slices, unit
 
 FOR_FAQ = ("FAQ density", "FAQ local centroid", "popularity", "typical closeness")
 
@@ -44,7 +44,7 @@ class LocalDensity:
             best = np.maximum(best, cosines.max(0))
             local, found[part, 0] = self._around(cosines, self._whitened)
             found[part, 1] = np.vecdot(local, centroids[part])
-        found[:, 2] = np.log((np.bincount(nearest, minlength=len(found)) + 1) / (len(best) / len(found) + 1))
+        found[:, 2] = log_shares(np.bincount(nearest, minlength=len(found)))
         found[:, 3] = best.mean()
         return found
 
@@ -53,3 +53,8 @@ class LocalDensity:
         columns = cosines.argpartition(-_NEIGHBOURS, axis=1)[:, -_NEIGHBOURS:]
         nearest = np.maximum(cosines[np.arange(len(cosines))[:, None], columns], 0)
         return unit((nearest[:, None] ** 3 @ points[columns])[:, 0]), nearest.mean(1)
+
+
+def log_shares(counts: Floats | Ints, smoothing: float = 1) -> Floats:
+    """The log of each count beside their mean. Small counts say little, and so give values near zero."""
+    return np.log((counts + smoothing) / (counts.sum() / max(1, len(counts)) + smoothing))

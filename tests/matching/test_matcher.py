@@ -1,12 +1,13 @@
 import subprocess
 import sys
+from dataclasses import replace
 
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from faqcluster.matching.confidence import Calibration
+from faqcluster.matching.confidence import Calibration, threshold
 from faqcluster.matching.examples import PADDING, Wordings
 from faqcluster.matching.index import Index
 from faqcluster.matching.matcher import Matcher
@@ -80,7 +81,7 @@ def test_other_formats_and_damage_are_refused(shop):
 def test_routing_with_a_stored_matcher_needs_only_numpy(shop, tmp_path):
     (tmp_path / "matcher").write_bytes(shop.matcher.index.dumps())
     script = (
-        "import sys, numpy; from faqcluster.matching.matcher import Calibration, Index, Matcher;"
+        "import sys, numpy; from faqcluster.matching.matcher import Calibration, threshold, Index, Matcher;"
         "m = Matcher(Index.loads(open('matcher', 'rb').read()));"
         "m.decide(m.score(['hello'], numpy.ones((1, 384), 'f') / 20, [{}], None), Calibration(), 0.05);"
         "print([name for name in ('scipy', 'sklearn') if name in sys.modules])"
@@ -193,3 +194,9 @@ def test_overlaps_are_duplicates_and_strays_but_not_opposites_or_other_scopes(sh
     assert [pair[:2] for pair in found.duplicates] == [(desk.ids["refund"], desk.ids["twin"])]
     row, closer = found.strays[0]
     assert (desk.wordings.texts[row], closer) == ("i have forgotten my password", desk.ids["password"])
+
+
+def test_an_admins_labels_shrink_the_allowance_on_hard_traffic():
+    levels = (*np.linspace(0.94, 0.8, 40).tolist(), *[0.1] * 160)
+    untaught = Calibration(0, 1000, tuple(1 - level for level in levels), levels)
+    assert threshold(untaught, 0.05) < threshold(replace(untaught, labels=200), 0.05) < 0.95

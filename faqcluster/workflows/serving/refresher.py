@@ -235,5 +235,5 @@ def _calibration(facts: dict[str, Any], kind: str) -> Calibration:
     """Read the stored calibration. If it is missing or unreadable, the default serves until the next run."""
     with suppress(KeyError, TypeError):
         stored = facts["calibration"][kind]
-        return Calibration(stored["offset"], stored["messages"], tuple(stored["risks"]), tuple(stored["levels"]))
+        return Calibration(**stored | {name: tuple(stored[name]) for name in ("risks", "levels")})
     return Calibration()

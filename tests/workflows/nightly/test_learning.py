@@ -122,3 +122,24 @@ def test_more_labels_than_a_patch_takes_hold_at_once_too(shop, monkeypatch):
     monkeypatch.setattr(shop._workspace.refresher._worker, "start", lambda again=False: None)
     assert shop.quality.label({reply.message_id: "refund" for reply in shop.ask_many(VAGUE)}) == {}
     assert set(replies(shop, VAGUE)) == {("answer", "refund")}
+
+
+def test_a_negation_that_means_the_faq_is_learnt_from_two_clicks_but_not_from_one(bot):
+    rows = [("quit", "How do I cancel my membership?", "Under Account."), ("hours", "When are you open?", "Daily.")]
+    bot.faqs.import_files([write_csv("faqs.csv", "key,question,answer", rows)])
+    text, opposite = "I don't want my membership any more", "I do not want to cancel my membership"
+    for sender, is_doubted in ("one", True), ("two", False):
+        click(bot, text, sender, "quit")
+        bot.recluster()
+        assert ("opposite" in bot.ask(text, store=False).reason) == is_doubted
+    assert "opposite" in bot.ask(opposite, store=False).reason
+
+
+def test_an_answer_that_was_marked_wrong_is_not_given_to_that_message_again(shop):
+    given = shop.ask(SURE)
+    assert shop.quality.mark([(given.message_id, "password", False)]).notes == []
+    reply = shop.ask(SURE.upper() + "?")
+    assert reply.outcome != "answer"
+    assert "password" not in [each.faq for each in reply.candidates]
+    shop.quality.undo([given.message_id])
+    assert replies(shop, [SURE]) == [("answer", "password")]
