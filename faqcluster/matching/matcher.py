@@ -9,7 +9,7 @@ import numpy as np
 
 from faqcluster.matching import confidence, negations
 from faqcluster.matching.confidence import FEATURES, IMPOSSIBLE, Calibration, chances, features, priors, threshold
-from faqcluster.matching.examples import PADDING, Kind
+from faqcluster.matching.examples import PADDING, Kind, is_learnt
 from faqcluster.matching.index import Index
 from faqcluster.matching.near_misses import Phrasing, RareWords, Reading
 from faqcluster.matching.ranking import SHORTLIST, Evidence, Ranker, View
@@ -27,6 +27,8 @@ _WORTH_ASKING = np.log([1, 8]), (0.13, 0.37)
 
 A bot that knows little asks back generously, since it learns from the clicks.
 """
+_WORTH_ASKING_OF_TRAFFIC = (0, 20), (0.25, 0.37)
+"""The same, by the number of learnt examples. Hard traffic lowers every chance, and only clicks can raise it again."""
 _PLAUSIBLE = 0.02
 _DOUBTED = 0.1
 """An FAQ on which errors gather is answered with only this share of the usual risk."""
@@ -78,6 +80,9 @@ class Matcher:
         self._of_groups, self._of_bot = confidence.of_faqs(index, self._ranker), confidence.of_bot(index)
         examples = self._of_groups[:-1, confidence.OF_FAQ.index("log examples")][index.live]
         self._worth_asking = np.interp(examples.sum() / max(1, len(examples)), *_WORTH_ASKING)
+        if self._ranker.traffic:
+            learnt = np.count_nonzero(is_learnt(index.kinds) * index.trust)
+            self._worth_asking = min(self._worth_asking, np.interp(learnt, *_WORTH_ASKING_OF_TRAFFIC))
 
     def score(self, texts: Sequence[str], vectors: Vectors, tags: Sequence[Tags], encode: Encode | None) -> Scores:
         """With `encode`, a text that matches poorly is tried again in passages, or with its typing errors mended."""

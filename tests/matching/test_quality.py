@@ -8,7 +8,7 @@ import pytest
 
 from benchmarks import data
 from benchmarks.replay import Replay
-from benchmarks.routing import bot_with, setting, written, xsid
+from benchmarks.routing import MATCHERS, bot_with, ours, setting, written, xsid
 from benchmarks.simulation import Customers, Scenario, measures, scenario
 from faqcluster.matching.confidence import threshold
 from faqcluster.text.normalising import normalise
@@ -115,3 +115,9 @@ def test_english_faqs_are_found_from_another_language(tmp_path):
         found = bot.evaluate(written(tmp_path / "de.csv", messages["de"]))
     assert found.accuracy >= 0.86
     assert found.wrong <= 0.05
+
+
+def test_a_night_of_hard_traffic_leaves_the_bot_asking_back():
+    name = "hint3_powerplay11/train"
+    before, after_a_night = (ours(name, seen, MATCHERS[-1])["reached"] for seen in ("FAQs alone", "traffic"))
+    assert after_a_night >= before - 0.1
