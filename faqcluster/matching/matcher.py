@@ -31,7 +31,10 @@ _WORTH_ASKING_OF_TRAFFIC = (0, 20), (0.25, 0.37)
 """The same, by the number of learnt examples. Hard traffic lowers every chance, and only clicks can raise it again."""
 _PLAUSIBLE = 0.02
 _DOUBTED = 0.1
-"""An FAQ on which errors gather is answered with only this share of the usual risk."""
+"""An FAQ on which errors gather is answered with only this share of the usual risk.
+
+If admins' marks are among them, it takes no risk, as the confidence hardly reflects those.
+"""
 _IN_THE_RUNNING = 0.4
 """Candidates with this share of the best score are compared with the message word by word."""
 _IN_ANSWER_LOGITS = -1.0, 0.0
@@ -111,6 +114,8 @@ class Matcher:
     ) -> Routes:
         """Answer within the budget `max_wrong`, ask back where an FAQ is plausible, and hand over the rest."""
         least, found = threshold(calibration, max_wrong), chances(scores.logits + calibration.offset)[:, :CANDIDATES]
+        marked = {faq for faqs in self._marked_wrong.values() for faq in faqs} if doubted else set()
+        risk_shares = {faq: 0 if faq in marked else _DOUBTED for faq in doubted}
         # A bot that was often wrong answers less, but it must go on asking, or it would never learn.
         hopes = chances(scores.logits)[:, :CANDIDATES] if calibration.offset < 0 else found
         outcomes, reasons, faqs, confidences = (
@@ -121,7 +126,7 @@ class Matcher:
         )
         for ids, odds, hope, finding in zip(faqs, confidences, hopes.tolist(), scores.findings.tolist(), strict=True):
             outcome, reason = "clarify", _REASONS[finding]
-            needed = 1 - (1 - least) * (_DOUBTED if ids[0] in doubted else 1)
+            needed = 1 - (1 - least) * risk_shares.get(ids[0], 1)
             if finding == Finding.EXACT:
                 outcome, odds[:] = "answer", [1.0, 0.0, 0.0]
             elif finding == Finding.SHARED_WORDING:

@@ -99,7 +99,7 @@ def newer(path):
     [
         (lambda path: path.write_text("question,answer\n" * 100), "not an SQLite database"),
         (lambda path: path.write_text("\n"), "not an SQLite database"),
-        (lambda path: path.mkdir(), "not an SQLite database"),
+        (lambda path: path.mkdir(), "a folder or a device"),
         (foreign, "another program's"),
         (lambda path: foreign(path, "wal"), "another program's"),
         (foreign_after_a_crash, "another program's"),

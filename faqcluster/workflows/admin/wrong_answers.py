@@ -132,7 +132,7 @@ def _unheard_clicks(connection: Connection) -> list[str]:
 
 
 def note_doubts(db: Database, settings: Settings) -> None:
-    """Tell all processes to doubt the troubled FAQs: the bot asks back about them unless it is very sure."""
+    """Tell all processes to doubt the troubled FAQs: the bot then asks back about them."""
     with db.reading() as connection:
         troubled = troubled_faqs(connection, settings, by_thumbs=not settings.pin_calibration)
         ids = sorted(faqs.get(connection, each.faq).id for each in troubled)
