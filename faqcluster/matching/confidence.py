@@ -62,7 +62,7 @@ def of_faqs(index: Index, ranker: Ranker) -> Vectors:
 
 def of_bot(index: Index) -> Vectors:
     """The values of `OF_BOT`."""
-    sizes = index.live.sum(), (is_learnt(index.kinds) & (index.trust > 0)).sum(), len(index.traffic.scales)
+    sizes = index.live.sum(), index.learnt_count, len(index.traffic.scales)
     return np.r_[np.log1p(np.minimum(sizes, _LARGEST_BOT)), 1].astype("f")
 
 

@@ -163,6 +163,11 @@ class Index:
         """The groups that a patch has not emptied."""
         return np.array([len(rows) > 0 for rows in self.own_rows], bool)
 
+    @property
+    def learnt_count(self) -> int:
+        """How many learnt examples are in force."""
+        return int((is_learnt(self.kinds) & (self.trust > 0)).sum())
+
     def overrides(self) -> Ints:
         """Pairs of groups that share a wording, where the first has the narrower scope and so replaces the second."""
         sharing = defaultdict(set)

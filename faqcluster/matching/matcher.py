@@ -9,7 +9,7 @@ import numpy as np
 
 from faqcluster.matching import confidence, negations
 from faqcluster.matching.confidence import FEATURES, IMPOSSIBLE, Calibration, chances, features, priors, threshold
-from faqcluster.matching.examples import PADDING, Kind, is_learnt
+from faqcluster.matching.examples import PADDING, Kind
 from faqcluster.matching.index import Index
 from faqcluster.matching.near_misses import Phrasing, RareWords, Reading
 from faqcluster.matching.ranking import SHORTLIST, Evidence, Ranker, View
@@ -84,8 +84,7 @@ class Matcher:
         examples = self._of_groups[:-1, confidence.OF_FAQ.index("log examples")][index.live]
         self._worth_asking = np.interp(examples.sum() / max(1, len(examples)), *_WORTH_ASKING)
         if self._ranker.traffic:
-            learnt = np.count_nonzero(is_learnt(index.kinds) * index.trust)
-            self._worth_asking = min(self._worth_asking, np.interp(learnt, *_WORTH_ASKING_OF_TRAFFIC))
+            self._worth_asking = min(self._worth_asking, np.interp(index.learnt_count, *_WORTH_ASKING_OF_TRAFFIC))
 
     def score(self, texts: Sequence[str], vectors: Vectors, tags: Sequence[Tags], encode: Encode | None) -> Scores:
         """With `encode`, a text that matches poorly is tried again in passages, or with its typing errors mended."""
@@ -114,8 +113,7 @@ class Matcher:
     ) -> Routes:
         """Answer within the budget `max_wrong`, ask back where an FAQ is plausible, and hand over the rest."""
         least, found = threshold(calibration, max_wrong), chances(scores.logits + calibration.offset)[:, :CANDIDATES]
-        marked = {faq for faqs in self._marked_wrong.values() for faq in faqs} if doubted else set()
-        risk_shares = {faq: 0 if faq in marked else _DOUBTED for faq in doubted}
+        risk_shares = {faq: 0 if faq in self._marked_faqs else _DOUBTED for faq in doubted}
         # A bot that was often wrong answers less, but it must go on asking, or it would never learn.
         hopes = chances(scores.logits)[:, :CANDIDATES] if calibration.offset < 0 else found
         outcomes, reasons, faqs, confidences = (
@@ -228,6 +226,10 @@ class Matcher:
         for row in np.flatnonzero((index.kinds == Kind.WRONG) & (index.trust > 0)).tolist():
             found.setdefault(bare(index.texts[row]), []).append(int(index.owners[row]))
         return found
+
+    @cached_property
+    def _marked_faqs(self) -> set[int]:
+        return {faq for faqs in self._marked_wrong.values() for faq in faqs}
 
     @cached_property
     def _rare_words(self) -> RareWords:
